@@ -1,0 +1,1 @@
+//! Benchmarks of the compiled back end against the interpreter.

@@ -1,0 +1,1 @@
+//! Catalyst's analyzer: syntax to a resolved, checked plan.

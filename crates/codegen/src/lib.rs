@@ -1,0 +1,1 @@
+//! Compiles a pipeline to native code with Cranelift.

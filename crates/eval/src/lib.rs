@@ -1,0 +1,1 @@
+//! What expressions mean, a batch at a time.

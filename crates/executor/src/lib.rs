@@ -1,0 +1,1 @@
+//! Runs pipelines on threads, on either back end.

@@ -1,0 +1,1 @@
+//! Spark SQL, compiled: Catalyst's pipeline and whole-stage native code over Arrow.

@@ -1,0 +1,1 @@
+//! Runs a pipeline a batch at a time.

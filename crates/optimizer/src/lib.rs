@@ -1,0 +1,1 @@
+//! Catalyst's optimizer: rewrite rules, decorrelation, statistics and join order.

@@ -1,0 +1,1 @@
+//! Lowers an executed plan to pipelines that both back ends run.

@@ -1,0 +1,1 @@
+//! Catalyst's trees: expressions, logical plans and the rule executor.

@@ -1,0 +1,1 @@
+//! Physical operators, strategies and preparations.

@@ -1,0 +1,1 @@
+//! Columns, selection kernels, hash tables, sorting and the memory budget.

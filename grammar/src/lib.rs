@@ -1,0 +1,1 @@
+//! Spark SQL's lexer and grammar: text to a syntax tree with spans.
