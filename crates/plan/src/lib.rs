@@ -1,1 +1,22 @@
 //! Catalyst's trees: expressions, logical plans and the rule executor.
+#![forbid(unsafe_code)]
+
+mod attribute;
+mod expr;
+mod expr_kind;
+mod expr_properties;
+pub mod function;
+mod logical;
+mod plan_kind;
+mod rule;
+pub mod table;
+mod tree;
+
+pub use attribute::{Attribute, AttributeSet, ExprId, IdAllocator};
+pub use expr::{Expr, and, or};
+pub use expr_kind::*;
+pub use expr_properties::decimal_result;
+pub use logical::Plan;
+pub use plan_kind::*;
+pub use rule::{QueryPlanningTracker, Rule, RuleBatch, RuleChange, RuleContext, RuleExecutor, RuleSummary, Strategy};
+pub use tree::{MAX_DEPTH, Patterns, TreeNode, with_stack};

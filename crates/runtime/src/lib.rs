@@ -1,1 +1,25 @@
-//! Columns, selection kernels, hash tables, sorting and the memory budget.
+//! Columns, selection kernels, hash tables, sorting and the memory budget: what both back ends share.
+#![allow(unsafe_code)]
+
+mod batch;
+mod builder;
+mod facts;
+pub mod fold;
+pub mod hash;
+mod key_set;
+mod pages;
+mod predicate;
+mod select;
+mod strings;
+mod vector;
+mod workers;
+
+pub use batch::{Batch, CHUNK_ROWS, Chunk, Consume, Flow, Scan};
+pub use builder::VectorBuilder;
+pub use facts::{Dictionary, Facts, Width};
+pub use key_set::KeySet;
+pub use pages::{MemoryBudget, Pages, Reservation};
+pub use predicate::{Predicate, Selector, Test, VectorTest};
+pub use strings::{Arena, Owner, Str, Strings};
+pub use vector::{Int, Values, Vector};
+pub use workers::{Queue, Workers, guarded};

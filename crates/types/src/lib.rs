@@ -1,1 +1,13 @@
 //! Spark's types, values, error conditions and settings.
+#![forbid(unsafe_code)]
+
+mod conf;
+mod data_type;
+mod error;
+pub mod nested;
+mod value;
+
+pub use conf::Conf;
+pub use data_type::{Class, DataType, IntervalField, MAX_PRECISION, StructField, pow10};
+pub use error::{Error, Result, Span};
+pub use value::{CalendarInterval, Datum, Value, compare_floats, normalize_float};

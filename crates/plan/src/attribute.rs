@@ -1,0 +1,73 @@
+//! Column identity. After analysis a column is its [`ExprId`]; its name is only for people.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use firesteel_types::DataType;
+
+/// Identifies a column, a subquery or a CTE within one query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ExprId(pub u32);
+
+pub type AttributeSet = rustc_hash::FxHashSet<ExprId>;
+
+/// Hands out one query's ids from zero, so that its plans print the same every time.
+#[derive(Debug, Default)]
+pub struct IdAllocator(AtomicU32);
+
+impl IdAllocator {
+    pub fn next(&self) -> ExprId {
+        ExprId(self.0.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// A resolved column. Two are equal when their ids are.
+#[derive(Clone, Debug)]
+pub struct Attribute {
+    pub id: ExprId,
+    pub name: Arc<str>,
+    pub data_type: DataType,
+    /// Rules rely on this, so a reference above an outer join must say true. Execution measures for itself.
+    pub nullable: bool,
+    /// The names that may precede it, such as a database and a table.
+    pub qualifier: Option<Arc<[Arc<str>]>>,
+}
+
+impl Attribute {
+    pub fn new(id: ExprId, name: impl Into<Arc<str>>, data_type: DataType, nullable: bool) -> Self {
+        Self { id, name: name.into(), data_type, nullable, qualifier: None }
+    }
+
+    pub fn with_id(&self, id: ExprId) -> Self {
+        Self { id, ..self.clone() }
+    }
+
+    pub fn with_nullable(&self, nullable: bool) -> Self {
+        Self { nullable, ..self.clone() }
+    }
+
+    pub fn expr(&self) -> crate::Expr {
+        crate::Expr::leaf(crate::ExprKind::Attribute(self.clone()))
+    }
+}
+
+impl PartialEq for Attribute {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Attribute {}
+
+impl std::hash::Hash for Attribute {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}
+
+impl fmt::Display for Attribute {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}#{}{}", self.name, self.id.0, if self.data_type == DataType::Long { "L" } else { "" })
+    }
+}

@@ -1,0 +1,209 @@
+//! Descriptors of functions that have been bound to their arguments' types.
+//!
+//! Two compare equal when their [`Signature`]s do. What a rule must recognise is a property here, never a name.
+
+use std::fmt::{self, Debug};
+use std::sync::Arc;
+
+use firesteel_runtime::fold::Fold;
+use firesteel_runtime::{Vector, VectorBuilder, Width};
+use firesteel_types::{Conf, DataType, Datum, Result, StructField, Value};
+
+use crate::{Expr, IdAllocator, Name};
+
+/// A function's identity and result.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Signature {
+    /// As it prints in plans.
+    pub name: Name,
+    pub data_type: DataType,
+    /// Whatever else changes the result and is not an argument: the mode, the time zone, a seed, a closure's number.
+    pub variant: String,
+}
+
+macro_rules! by_signature {
+    ($($descriptor:ty),+) => {$(
+        impl PartialEq for $descriptor {
+            fn eq(&self, other: &Self) -> bool {
+                self.signature == other.signature
+            }
+        }
+        impl Eq for $descriptor {}
+        impl std::hash::Hash for $descriptor {
+            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+                self.signature.hash(state);
+            }
+        }
+        impl Debug for $descriptor {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                self.signature.fmt(f)
+            }
+        }
+    )+};
+}
+by_signature!(ScalarFunction, AggregateFunction, Generator, HigherOrderFunction);
+
+/// A scalar function's body, which both back ends call.
+pub trait Kernel: Send + Sync {
+    /// One row. Bytes in the result borrow from `arguments` or from `out`, which starts empty.
+    fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>>;
+
+    /// `rows` rows, as a column of `width`. If `strict`, a row with a NULL argument is NULL and is not computed.
+    fn call_batch(&self, arguments: &[Vector], rows: usize, strict: bool, width: Width) -> Result<Vector> {
+        let (mut results, mut out) = (VectorBuilder::new(width, rows), Vec::new());
+        let mut row_arguments = vec![Datum::Null; arguments.len()];
+        for row in 0..rows {
+            row_arguments.iter_mut().zip(arguments).for_each(|(datum, column)| *datum = column.get(row));
+            out.clear();
+            let skip = strict && row_arguments.iter().any(|datum| datum.is_null());
+            results.push(if skip { Datum::Null } else { self.call(&row_arguments, &mut out)? });
+        }
+        Ok(results.finish())
+    }
+}
+
+pub struct ScalarFunction {
+    pub signature: Signature,
+    pub kernel: Arc<dyn Kernel>,
+    /// Any NULL argument gives NULL, and the kernel never sees it.
+    pub strict: bool,
+    /// The kernel itself may answer NULL.
+    pub makes_null: bool,
+    pub can_fail: bool,
+    pub deterministic: bool,
+    pub role: ScalarRole,
+}
+
+/// What the optimizer and the code generator may assume about a scalar function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ScalarRole {
+    #[default]
+    Plain,
+    /// `upper`.
+    Upper,
+    /// `lower`.
+    Lower,
+    /// Of one argument, which it never reorders: `a <= b` gives `f(a) <= f(b)`.
+    Monotonic,
+}
+
+/// An aggregate: states that absorb rows, and an expression over them.
+pub struct AggregateFunction {
+    pub signature: Signature,
+    pub nullable: bool,
+    pub states: Vec<AggregateState>,
+    /// `BoundReference(i)` is state `i`.
+    pub finish: Expr,
+    pub role: AggregateRole,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AggregateState {
+    pub fold: Fold,
+    /// `BoundReference(i)` is the function's argument `i`. Only an opaque fold has more than one.
+    pub inputs: Vec<Expr>,
+    /// The type of the fold's result.
+    pub data_type: DataType,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AggregateRole {
+    #[default]
+    Plain,
+    /// `count`. `count(*)` is `count(1)`.
+    Count,
+    Sum,
+    Average,
+    Min,
+    Max,
+    /// Its result depends on the order of the rows.
+    OrderSensitive,
+}
+
+/// A function that only exists over a window. Its arguments are in brackets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WindowFunction {
+    RowNumber,
+    Rank,
+    DenseRank,
+    PercentRank,
+    CumeDist,
+    /// \[buckets]
+    NTile,
+    /// \[value, constant offset, default]
+    Lag {
+        ignore_nulls: bool,
+    },
+    /// \[value, constant offset, default]
+    Lead {
+        ignore_nulls: bool,
+    },
+    /// \[value, constant position]
+    NthValue {
+        ignore_nulls: bool,
+    },
+}
+
+/// Hands on one generated row.
+pub type EmitRow<'a> = &'a mut dyn FnMut(&[Value]) -> Result<()>;
+pub type GeneratorBody = dyn Fn(&[Value], EmitRow) -> Result<()> + Send + Sync;
+
+/// A function that gives any number of rows for each input row.
+pub struct Generator {
+    pub signature: Signature,
+    pub fields: Vec<StructField>,
+    /// An `_outer` form, which gives a row of NULLs in place of none.
+    pub outer: bool,
+    pub body: Box<GeneratorBody>,
+}
+
+/// Runs the lambda that is child `index`, once for each entry of `rows`: the input row that it sees, and its arguments.
+pub type CallLambda<'a> = &'a mut dyn FnMut(usize, &[u32], &[Vector]) -> Result<Vector>;
+/// Takes the children that are not lambdas, as columns.
+pub type HigherOrderBody = dyn Fn(&[Vector], CallLambda) -> Result<Vector> + Send + Sync;
+
+/// A function that takes lambdas. It is always interpreted.
+pub struct HigherOrderFunction {
+    pub signature: Signature,
+    pub body: Box<HigherOrderBody>,
+}
+
+/// Resolves the unresolved lambda that is argument `index`, with these types for its parameters.
+pub type BindLambda<'a> = &'a dyn Fn(usize, &[DataType]) -> Result<Expr>;
+
+/// A call whose arguments, but for lambdas, are resolved.
+pub struct Call<'a> {
+    /// In lower case.
+    pub name: &'a str,
+    /// May hold `NamedArgument`s.
+    pub arguments: &'a [Expr],
+    pub distinct: bool,
+    /// `SortOrder`s.
+    pub within_group: &'a [Expr],
+    pub filter: Option<&'a Expr>,
+    pub ignore_nulls: Option<bool>,
+    pub conf: &'a Conf,
+    pub ids: &'a IdAllocator,
+    /// When the query began, in microseconds since the epoch.
+    pub now: i64,
+    pub bind_lambda: Option<BindLambda<'a>>,
+}
+
+impl<'a> Call<'a> {
+    /// A call with no modifiers.
+    pub fn new(name: &'a str, arguments: &'a [Expr], context: &'a crate::RuleContext) -> Self {
+        let (conf, ids, now) = (&*context.conf, &context.ids, context.now);
+        let (distinct, within_group, filter, ignore_nulls, bind_lambda) = (false, &[], None, None, None);
+        Self { name, arguments, distinct, within_group, filter, ignore_nulls, conf, ids, now, bind_lambda }
+    }
+}
+
+/// The functions that SQL can name.
+pub trait FunctionRegistry: Send + Sync {
+    /// Checks the call and casts its arguments; `None` if there is no such function.
+    ///
+    /// The result may be made of core expressions that still need the analyzer's coercion, as `nvl`'s is.
+    fn bind(&self, call: &Call) -> Option<Result<Expr>>;
+
+    fn names(&self) -> Vec<&str>;
+}

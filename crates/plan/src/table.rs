@@ -1,0 +1,112 @@
+//! What a plan needs from a table.
+
+use std::any::Any;
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use firesteel_runtime::{Batch, Facts, Predicate, Scan};
+use firesteel_types::{Result, StructField, Value};
+
+use crate::Expr;
+
+/// An immutable snapshot of rows.
+pub trait Table: Any + Send + Sync + Debug {
+    /// Equal for two snapshots exactly when they hold the same rows.
+    fn identity(&self) -> u64;
+
+    /// `parquet` and the like, `memory`, or [`IN_MEMORY`].
+    fn format(&self) -> &str;
+
+    fn schema(&self) -> &[StructField];
+
+    /// An estimate of the number of rows. It is asked for often.
+    fn row_count(&self) -> u64;
+
+    /// Estimates for one column. They are asked for often.
+    fn statistics(&self, _column: usize) -> ColumnStatistics {
+        ColumnStatistics::default()
+    }
+
+    /// About a thousand rows from all over the table, with no dictionary codes. The same rows for any columns.
+    fn sample(&self, _columns: &[usize]) -> Option<Batch> {
+        None
+    }
+
+    /// What a scan will give for one column.
+    fn facts(&self, column: usize) -> Facts;
+
+    fn scan(&self, request: ScanRequest) -> Result<Arc<dyn Scan>>;
+
+    /// The columns whose values split the table into partitions that a scan can skip.
+    fn partition_columns(&self) -> &[usize] {
+        &[]
+    }
+
+    fn bucketing(&self) -> Option<&Bucketing> {
+        None
+    }
+
+    /// Where the files are, for `EXPLAIN`.
+    fn location(&self) -> Option<String> {
+        None
+    }
+}
+
+/// The format of a cached table, which prints as `InMemoryRelation`.
+pub const IN_MEMORY: &str = "cache";
+
+/// What to read. The chunks have a vector for each of `columns`, with the table's [`Table::facts`].
+#[derive(Clone, Debug, Default)]
+pub struct ScanRequest {
+    pub columns: Vec<usize>,
+    /// The scan must apply all that are not optional. They test the vectors as delivered, so a code and not its string.
+    pub predicates: Vec<Predicate>,
+    /// The first `needed` columns are used after the predicates. The rest may be delivered as any vector, even an empty one.
+    pub needed: usize,
+    /// Conditions that cannot fail, over `BoundReference`s into `columns`. They are only for skipping data.
+    pub filters: Vec<Expr>,
+}
+
+/// Estimates, which may be stale or wrong. Only `unique` is certain.
+#[derive(Clone, Debug, Default)]
+pub struct ColumnStatistics {
+    pub distinct: Option<u64>,
+    pub nulls: Option<u64>,
+    pub min: Option<Value>,
+    pub max: Option<Value>,
+    /// Measured: no value is NULL and none is repeated.
+    pub unique: bool,
+}
+
+/// Rows are placed in buckets by Spark's Murmur3 hash of some columns.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Bucketing {
+    pub columns: Vec<usize>,
+    pub buckets: usize,
+}
+
+/// A table in a plan, compared by its identity.
+#[derive(Clone, Debug)]
+pub struct TableRef(pub Arc<dyn Table>);
+
+impl std::ops::Deref for TableRef {
+    type Target = dyn Table;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
+}
+
+impl PartialEq for TableRef {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for TableRef {}
+
+impl std::hash::Hash for TableRef {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}

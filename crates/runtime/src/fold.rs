@@ -1,0 +1,93 @@
+//! The states from which every aggregate function is built.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use firesteel_types::{Datum, Result, Value};
+
+/// How one state absorbs rows. All but `Opaque` skip NULL inputs, and all but it and `Count` are NULL until they see a value.
+#[derive(Clone, Debug)]
+pub enum Fold {
+    /// The rows whose input is not NULL, or all rows when there is no input. A bigint.
+    Count,
+    /// The exact sum of integers or decimals as a `decimal(38, scale)`, or the sum of doubles.
+    /// It may exceed 38 digits, so it is read through `CheckOverflow`. Past 128 bits it sticks at `i128::MIN`.
+    Sum,
+    Min,
+    Max,
+    /// Any one of the values.
+    Any,
+    /// The sum of squared distances of doubles from their mean.
+    SquaredDeviations,
+    /// A state in Rust, which sees every row.
+    Opaque(Arc<dyn Aggregator>),
+}
+
+/// Makes an opaque state for each group.
+pub trait Aggregator: Send + Sync + Debug {
+    fn start(&self) -> Box<dyn Accumulator>;
+}
+
+/// One group's opaque state.
+pub trait Accumulator: Send {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()>;
+    /// The state as a value, which can be stored or sent.
+    fn state(&self) -> Value;
+    /// Absorbs the [`Accumulator::state`] of later rows.
+    fn merge(&mut self, state: &Value) -> Result<()>;
+    /// The result so far. A window calls it between updates.
+    fn finish(&self) -> Result<Value>;
+}
+
+impl PartialEq for Fold {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Opaque(a), Self::Opaque(b)) => Arc::ptr_eq(a, b),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
+impl Eq for Fold {}
+
+impl std::hash::Hash for Fold {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::mem::discriminant(self).hash(state);
+    }
+}
+
+/// Adds to an exact sum.
+#[inline]
+pub fn add_exact(sum: i128, value: i128) -> i128 {
+    if sum == i128::MIN || value == i128::MIN { i128::MIN } else { sum.checked_add(value).unwrap_or(i128::MIN) }
+}
+
+/// The state of [`Fold::SquaredDeviations`], kept by Welford's method so that large means lose no digits.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Moments {
+    pub count: f64,
+    pub mean: f64,
+    pub squares: f64,
+}
+
+impl Moments {
+    #[inline]
+    pub fn update(&mut self, value: f64) {
+        self.count += 1.0;
+        let distance = value - self.mean;
+        let step = distance / self.count;
+        self.mean += step;
+        self.squares += distance * (distance - step);
+    }
+
+    #[inline]
+    pub fn merge(&mut self, other: &Self) {
+        let count = self.count + other.count;
+        let distance = other.mean - self.mean;
+        let step = if count == 0.0 { 0.0 } else { distance / count };
+        self.mean += step * other.count;
+        self.squares += other.squares + distance * step * self.count * other.count;
+        self.count = count;
+    }
+}

@@ -1,0 +1,67 @@
+//! Sets of keys that a scan can test without branching.
+
+use crate::{Int, Vector, hash, with_ints};
+
+/// The widest range of integers that is kept as a bitmap whatever the number of keys.
+const SMALL_RANGE: i128 = 1 << 23;
+
+/// An exact bitmap over a range of integers, or a Bloom filter over anything else.
+#[derive(Debug)]
+pub enum KeySet {
+    /// Bit `key - low` of `words`. The last word is zero, and keys outside the range are clamped into it.
+    Bitmap { low: i64, high: i64, words: Vec<u32> },
+    /// Each key sets three bits of one word.
+    Bloom { range: Option<(i128, i128)>, words: Vec<u64> },
+}
+
+impl KeySet {
+    /// A set that holds the keys of `column` that are not NULL. It is exact if they are integers and dense enough.
+    pub fn new(column: &Vector) -> Self {
+        let range = column.range();
+        let limit = (SMALL_RANGE + 256 * column.len() as i128).min(1 << 30);
+        let fits =
+            |&(low, high): &(i128, i128)| low >= i64::MIN.into() && high <= i64::MAX.into() && high - low < limit;
+        if let Some((low, high)) = range.or(column.width().is_int().then_some((0, 0))).filter(fits) {
+            let mut words = vec![0u32; (high - low) as usize / 32 + 2];
+            let mut insert = |row: usize, key: i128| {
+                if !column.is_null(row) {
+                    let bit = (key as i64 - low as i64) as usize;
+                    words[bit / 32] |= 1 << (bit % 32);
+                }
+            };
+            with_ints!(column.values(), v => v.iter().enumerate().for_each(|(row, key)| insert(row, key.wide())), _ => {});
+            return Self::Bitmap { low: low as i64, high: high as i64, words };
+        }
+        let mut words = vec![0u64; (column.len() / 4).max(64).next_power_of_two()];
+        for hash in hash::hash_rows(std::slice::from_ref(column), column.len()) {
+            let (word, bits) = bloom_bits(hash, words.len());
+            words[word] |= bits;
+        }
+        Self::Bloom { range, words }
+    }
+
+    /// Whether it never admits a key that it does not hold.
+    pub fn is_exact(&self) -> bool {
+        matches!(self, Self::Bitmap { .. })
+    }
+
+    /// Whether it may hold an integer in `low..=high`.
+    pub fn overlaps(&self, (low, high): (i128, i128)) -> bool {
+        match self {
+            Self::Bloom { range, .. } => range.is_none_or(|range| low <= range.1 && high >= range.0),
+            Self::Bitmap { low: least, high: greatest, words } => {
+                let (least, greatest) = (i128::from(*least), i128::from(*greatest));
+                let (low, high) = (low.max(least) - least, high.min(greatest) - least);
+                // A long stretch would take longer to search than the rows that it might save.
+                low <= high
+                    && (high - low > 1 << 16 || words[low as usize / 32..=high as usize / 32].iter().any(|&w| w != 0))
+            }
+        }
+    }
+}
+
+/// The word of a Bloom filter of `words` words, a power of two, and the bits of it that stand for `hash`.
+#[inline]
+pub(crate) fn bloom_bits(hash: u64, words: usize) -> (usize, u64) {
+    ((hash >> 32) as usize & (words - 1), 1 << (hash & 63) | 1 << (hash >> 6 & 63) | 1 << (hash >> 12 & 63))
+}

@@ -1,0 +1,118 @@
+//! The steps of selection that a compiler does not find in portable code. Each has a portable twin in `mask`.
+
+use std::arch::x86_64::*;
+
+use crate::Values;
+
+#[inline]
+pub fn available() -> bool {
+    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2")
+}
+
+/// Packs 64 flags, each 0 or 255, into a word. Only called where [`available`].
+#[inline(always)]
+pub fn pack(flags: &[u8; 64]) -> u64 {
+    // SAFETY: both loads are within `flags`, and the one caller is compiled for AVX2.
+    let half = |at: usize| unsafe { _mm256_movemask_epi8(_mm256_loadu_si256(flags.as_ptr().add(at).cast())) as u32 };
+    u64::from(half(0)) | u64::from(half(32)) << 32
+}
+
+/// For each byte, the positions of its set bits.
+static POSITIONS: [[u8; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        let (mut rest, mut count) = (byte as u8, 0);
+        while rest != 0 {
+            table[byte][count] = rest.trailing_zeros() as u8;
+            (rest, count) = (rest & (rest - 1), count + 1);
+        }
+        byte += 1;
+    }
+    table
+};
+
+/// Fills the empty `out` with the positions, from `first`, of the `count` set bits of `words`.
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn write_rows(words: &[u64], first: u32, count: usize, out: &mut Vec<u32>) {
+    // Each step writes a fixed number of rows past those that count.
+    out.reserve(words.len() * 64 + 8);
+    let (base, mut written) = (out.as_mut_ptr(), 0);
+    for (index, &word) in words.iter().enumerate() {
+        let (start, set) = (first + 64 * index as u32, word.count_ones() as usize);
+        if count <= 2 * words.len() && set <= 4 {
+            let mut rest = word;
+            for at in written..written + 4 {
+                // SAFETY: within the reserved capacity.
+                unsafe { base.add(at).write(start + rest.trailing_zeros()) };
+                rest &= rest.wrapping_sub(1);
+            }
+            written += set;
+            continue;
+        }
+        for (at, byte) in word.to_le_bytes().into_iter().enumerate() {
+            let positions = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(i64::from_le_bytes(POSITIONS[usize::from(byte)])));
+            let rows = _mm256_add_epi32(positions, _mm256_set1_epi32((start + 8 * at as u32) as i32));
+            // SAFETY: within the reserved capacity.
+            unsafe { _mm256_storeu_si256(base.add(written).cast(), rows) };
+            written += byte.count_ones() as usize;
+        }
+    }
+    // SAFETY: that many rows were written.
+    unsafe { out.set_len(written) };
+}
+
+/// Clears the bits of `mask` whose keys, from `start`, are not in the bitmap. False if the keys are too wide.
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn in_bitmap(keys: &Values, start: usize, low: i64, words: &[u32], mask: &mut [u64]) -> bool {
+    // Differences are taken in 32 bits, where they wrap only if the bitmap itself crosses the limit.
+    if i32::try_from(low).is_err() || i32::try_from(low + 32 * words.len() as i64).is_err() {
+        return false;
+    }
+    let low = low as i32;
+    match keys {
+        // SAFETY: each load reads exactly the eight keys that it is given.
+        Values::I8(v) => test(&v[start..], low, words, mask, |eight| unsafe {
+            _mm256_cvtepi8_epi32(_mm_loadl_epi64(eight.as_ptr().cast()))
+        }),
+        // SAFETY: as above.
+        Values::I16(v) => test(&v[start..], low, words, mask, |eight| unsafe {
+            _mm256_cvtepi16_epi32(_mm_loadu_si128(eight.as_ptr().cast()))
+        }),
+        // SAFETY: as above.
+        Values::I32(v) => {
+            test(&v[start..], low, words, mask, |eight| unsafe { _mm256_loadu_si256(eight.as_ptr().cast()) })
+        }
+        _ => return false,
+    }
+    true
+}
+
+#[inline]
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+fn test<T>(keys: &[T], low: i32, words: &[u32], mask: &mut [u64], load: impl Fn(&[T; 8]) -> __m256i) {
+    let (low, last) = (_mm256_set1_epi32(low), _mm256_set1_epi32(words.len() as i32 - 1));
+    // A bitmap of up to 256 bits sits in a register, which saves the gather.
+    let small = (words.len() <= 8).then(|| {
+        let word = |at: usize| words.get(at).map_or(0, |&word| word as i32);
+        _mm256_setr_epi32(word(0), word(1), word(2), word(3), word(4), word(5), word(6), word(7))
+    });
+    for (mask, keys) in mask.iter_mut().zip(keys.as_chunks::<64>().0) {
+        if *mask == 0 {
+            continue;
+        }
+        let mut passed = 0;
+        for (at, eight) in keys.as_chunks::<8>().0.iter().enumerate() {
+            let bit = _mm256_sub_epi32(load(eight), low);
+            let index = _mm256_min_epu32(_mm256_srli_epi32::<5>(bit), last);
+            let word = match small {
+                Some(words) => _mm256_permutevar8x32_epi32(words, index),
+                // SAFETY: every index was clamped to the last word.
+                None => unsafe { _mm256_i32gather_epi32::<4>(words.as_ptr().cast(), index) },
+            };
+            let on_top = _mm256_sllv_epi32(word, _mm256_andnot_si256(bit, _mm256_set1_epi32(31)));
+            passed |= (_mm256_movemask_ps(_mm256_castsi256_ps(on_top)) as u64) << (8 * at);
+        }
+        *mask &= passed;
+    }
+}

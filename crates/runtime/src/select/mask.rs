@@ -1,0 +1,136 @@
+//! Tests of every row of a chunk, written so that they compile to SIMD.
+
+use std::cmp::Ordering;
+
+use super::{clamp, in_bitmap};
+use crate::{CHUNK_ROWS, Int, KeySet, Test, Values, Vector, with_ints};
+
+const WORDS: usize = CHUNK_ROWS / 64;
+
+/// A bit for each row of a chunk.
+pub(crate) struct Mask {
+    words: [u64; WORDS],
+    rows: usize,
+}
+
+/// Packs 64 flags, each 0 or 255, into a word.
+type Pack = fn(&[u8; 64]) -> u64;
+
+#[inline(always)]
+fn pack_portably(flags: &[u8; 64]) -> u64 {
+    let byte = |eight: &[u8; 8]| {
+        (u64::from_le_bytes(*eight) & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56
+    };
+    flags.as_chunks().0.iter().enumerate().fold(0, |word, (at, eight)| word | byte(eight) << (8 * at))
+}
+
+impl Mask {
+    pub fn full(rows: usize) -> Self {
+        let word = |index: usize| u64::MAX.checked_shr(64 - rows.saturating_sub(64 * index).min(64) as u32);
+        Self { words: std::array::from_fn(|index| word(index).unwrap_or(0)), rows }
+    }
+
+    pub fn count(&self) -> usize {
+        self.words.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// Replaces `out` with the `count` set rows, numbered from `first`.
+    pub fn write_rows(&self, first: u32, count: usize, out: &mut Vec<u32>) {
+        out.clear();
+        if count == self.rows {
+            return out.extend(first..first + count as u32);
+        }
+        #[cfg(target_arch = "x86_64")]
+        if super::avx2::available() {
+            // SAFETY: the processor has the features.
+            return unsafe { super::avx2::write_rows(&self.words, first, count, out) };
+        }
+        for (index, mut word) in self.words.into_iter().enumerate() {
+            while word != 0 {
+                out.push(first + 64 * index as u32 + word.trailing_zeros());
+                word &= word - 1;
+            }
+        }
+    }
+
+    /// Clears the rows that fail `test`, where the chunk begins at `start`. False if `test` has no such kernel.
+    pub fn narrow(&mut self, test: &Test, column: &Vector, other: Option<&Vector>, start: usize) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if super::avx2::available() {
+            // SAFETY: the processor has the features.
+            return unsafe { self.narrow_avx2(test, column, other, start) };
+        }
+        self.narrow_with(pack_portably, test, column, other, start)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+    fn narrow_avx2(&mut self, test: &Test, column: &Vector, other: Option<&Vector>, start: usize) -> bool {
+        use super::avx2;
+        if let Test::In(keys) = test
+            && let KeySet::Bitmap { low, words, .. } = &**keys
+            && self.rows.is_multiple_of(64)
+            && avx2::in_bitmap(column.values(), start, *low, words, &mut self.words[..self.rows / 64])
+        {
+            return self.narrow_with(avx2::pack, &Test::IsNotNull, column, None, start);
+        }
+        self.narrow_with(avx2::pack, test, column, other, start)
+    }
+
+    #[inline(always)]
+    fn narrow_with(&mut self, pack: Pack, test: &Test, column: &Vector, other: Option<&Vector>, start: usize) -> bool {
+        match (test, column.values()) {
+            (Test::IsNotNull, _) => {}
+            (Test::Range(low, high), values) => with_ints!(values, v => match clamp(*low, *high) {
+                Some((low, high)) => self.and(pack, &v[start..], &v[start..], |x, _| (x >= low) & (x <= high)),
+                None => self.words = [0; WORDS],
+            }, _ => return false),
+            (&Test::FloatRange(low, high), Values::F64(v)) if !low.is_nan() => {
+                let unbounded = high.is_nan();
+                self.and(pack, &v[start..], &v[start..], |x, _| ((x >= low) | x.is_nan()) & (unbounded | (x <= high)));
+            }
+            (Test::In(keys), values) => {
+                let KeySet::Bitmap { low, words, .. } = &**keys else { return false };
+                with_ints!(values, v => self.and(pack, &v[start..], &v[start..], |x, _| in_bitmap(x, *low, words)),
+                    _ => return false);
+            }
+            (&Test::Compare { order, negated, .. }, values) => match (values, other.map(Vector::values)) {
+                (Values::I8(a), Some(Values::I8(b))) => self.compare(pack, &a[start..], &b[start..], order, negated),
+                (Values::I16(a), Some(Values::I16(b))) => self.compare(pack, &a[start..], &b[start..], order, negated),
+                (Values::I32(a), Some(Values::I32(b))) => self.compare(pack, &a[start..], &b[start..], order, negated),
+                (Values::I64(a), Some(Values::I64(b))) => self.compare(pack, &a[start..], &b[start..], order, negated),
+                _ => return false,
+            },
+            _ => return false,
+        }
+        for nulls in [column.nulls(), other.and_then(Vector::nulls)].into_iter().flatten() {
+            self.and(pack, &nulls[start..], &nulls[start..], |null, _| null == 0);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn compare<T: Int>(&mut self, pack: Pack, a: &[T], b: &[T], order: Ordering, negated: bool) {
+        match order {
+            Ordering::Less => self.and(pack, a, b, |a, b| (a < b) != negated),
+            Ordering::Greater => self.and(pack, b, a, |b, a| (b < a) != negated),
+            Ordering::Equal => self.and(pack, a, b, |a, b| (a == b) != negated),
+        }
+    }
+
+    #[inline(always)]
+    fn and<T: Copy>(&mut self, pack: Pack, a: &[T], b: &[T], passes: impl Fn(T, T) -> bool) {
+        let ((whole_a, rest_a), (whole_b, rest_b)) =
+            (a[..self.rows].as_chunks::<64>(), b[..self.rows].as_chunks::<64>());
+        for (word, (a, b)) in self.words.iter_mut().zip(whole_a.iter().zip(whole_b)) {
+            let mut flags = [0; 64];
+            for at in 0..64 {
+                flags[at] = if passes(a[at], b[at]) { u8::MAX } else { 0 };
+            }
+            *word &= pack(&flags);
+        }
+        for (at, (&a, &b)) in rest_a.iter().zip(rest_b).enumerate() {
+            self.words[whole_a.len()] &= !(u64::from(!passes(a, b)) << at);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! A session's settings. They travel as an argument, never as a global.
+
+use std::collections::BTreeMap;
+
+use jiff::tz::TimeZone;
+
+use crate::{Error, Result};
+
+/// Declares each honoured setting once: its field, key, parser and default.
+macro_rules! settings {
+    ($($(#[doc = $doc:literal])+ $field:ident: $kind:ty = ($key:literal, $parse:expr, $default:literal),)+) => {
+        /// The settings in force. Change them with [`Conf::set`].
+        #[derive(Clone, Debug)]
+        pub struct Conf {
+            $($(#[doc = $doc])+ pub $field: $kind,)+
+            given: BTreeMap<String, String>,
+        }
+
+        impl Default for Conf {
+            fn default() -> Self {
+                Self { $($field: $parse($default).expect("defaults parse"),)+ given: BTreeMap::new() }
+            }
+        }
+
+        impl Conf {
+            /// Each honoured setting's key, default and description.
+            pub const KNOWN: &[(&str, &str, &str)] = &[$(($key, $default, concat!($($doc),+)),)+];
+
+            fn apply(&mut self, key: &str, text: &str) -> Option<()> {
+                match key {
+                    $($key => self.$field = $parse(text)?,)+
+                    _ => {}
+                }
+                Some(())
+            }
+        }
+    };
+}
+
+settings! {
+    /// Overflow and bad casts are errors, not NULLs or wrapped values.
+    ansi: bool = ("spark.sql.ansi.enabled", boolean, "true"),
+    /// Names must match in case.
+    case_sensitive: bool = ("spark.sql.caseSensitive", boolean, "false"),
+    /// The zone in which timestamps are read and printed.
+    time_zone: TimeZone = ("spark.sql.session.timeZone", time_zone, "LOCAL"),
+    /// Decimal arithmetic gives up scale to keep whole digits.
+    allow_precision_loss: bool = ("spark.sql.decimalOperations.allowPrecisionLoss", boolean, "true"),
+    /// The threads that a query uses: `local`, `local[n]` or `local[*]`.
+    threads: usize = ("spark.master", threads, "local[*]"),
+    /// Compile pipelines. When false they are all interpreted.
+    whole_stage: bool = ("spark.sql.codegen.wholeStage", boolean, "true"),
+    /// A pipeline is compiled once it is expected to see this many rows.
+    codegen_min_rows: usize = ("spark.sql.codegen.minRows", number, "60000"),
+    /// How many compiled pipelines the session keeps. 0 turns the code cache off.
+    codegen_cache_entries: usize = ("spark.sql.codegen.cache.maxEntries", number, "100"),
+    /// Optimizer rules to skip, separated by commas.
+    excluded_rules: Vec<String> = ("spark.sql.optimizer.excludedRules", names, ""),
+    /// Change the plan when a finished stage's size contradicts its estimate.
+    adaptive: bool = ("spark.sql.adaptive.enabled", boolean, "true"),
+    /// Let a finished build side filter the scans that feed its join.
+    dynamic_pruning: bool = ("spark.sql.optimizer.dynamicPartitionPruning.enabled", boolean, "true"),
+    /// The largest estimated size of a broadcast join side. -1 forbids broadcasting.
+    broadcast_threshold: i64 = ("spark.sql.autoBroadcastJoinThreshold", bytes, "4g"),
+    /// The partitions that an exchange makes.
+    shuffle_partitions: usize = ("spark.sql.shuffle.partitions", number, "200"),
+    /// The memory that one query's sinks may hold. -1 sets no limit.
+    memory: i64 = ("spark.driver.memory", bytes, "-1"),
+}
+
+impl Conf {
+    /// Sets `key`. One that firesteel does not know is only remembered.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        self.apply(key, value.trim())
+            .ok_or_else(|| Error::new("INVALID_CONF_VALUE", format!("'{value}' is not a valid value for {key}.")))?;
+        self.given.insert(key.to_owned(), value.to_owned());
+        Ok(())
+    }
+
+    /// Returns `key` to its default.
+    pub fn reset(&mut self, key: &str) {
+        self.given.remove(key);
+        if let Some(default) = Self::default_of(key) {
+            self.apply(key, default);
+        }
+    }
+
+    /// The text of `key`, as set or by default.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.given.get(key).map(String::as_str).or(Self::default_of(key))
+    }
+
+    /// The settings that were set, by key.
+    pub fn given(&self) -> &BTreeMap<String, String> {
+        &self.given
+    }
+
+    /// Whether two names are the same name.
+    pub fn same_name(&self, a: &str, b: &str) -> bool {
+        let unicode = || !a.is_ascii() && !b.is_ascii() && a.to_lowercase() == b.to_lowercase();
+        if self.case_sensitive { a == b } else { a.eq_ignore_ascii_case(b) || unicode() }
+    }
+
+    fn default_of(key: &str) -> Option<&'static str> {
+        Self::KNOWN.iter().find(|known| known.0 == key).map(|known| known.1)
+    }
+}
+
+fn boolean(text: &str) -> Option<bool> {
+    text.to_ascii_lowercase().parse().ok()
+}
+
+fn number(text: &str) -> Option<usize> {
+    text.parse().ok()
+}
+
+/// Spark accepts a rule's full class name, so only the last part counts.
+fn names(text: &str) -> Option<Vec<String>> {
+    Some(text.split(',').filter_map(|name| name.trim().rsplit('.').next()).map(str::to_owned).collect())
+}
+
+fn bytes(text: &str) -> Option<i64> {
+    let text = text.to_ascii_lowercase();
+    let text = text.strip_suffix('b').unwrap_or(&text);
+    match text.chars().last().and_then(|unit| "kmgtp".find(unit)) {
+        Some(unit) => text[..text.len() - 1].parse::<i64>().ok()?.checked_mul(1 << (10 * (unit + 1))),
+        None => text.parse().ok(),
+    }
+}
+
+fn threads(text: &str) -> Option<usize> {
+    match text {
+        "local" => Some(1),
+        "local[*]" => Some(std::thread::available_parallelism().map_or(1, usize::from)),
+        _ => text.strip_prefix("local[")?.strip_suffix(']')?.parse().ok().filter(|n| (1..=1024).contains(n)),
+    }
+}
+
+fn time_zone(text: &str) -> Option<TimeZone> {
+    if text == "LOCAL" { Some(TimeZone::system()) } else { TimeZone::get(text).ok() }
+}
