@@ -2,17 +2,20 @@
 #![forbid(unsafe_code)]
 
 mod attribute;
+mod canonical;
 mod expr;
 mod expr_kind;
 mod expr_properties;
 pub mod function;
 mod logical;
 mod plan_kind;
+pub mod print;
 mod rule;
 pub mod table;
 mod tree;
 
 pub use attribute::{Attribute, AttributeSet, ExprId, IdAllocator};
+pub use canonical::Positions;
 pub use expr::{Expr, and, or};
 pub use expr_kind::*;
 pub use expr_properties::decimal_result;
