@@ -1,1 +1,7 @@
 //! Catalyst's analyzer: syntax to a resolved, checked plan.
+#![forbid(unsafe_code)]
+
+pub mod catalog;
+mod errors;
+
+pub use catalog::{Catalog, SessionCatalog};

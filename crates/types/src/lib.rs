@@ -1,6 +1,7 @@
 //! Spark's types, values, error conditions and settings.
 #![forbid(unsafe_code)]
 
+pub mod coercion;
 mod conf;
 mod data_type;
 mod error;
