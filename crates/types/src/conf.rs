@@ -137,5 +137,5 @@ fn threads(text: &str) -> Option<usize> {
 }
 
 fn time_zone(text: &str) -> Option<TimeZone> {
-    if text == "LOCAL" { Some(TimeZone::system()) } else { TimeZone::get(text).ok() }
+    if text == "LOCAL" { Some(TimeZone::system()) } else { crate::datetime::parse_zone(text) }
 }

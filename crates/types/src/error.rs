@@ -67,6 +67,13 @@ impl Error {
         &self.0.condition
     }
 
+    /// The five-character SQLSTATE of the condition, if Spark gives it one.
+    pub fn sql_state(&self) -> Option<&'static str> {
+        let class = self.condition().split('.').next()?;
+        let mut table = include_str!("sql_states.txt").lines().filter_map(|line| line.split_once(' '));
+        table.find(|(_, condition)| *condition == class).map(|(state, _)| state)
+    }
+
     /// What went wrong, in words.
     pub fn message(&self) -> &str {
         &self.0.message
@@ -80,8 +87,20 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "[{}] {}", self.condition(), self.message())
+        write!(f, "[{}] {}", self.condition(), self.message())?;
+        self.sql_state().map_or(Ok(()), |state| write!(f, " SQLSTATE: {state}"))
     }
 }
 
 impl std::error::Error for Error {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subclass_has_the_state_of_its_class() {
+        let error = Error::new("UNRESOLVED_COLUMN.WITH_SUGGESTION", "No such column.");
+        assert_eq!(error.to_string(), "[UNRESOLVED_COLUMN.WITH_SUGGESTION] No such column. SQLSTATE: 42703");
+    }
+}

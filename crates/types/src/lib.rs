@@ -4,8 +4,11 @@
 pub mod coercion;
 mod conf;
 mod data_type;
+pub mod datetime;
+pub mod decimal;
 mod error;
 pub mod nested;
+pub mod text;
 mod value;
 
 pub use conf::Conf;
