@@ -12,26 +12,34 @@ use firesteel_types::{Conf, DataType, Datum, Result, StructField, Value};
 use crate::{Expr, IdAllocator, Name};
 
 /// A function's identity and result.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub struct Signature {
     /// As it prints in plans.
     pub name: Name,
+    /// The function's main name, if it has several. Equality goes by this, so `substr` equals `substring`.
+    pub alias_of: Option<&'static str>,
     pub data_type: DataType,
     /// Whatever else changes the result and is not an argument: the mode, the time zone, a seed, a closure's number.
     pub variant: String,
+}
+
+impl Signature {
+    fn identity(&self) -> (&str, &DataType, &str) {
+        (self.alias_of.unwrap_or(&self.name), &self.data_type, &self.variant)
+    }
 }
 
 macro_rules! by_signature {
     ($($descriptor:ty),+) => {$(
         impl PartialEq for $descriptor {
             fn eq(&self, other: &Self) -> bool {
-                self.signature == other.signature
+                self.signature.identity() == other.signature.identity()
             }
         }
         impl Eq for $descriptor {}
         impl std::hash::Hash for $descriptor {
             fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-                self.signature.hash(state);
+                self.signature.identity().hash(state);
             }
         }
         impl Debug for $descriptor {
