@@ -1,12 +1,15 @@
 //! Columns, selection kernels, hash tables, sorting and the memory budget: what both back ends share.
 #![allow(unsafe_code)]
 
+pub mod arrow;
 mod batch;
 mod builder;
+pub mod decode;
 mod facts;
 pub mod fold;
 pub mod hash;
 mod key_set;
+pub mod murmur3;
 mod pages;
 mod predicate;
 mod select;

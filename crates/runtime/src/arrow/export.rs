@@ -1,0 +1,121 @@
+//! Vectors as Arrow arrays.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayData, ArrayRef, BinaryArray, BooleanArray, Float32Array, IntervalMonthDayNanoArray, ListArray, MapArray,
+    NullArray, RecordBatch, RecordBatchOptions, StringArray, StructArray, make_array,
+};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
+use arrow::datatypes::IntervalMonthDayNano;
+use firesteel_types::{DataType, Error, Result, StructField, Value, bail, nested};
+
+use super::types::{element_field, entries_field, entry_fields, to_fields};
+use super::{to_arrow_schema, to_arrow_type};
+use crate::{Batch, Values, Vector, VectorBuilder, Width, with_ints};
+
+/// An array of [`to_arrow_type`]. `vector` holds no dictionary codes. Bytes of a string that are not UTF-8 become U+FFFD.
+pub fn to_arrow(vector: &Vector, data_type: &DataType) -> Result<ArrayRef> {
+    let rows = vector.len();
+    let valid = vector.has_nulls().then(|| BooleanBuffer::collect_bool(rows, |row| !vector.is_null(row)).into());
+    Ok(match data_type {
+        DataType::Null => Arc::new(NullArray::new(rows)),
+        DataType::Boolean => {
+            let flags = vector.i8s();
+            Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(rows, |row| flags[row] != 0), valid))
+        }
+        DataType::Float => {
+            Arc::new(Float32Array::new((0..rows).map(|row| vector.get(row).f64() as f32).collect(), valid))
+        }
+        DataType::Binary => Arc::new(binaries(|row| vector.get(row).bytes(), rows, valid)?),
+        DataType::String | DataType::Char(_) | DataType::Varchar(_) => strings(vector, valid)?,
+        DataType::CalendarInterval => intervals(vector, valid)?,
+        DataType::Array(element) => {
+            let (lengths, mut children) = unnest(vector, &[element], 0)?;
+            let list = ListArray::try_new(element_field(element), offsets(lengths)?, children.remove(0), valid);
+            Arc::new(list.map_err(Error::internal)?)
+        }
+        DataType::Map(key, value) => {
+            let (lengths, children) = unnest(vector, &[key, value], 0)?;
+            let fields = entry_fields(key, value);
+            let entries = StructArray::try_new(fields.clone(), children, None).map_err(Error::internal)?;
+            let map = MapArray::try_new(entries_field(fields), offsets(lengths)?, entries, valid, false);
+            Arc::new(map.map_err(Error::internal)?)
+        }
+        DataType::Struct(fields) => {
+            let (_, children) = unnest(vector, &fields.iter().map(|field| &field.data_type).collect::<Vec<_>>(), 1)?;
+            Arc::new(
+                StructArray::try_new_with_length(to_fields(fields), children, valid, rows).map_err(Error::internal)?,
+            )
+        }
+        _ => {
+            let width = if let DataType::Decimal(..) = data_type { Width::I128 } else { Width::of_type(data_type) };
+            let buffer = with_ints!(vector.with_width(width).values(), v => v.inner().clone(),
+                Values::F64(v) => v.inner().clone(),
+                Values::Str(_) => return Err(Error::internal(format_args!("No Arrow form of {data_type}"))));
+            let data = ArrayData::builder(to_arrow_type(data_type)).len(rows).add_buffer(buffer).nulls(valid);
+            make_array(data.build().map_err(Error::internal)?)
+        }
+    })
+}
+
+pub fn to_record_batch(batch: &Batch, fields: &[StructField]) -> Result<RecordBatch> {
+    let columns = batch.columns.iter().zip(fields).map(|(column, field)| to_arrow(column, &field.data_type));
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.rows));
+    RecordBatch::try_new_with_options(to_arrow_schema(fields), columns.collect::<Result<_>>()?, &options)
+        .map_err(Error::internal)
+}
+
+fn offsets(lengths: Vec<usize>) -> Result<OffsetBuffer<i32>> {
+    if lengths.iter().sum::<usize>() > i32::MAX as usize {
+        return Err(Error::unsupported("2 GiB or more in one column of one Arrow batch"));
+    }
+    Ok(OffsetBuffer::from_lengths(lengths))
+}
+
+fn binaries<'a>(get: impl Fn(usize) -> &'a [u8], rows: usize, valid: Option<NullBuffer>) -> Result<BinaryArray> {
+    let offsets = offsets((0..rows).map(|row| get(row).len()).collect())?;
+    let mut data = Vec::with_capacity(offsets[rows] as usize);
+    (0..rows).for_each(|row| data.extend_from_slice(get(row)));
+    BinaryArray::try_new(offsets, Buffer::from_vec(data), valid).map_err(Error::internal)
+}
+
+fn strings(vector: &Vector, valid: Option<NullBuffer>) -> Result<ArrayRef> {
+    let bytes = |row: usize| vector.get(row).bytes();
+    if let Ok(array) = StringArray::try_from_binary(binaries(bytes, vector.len(), valid.clone())?) {
+        return Ok(Arc::new(array));
+    }
+    let mended: Vec<_> = (0..vector.len()).map(|row| String::from_utf8_lossy(bytes(row))).collect();
+    let mended = binaries(|row| mended[row].as_bytes(), vector.len(), valid)?;
+    Ok(Arc::new(StringArray::try_from_binary(mended).map_err(Error::internal)?))
+}
+
+fn intervals(vector: &Vector, valid: Option<NullBuffer>) -> Result<ArrayRef> {
+    let interval = |row: usize| {
+        let Value::Interval(interval) = nested::decode(vector.get(row).bytes()) else { return Ok(Default::default()) };
+        let Some(nanos) = interval.micros.checked_mul(1000) else {
+            bail!("ARITHMETIC_OVERFLOW", "An interval is too long for Arrow, which counts its nanoseconds.");
+        };
+        Ok(IntervalMonthDayNano::new(interval.months, interval.days, nanos))
+    };
+    let values = (0..vector.len()).map(interval).collect::<Result<Vec<_>>>()?;
+    Ok(Arc::new(IntervalMonthDayNanoArray::new(values.into(), valid)))
+}
+
+/// Deals each row's items in turn to an array for each of `types`, and counts the rounds, of which there are at
+/// least `least`.
+fn unnest(vector: &Vector, types: &[&DataType], least: usize) -> Result<(Vec<usize>, Vec<ArrayRef>)> {
+    let mut builders: Vec<_> = types.iter().map(|item| VectorBuilder::new(Width::of_type(item), 0)).collect();
+    let mut lengths = Vec::with_capacity(vector.len());
+    for row in 0..vector.len() {
+        let mut items = nested::items(vector.get(row).bytes()).peekable();
+        let mut rounds = 0;
+        while rounds < least || (least == 0 && items.peek().is_some()) {
+            builders.iter_mut().for_each(|builder| builder.push_value(&items.next().unwrap_or(Value::Null)));
+            rounds += 1;
+        }
+        lengths.push(rounds);
+    }
+    let arrays = builders.into_iter().zip(types).map(|(builder, data_type)| to_arrow(&builder.finish(), data_type));
+    Ok((lengths, arrays.collect::<Result<_>>()?))
+}

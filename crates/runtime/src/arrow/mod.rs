@@ -1,0 +1,16 @@
+//! Spark's types and firesteel's vectors, to and from Arrow.
+
+mod export;
+mod import;
+mod import_nested;
+#[cfg(test)]
+mod tests;
+mod types;
+
+pub use export::{to_arrow, to_record_batch};
+pub use import::from_arrow;
+pub use types::{MissingFields, fits, from_arrow_schema, from_arrow_type, to_arrow_schema, to_arrow_type};
+
+fn invalid(what: impl std::fmt::Display) -> firesteel_types::Error {
+    firesteel_types::Error::new("INVALID_ARROW_DATA", what.to_string())
+}

@@ -1,0 +1,106 @@
+//! Spark's 32-bit Murmur3, which places rows in buckets and is the function `hash`.
+
+use firesteel_types::{DataType, Value, normalize_float};
+
+/// The seed of a row's first column. Each column's hash seeds the next.
+pub const SEED: i32 = 42;
+
+/// One of Spark's seeded hashes. They all take a value apart in the same way.
+pub trait SparkHasher {
+    type Hash: Copy;
+
+    fn int(value: i32, seed: Self::Hash) -> Self::Hash;
+    fn long(value: i64, seed: Self::Hash) -> Self::Hash;
+    fn bytes(bytes: &[u8], seed: Self::Hash) -> Self::Hash;
+
+    /// NULL leaves the seed as it is.
+    fn value(value: &Value, data_type: &DataType, seed: Self::Hash) -> Self::Hash {
+        use DataType as T;
+        match (value, data_type) {
+            (Value::Boolean(value), _) => Self::int((*value).into(), seed),
+            (Value::Int(value), T::Byte | T::Short | T::Integer | T::Date | T::YearMonthInterval(..)) => {
+                Self::int(*value as i32, seed)
+            }
+            (Value::Int(value), _) => Self::long(*value, seed),
+            (Value::Decimal(value), T::Decimal(..=18, _)) => Self::long(*value as i64, seed),
+            (Value::Decimal(value), _) => {
+                // The shortest two's complement form.
+                let sign_bits = (value ^ (value >> 127)).leading_zeros() as usize;
+                Self::bytes(&value.to_be_bytes()[(sign_bits - 1) / 8..], seed)
+            }
+            (Value::Float(value), T::Float) => {
+                Self::int(if value.is_nan() { f32::NAN } else { *value as f32 + 0.0 }.to_bits() as i32, seed)
+            }
+            (Value::Float(value), _) => Self::long(normalize_float(*value).to_bits() as i64, seed),
+            (Value::Bytes(bytes), _) => Self::bytes(bytes, seed),
+            (Value::Interval(value), _) => {
+                Self::int(value.months, Self::int(value.days, Self::long(value.micros, seed)))
+            }
+            (Value::Array(items), T::Array(element)) => {
+                items.iter().fold(seed, |hash, item| Self::value(item, element, hash))
+            }
+            (Value::Struct(items), T::Struct(fields)) => {
+                items.iter().zip(&**fields).fold(seed, |hash, (item, field)| Self::value(item, &field.data_type, hash))
+            }
+            (Value::Map(entries), T::Map(keys, values)) => {
+                entries.iter().fold(seed, |hash, (key, value)| Self::value(value, values, Self::value(key, keys, hash)))
+            }
+            _ => seed,
+        }
+    }
+}
+
+pub struct Murmur3;
+
+#[inline]
+fn absorb(hash: u32, word: u32) -> u32 {
+    let word = word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
+    (hash ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
+}
+
+#[inline]
+fn finish(hash: u32, length: usize) -> i32 {
+    let hash = hash ^ length as u32;
+    let hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
+    let hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
+    (hash ^ hash >> 16) as i32
+}
+
+impl SparkHasher for Murmur3 {
+    type Hash = i32;
+
+    #[inline]
+    fn int(value: i32, seed: i32) -> i32 {
+        finish(absorb(seed as u32, value as u32), 4)
+    }
+
+    #[inline]
+    fn long(value: i64, seed: i32) -> i32 {
+        finish(absorb(absorb(seed as u32, value as u32), (value >> 32) as u32), 8)
+    }
+
+    /// Unlike the standard hash, Spark's takes each byte of the tail as a signed word of its own.
+    fn bytes(bytes: &[u8], seed: i32) -> i32 {
+        let (words, tail) = bytes.as_chunks();
+        let words = words.iter().map(|word| u32::from_le_bytes(*word));
+        finish(words.chain(tail.iter().map(|&byte| byte as i8 as u32)).fold(seed as u32, absorb), bytes.len())
+    }
+}
+
+pub fn hash_value(value: &Value, data_type: &DataType, seed: i32) -> i32 {
+    Murmur3::value(value, data_type, seed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agrees_with_spark() {
+        assert_eq!(hash_value(&Value::Int(1), &DataType::Integer, SEED), -559_580_957);
+        assert_eq!(hash_value(&Value::Int(1), &DataType::Long, SEED), -1_712_319_331);
+        let text = hash_value(&Value::string("Spark"), &DataType::String, SEED);
+        let array = hash_value(&Value::Array(vec![Value::Int(123)]), &DataType::array(DataType::Integer), text);
+        assert_eq!(hash_value(&Value::Int(2), &DataType::Integer, array), -1_321_691_492);
+    }
+}
