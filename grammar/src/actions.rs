@@ -1,6 +1,6 @@
 //! What the grammar's rules call to build the tree.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use crate::ast::*;
 use crate::error::ParserError;
@@ -22,13 +22,14 @@ pub struct Context<'a> {
     sql: &'a str,
     pub tokens: &'a [Token],
     dialect: Dialect,
+    parameters: Cell<usize>,
     /// Where each finished node that has no parent yet starts, and its height.
     heights: RefCell<Vec<(usize, usize)>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(sql: &'a str, tokens: &'a [Token], dialect: Dialect) -> Self {
-        Self { sql, tokens, dialect, heights: RefCell::default() }
+        Self { sql, tokens, dialect, parameters: Cell::new(0), heights: RefCell::default() }
     }
 
     pub fn text(&self, start: usize, end: usize) -> String {
@@ -48,6 +49,10 @@ impl<'a> Context<'a> {
     pub fn integer(&self, start: usize, end: usize) -> Result<i64> {
         let span = Span::new(start, end);
         span.text(self.sql).parse().map_err(|_| self.unexpected(span))
+    }
+
+    pub fn next_parameter(&self) -> usize {
+        self.parameters.replace(self.parameters.get() + 1)
     }
 
     fn unexpected(&self, span: Span) -> ParserError {

@@ -31,11 +31,11 @@ impl<T> Tables for T where
 pub fn drive<T: Tables>(tokens: &[Token], mut tables: T, _: impl Iterator) -> Result<T::Success, ParserError> {
     let mut states = vec![tables.start_state()];
     let mut symbols = Vec::new();
-    let mut lookahead = Lookahead { pushed: Vec::new(), trials: Vec::new(), survivors: Vec::new() };
+    let mut lookahead = Lookahead { pushed: Vec::new(), trials: Vec::new(), survivors: Vec::new(), too_deep: false };
 
     for (position, token) in tokens.iter().enumerate() {
         let span = token.span;
-        if states.len() > MAX_DEPTH * STATES_PER_LEVEL {
+        if lookahead.too_deep || states.len() > MAX_DEPTH * STATES_PER_LEVEL {
             return Err(SyntaxError::too_deep(span).into());
         }
         let terminal = lookahead.choose(&tables, &states, token, &tokens[position + 1..]);
@@ -92,6 +92,8 @@ struct Lookahead<T: Tables> {
     /// In order of preference.
     trials: Vec<Trial>,
     survivors: Vec<Trial>,
+    /// One token closed more levels than may be open, as after a long run of `NOT`.
+    too_deep: bool,
 }
 
 impl<T: Tables> Lookahead<T> {
@@ -164,7 +166,7 @@ impl<T: Tables> Lookahead<T> {
             Some(terminal) => Some(tables.token_to_index(&terminal)?),
             None => None,
         };
-        loop {
+        for _ in 0..MAX_DEPTH + STATES_PER_LEVEL * 4 {
             let (state, _) = self.entry(stack, top);
             let action = index.map_or_else(|| tables.eof_action(state), |index| tables.action(state, index));
             if let Some(next) = action.as_shift() {
@@ -180,6 +182,8 @@ impl<T: Tables> Lookahead<T> {
             }
             top = self.push(stack, tables.goto(self.entry(stack, top).0, nonterminal_produced), top);
         }
+        self.too_deep = true;
+        None
     }
 
     fn entry(&self, stack: &[T::StateIndex], top: Top) -> (T::StateIndex, Top) {

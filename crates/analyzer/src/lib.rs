@@ -3,5 +3,6 @@
 
 pub mod catalog;
 mod errors;
+pub mod parser;
 
 pub use catalog::{Catalog, SessionCatalog};

@@ -28,8 +28,10 @@ pub enum ExprKind {
     },
     /// `INTERVAL 1 DAY 2 HOURS`.
     Interval(Vec<IntervalPart>),
-    /// `:name`, or `?` if there is no name.
-    Parameter(Option<String>),
+    /// `:name`.
+    NamedParameter(String),
+    /// A `?`, by its position from zero.
+    PositionalParameter(usize),
 
     Unary(UnaryOp, Box<Expr>),
     Binary(Box<Expr>, BinaryOp, Box<Expr>),

@@ -1,0 +1,202 @@
+//! Statements other than `CREATE` and `ALTER`.
+
+use firesteel_grammar::ast::{self, Statement as Syntax};
+use firesteel_plan::{Expr, ExprKind, Plan};
+use firesteel_types::{DataType, Error, Result, Value, bail};
+use itertools::Itertools;
+
+use super::query::named;
+use super::*;
+
+const TIME_ZONE: &str = "spark.sql.session.timeZone";
+
+impl AstBuilder<'_> {
+    pub(super) fn statement(&self, statement: &Syntax) -> Result<Statement> {
+        let name = |name| self.object_name(name);
+        let optional = |name: &Option<ast::ObjectName>| name.as_ref().map(|name| self.object_name(name)).transpose();
+        let command = match statement {
+            Syntax::Query(query) => return Ok(Statement::Query(self.query(query)?)),
+            Syntax::Unsupported(feature) => return Err(Error::unsupported(feature)),
+            Syntax::Explain(mode, statement) => Command::Explain(*mode, self.statement(statement)?),
+            Syntax::Insert(with, insert) => Command::Insert(self.insert(with.as_ref(), insert)?),
+            Syntax::ExecuteImmediate { sql, into, using } => self.execute_immediate(sql, into, using)?,
+
+            &Syntax::ShowSettings { verbose } => Command::ShowSettings { verbose },
+            Syntax::Set { key, value } => Command::Set { key: key.clone(), value: value.clone() },
+            Syntax::Reset(key) => Command::Reset(key.clone()),
+            Syntax::SetTimeZone(zone) => {
+                Command::Set { key: TIME_ZONE.into(), value: Some(self.time_zone(zone.as_ref())?) }
+            }
+            Syntax::SetCatalog(catalog) => Command::SetCatalog(name(catalog)?),
+            Syntax::Use(database) => Command::Use(name(database)?),
+            Syntax::DeclareVariables { replace, names, data_type, default } => {
+                self.declare_variables(*replace, names, data_type.as_ref(), default.as_ref())?
+            }
+            Syntax::SetVariables(assignments) => self.set_variables(assignments)?,
+            Syntax::SetVariablesFromQuery(names, query) => Command::SetVariables {
+                names: names.iter().map(|name| parts(name)).collect(),
+                query: self.query(query)?,
+            },
+
+            Syntax::CreateDatabase { if_not_exists, name, clauses } => {
+                self.create_database(name, *if_not_exists, clauses)?
+            }
+            Syntax::CreateTable(table) => self.create_table(table)?,
+            Syntax::CreateView(view) => self.create_view(view)?,
+            Syntax::CreateFunction(function) => self.create_function(function)?,
+            Syntax::Alter(kind, object, change) => {
+                Command::Alter { kind: *kind, name: name(object)?, change: self.alteration(change)? }
+            }
+            &Syntax::Drop { kind, temporary, if_exists, name: ref object, cascade } => {
+                Command::Drop { kind, name: name(object)?, temporary, if_exists, cascade }
+            }
+            Syntax::Truncate(table, spec) => {
+                Command::Truncate { table: name(table)?, partition: self.partition(spec)? }
+            }
+
+            Syntax::CacheTable { lazy, name, query, .. } => self.cache_table(name, *lazy, query.as_deref())?,
+            Syntax::UncacheTable { if_exists, name: table } => {
+                Command::UncacheTable { name: name(table)?, if_exists: *if_exists }
+            }
+            Syntax::ClearCache => Command::ClearCache,
+            Syntax::RefreshTable(table) => Command::RefreshTable(name(table)?),
+            Syntax::RepairTable(table) => Command::RepairTable(name(table)?),
+            Syntax::Analyze(table) => Command::Analyze(optional(table)?),
+
+            Syntax::Show { what, within, pattern } => {
+                Command::Show { what: *what, within: optional(within)?, pattern: pattern.clone() }
+            }
+            Syntax::ShowColumns { table, database } => {
+                Command::ShowColumns { table: name(table)?, database: optional(database)? }
+            }
+            Syntax::ShowPartitions(table, spec) => {
+                Command::ShowPartitions { table: name(table)?, partition: self.partition(spec)? }
+            }
+            Syntax::ShowProperties(table, key) => Command::ShowProperties { table: name(table)?, key: key.clone() },
+            Syntax::ShowCreateTable(table) => Command::ShowCreateTable(name(table)?),
+            Syntax::ShowCurrentDatabase => Command::ShowCurrentDatabase,
+            &Syntax::DescribeTable { extended, name: ref table, ref partition, ref column } => Command::DescribeTable {
+                name: name(table)?,
+                extended,
+                partition: self.partition(partition)?,
+                column: parts(column),
+            },
+            &Syntax::DescribeDatabase { extended, name: ref object } => {
+                Command::DescribeDatabase { name: name(object)?, extended }
+            }
+            &Syntax::DescribeFunction { extended, name: ref object } => {
+                Command::DescribeFunction { name: name(object)?, extended }
+            }
+            Syntax::DescribeQuery(query) => Command::DescribeQuery(self.query(query)?),
+        };
+        Ok(command.into())
+    }
+
+    pub(super) fn query_text(&self, query: &ast::Query) -> Result<QueryText> {
+        Ok(QueryText { plan: self.query(query)?, text: self.text(query.span) })
+    }
+
+    pub(super) fn partition(&self, spec: &ast::PartitionSpec) -> Result<PartitionSpec> {
+        if let Some((name, _)) = spec.iter().duplicates_by(|(name, _)| name.text.to_lowercase()).next() {
+            return Err(error_at(name.span, "DUPLICATE_KEY", format!("PARTITION names {} twice.", name.text)));
+        }
+        let convert = |(name, value): &(ast::Ident, Option<ast::Expr>)| match self.optional(value.as_ref())? {
+            Some(value) if value.as_literal().is_none() => {
+                Err(Error::new("PARSE_SYNTAX_ERROR", "Syntax error: a partition's value is a literal.")
+                    .at(value.span()))
+            }
+            value => Ok((name.text.as_str().into(), value)),
+        };
+        spec.iter().map(convert).collect()
+    }
+
+    fn insert(&self, with: Option<&ast::With>, insert: &ast::Insert) -> Result<Insert> {
+        if insert.by_name && !insert.columns.is_empty() {
+            bail!("PARSE_SYNTAX_ERROR", "Syntax error: INSERT takes a list of columns or BY NAME, not both.");
+        }
+        if insert.if_not_exists && (!insert.overwrite || insert.partition.iter().any(|(_, value)| value.is_none())) {
+            bail!(
+                "_LEGACY_ERROR_TEMP_0035",
+                "IF NOT EXISTS needs INSERT OVERWRITE with a value for each partition column."
+            );
+        }
+        Ok(Insert {
+            table: self.object_name(&insert.table)?,
+            overwrite: insert.overwrite,
+            partition: self.partition(&insert.partition)?,
+            if_partition_not_exists: insert.if_not_exists,
+            columns: names(&insert.columns),
+            by_name: insert.by_name,
+            query: self.with(with, self.query(&insert.query)?)?,
+        })
+    }
+
+    fn execute_immediate(
+        &self,
+        sql: &ast::Expr,
+        into: &[Vec<ast::Ident>],
+        using: &[ast::NamedExpr],
+    ) -> Result<Command> {
+        let using = match using {
+            [ast::NamedExpr { expr: ast::Expr { kind: ast::ExprKind::Row(list), .. }, alias: None }] => list,
+            _ => using,
+        };
+        let into = into.iter().map(|name| parts(name)).collect();
+        Ok(Command::ExecuteImmediate { sql: self.expr(sql)?, into, using: self.all_aliased(using)? })
+    }
+
+    fn time_zone(&self, zone: Option<&ast::Expr>) -> Result<String> {
+        const MICROS_PER_SECOND: i64 = 1_000_000;
+        const MAX_OFFSET_SECONDS: u64 = 18 * 3600;
+        let Some(zone) = self.optional(zone)? else { return Ok("LOCAL".into()) };
+        match zone.kind() {
+            ExprKind::Literal(name, DataType::String) => Ok(name.as_str().unwrap_or_default().to_owned()),
+            ExprKind::Literal(Value::Int(micros), DataType::DayTimeInterval(..)) => {
+                let seconds = (micros / MICROS_PER_SECOND).unsigned_abs();
+                if micros % MICROS_PER_SECOND != 0 || seconds > MAX_OFFSET_SECONDS {
+                    bail!(
+                        "INVALID_INTERVAL_FORMAT.TIMEZONE_INTERVAL_OUT_OF_RANGE",
+                        "A zone is whole seconds, up to 18 hours."
+                    );
+                }
+                let offset =
+                    format!("{}{:02}:{:02}", if *micros < 0 { '-' } else { '+' }, seconds / 3600, seconds / 60 % 60);
+                Ok(if seconds % 60 == 0 { offset } else { format!("{offset}:{:02}", seconds % 60) })
+            }
+            _ => bail!("_LEGACY_ERROR_TEMP_0045", "SET TIME ZONE takes a string, an interval or LOCAL."),
+        }
+    }
+
+    fn declare_variables(
+        &self,
+        replace: bool,
+        names: &[ast::ObjectName],
+        data_type: Option<&ast::DataType>,
+        default: Option<&ast::Expr>,
+    ) -> Result<Command> {
+        if data_type.is_none() && default.is_none() {
+            bail!("INVALID_SQL_SYNTAX.VARIABLE_TYPE_OR_DEFAULT_REQUIRED", "Give the variable a type or a DEFAULT.");
+        }
+        Ok(Command::DeclareVariables {
+            replace,
+            names: names.iter().map(|name| self.object_name(name)).try_collect()?,
+            data_type: data_type.map(|data_type| self.data_type(data_type)).transpose()?,
+            default: self.optional(default)?,
+        })
+    }
+
+    fn set_variables(&self, assignments: &[(Vec<ast::Ident>, ast::Expr)]) -> Result<Command> {
+        let values: Vec<Expr> =
+            self.exprs(assignments.iter().map(|(_, value)| value))?.into_iter().map(named).collect();
+        let names = assignments.iter().map(|(name, _)| parts(name)).collect();
+        Ok(Command::SetVariables { names, query: Plan::one_row().project(values) })
+    }
+
+    fn cache_table(&self, name: &ast::ObjectName, lazy: bool, query: Option<&ast::Query>) -> Result<Command> {
+        let name = self.object_name(name)?;
+        if query.is_some() && name.len() > 1 {
+            bail!("_LEGACY_ERROR_TEMP_0037", "CACHE TABLE … AS makes a temporary view, whose name has no database.");
+        }
+        Ok(Command::CacheTable { name, lazy, query: query.map(|query| self.query_text(query)).transpose()? })
+    }
+}

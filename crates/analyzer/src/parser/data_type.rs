@@ -1,0 +1,116 @@
+//! Type names.
+
+use firesteel_grammar::ast::{self, TypeKind};
+use firesteel_plan::with_stack;
+use firesteel_types::{DataType, Error, MAX_PRECISION, Result, StructField, bail};
+
+use super::interval::{interval_type, keyword_field};
+use super::{AstBuilder, range};
+
+/// The most digits that a TIME has after the second.
+pub(super) const TIME_PRECISION: u8 = 6;
+
+impl AstBuilder<'_> {
+    pub(super) fn data_type(&self, data_type: &ast::DataType) -> Result<DataType> {
+        with_stack(|| self.type_kind(&data_type.kind)).map_err(|error| error.at(range(data_type.span)))
+    }
+
+    pub(super) fn fields(&self, fields: &[ast::Field]) -> Result<Vec<StructField>> {
+        let convert = |field: &ast::Field| {
+            Ok(StructField::new(field.name.as_str(), self.data_type(&field.data_type)?, !field.not_null))
+        };
+        fields.iter().map(convert).collect()
+    }
+
+    /// What plain `TIMESTAMP` means.
+    pub(super) fn timestamp_type(&self) -> DataType {
+        match self.conf.get("spark.sql.timestampType") {
+            Some(name) if name.eq_ignore_ascii_case("TIMESTAMP_NTZ") => DataType::TimestampNtz,
+            _ => DataType::Timestamp,
+        }
+    }
+
+    fn type_kind(&self, kind: &TypeKind) -> Result<DataType> {
+        Ok(match kind {
+            TypeKind::Named(name, sizes) => self.named_type(&name.to_ascii_lowercase(), sizes)?,
+            TypeKind::Interval(from, to) => {
+                let first = keyword_field(from)?;
+                interval_type(first, to.as_deref().map(keyword_field).transpose()?)?
+            }
+            TypeKind::Array(element) => DataType::array(self.data_type(element)?),
+            TypeKind::Map(key, value) => DataType::map(self.data_type(key)?, self.data_type(value)?),
+            TypeKind::Struct(fields) => DataType::Struct(self.fields(fields)?.into()),
+            TypeKind::Collated(data_type, collation) => {
+                require_default_collation(collation)?;
+                self.data_type(data_type)?
+            }
+        })
+    }
+
+    fn named_type(&self, name: &str, sizes: &[i64]) -> Result<DataType> {
+        Ok(match (name, sizes) {
+            ("boolean", []) => DataType::Boolean,
+            ("tinyint" | "byte", []) => DataType::Byte,
+            ("smallint" | "short", []) => DataType::Short,
+            ("int" | "integer", []) => DataType::Integer,
+            ("bigint" | "long", []) => DataType::Long,
+            ("float" | "real", []) => DataType::Float,
+            ("double", []) => DataType::Double,
+            ("decimal" | "dec" | "numeric", []) => DataType::Decimal(10, 0),
+            ("decimal" | "dec" | "numeric", &[precision]) => decimal_type(precision, 0)?,
+            ("decimal" | "dec" | "numeric", &[precision, scale]) => decimal_type(precision, scale)?,
+            ("string", []) => DataType::String,
+            ("char" | "character", &[length]) => DataType::Char(string_length(length)?),
+            ("varchar", &[length]) => DataType::Varchar(string_length(length)?),
+            ("binary", []) => DataType::Binary,
+            ("date", []) => DataType::Date,
+            ("timestamp", []) => self.timestamp_type(),
+            ("timestamp_ltz", []) => DataType::Timestamp,
+            ("timestamp_ntz", []) => DataType::TimestampNtz,
+            ("time", []) => DataType::Time(TIME_PRECISION),
+            ("time", &[precision]) => match u8::try_from(precision) {
+                Ok(precision @ ..=TIME_PRECISION) => DataType::Time(precision),
+                _ => bail!("UNSUPPORTED_TIME_PRECISION", "TIME keeps 0 to {TIME_PRECISION} digits, not {precision}."),
+            },
+            ("interval", []) => DataType::CalendarInterval,
+            ("void", []) => DataType::Null,
+            ("char" | "character" | "varchar", []) => {
+                bail!("DATATYPE_MISSING_SIZE", "Give the type a length, as in {name}(10).")
+            }
+            ("array", []) => bail!("INCOMPLETE_TYPE_DEFINITION.ARRAY", "Name the element's type, as in ARRAY<INT>."),
+            ("map", []) => bail!("INCOMPLETE_TYPE_DEFINITION.MAP", "Name both types, as in MAP<STRING, INT>."),
+            ("struct", []) => bail!("INCOMPLETE_TYPE_DEFINITION.STRUCT", "List the fields, as in STRUCT<a: INT>."),
+            ("variant" | "geometry" | "geography", _) => {
+                return Err(Error::unsupported(format_args!("the {} type", name.to_ascii_uppercase())));
+            }
+            (_, []) => bail!("UNSUPPORTED_DATATYPE", "There is no type named {name}."),
+            _ => bail!("UNSUPPORTED_DATATYPE", "There is no type {name} with such a size."),
+        })
+    }
+}
+
+fn decimal_type(precision: i64, scale: i64) -> Result<DataType> {
+    let Ok(precision @ ..=MAX_PRECISION) = u8::try_from(precision) else {
+        bail!(
+            "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
+            "A decimal has at most {MAX_PRECISION} digits, not {precision}."
+        )
+    };
+    match u8::try_from(scale) {
+        Ok(scale) if scale <= precision => Ok(DataType::Decimal(precision, scale)),
+        _ => bail!("_LEGACY_ERROR_TEMP_1228", "A decimal of {precision} digits cannot have {scale} after the point."),
+    }
+}
+
+fn string_length(length: i64) -> Result<u32> {
+    u32::try_from(length).map_err(|_| Error::new("UNSUPPORTED_DATATYPE", format!("{length} is too long for a string.")))
+}
+
+pub(super) fn require_default_collation(name: &[ast::Ident]) -> Result<()> {
+    match name.last() {
+        Some(name) if !name.text.eq_ignore_ascii_case("UTF8_BINARY") => {
+            Err(Error::unsupported(format_args!("the collation {}", name.text)).at(range(name.span)))
+        }
+        _ => Ok(()),
+    }
+}

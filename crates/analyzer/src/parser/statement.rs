@@ -1,0 +1,315 @@
+//! What a statement asks for: plain data and unresolved plans.
+
+use firesteel_grammar::ast;
+pub use firesteel_grammar::ast::{ExplainMode, Listing, ObjectKind, SchemaBinding};
+use firesteel_plan::{Expr, Name, Plan};
+use firesteel_types::DataType;
+
+/// A dotted name, as written.
+pub type MultipartName = Vec<Name>;
+
+/// `OPTIONS` or `TBLPROPERTIES`, in the order written. No key comes twice.
+pub type Properties = Vec<(String, String)>;
+
+/// `PARTITION (a = 1, b)`: each column with its literal, if it has one. Empty when there is no such clause.
+pub type PartitionSpec = Vec<(Name, Option<Expr>)>;
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Query(Plan),
+    Command(Box<Command>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Command {
+    Explain(ExplainMode, Statement),
+    Insert(Insert),
+    /// Each of `using` is an `UnresolvedAlias` if it was given a name.
+    ExecuteImmediate {
+        sql: Expr,
+        into: Vec<MultipartName>,
+        using: Vec<Expr>,
+    },
+
+    /// `SET`, or `SET -v`.
+    ShowSettings {
+        verbose: bool,
+    },
+    /// With no value, shows the setting. `SET TIME ZONE` is this too.
+    Set {
+        key: String,
+        value: Option<String>,
+    },
+    /// With no key, resets everything.
+    Reset(Option<String>),
+    SetCatalog(MultipartName),
+    Use(MultipartName),
+    /// There is a type or a default, or both.
+    DeclareVariables {
+        replace: bool,
+        names: Vec<MultipartName>,
+        data_type: Option<DataType>,
+        default: Option<Expr>,
+    },
+    /// The query has a column for each variable.
+    SetVariables {
+        names: Vec<MultipartName>,
+        query: Plan,
+    },
+
+    CreateDatabase(CreateDatabase),
+    CreateTable(CreateTable),
+    CreateView(CreateView),
+    CreateTempViewUsing(CreateTempViewUsing),
+    CreateFunction(CreateFunction),
+    Alter {
+        kind: ObjectKind,
+        name: MultipartName,
+        change: Alteration,
+    },
+    Drop {
+        kind: ObjectKind,
+        name: MultipartName,
+        temporary: bool,
+        if_exists: bool,
+        cascade: bool,
+    },
+    Truncate {
+        table: MultipartName,
+        partition: PartitionSpec,
+    },
+
+    /// With a query, first defines a temporary view of it.
+    CacheTable {
+        name: MultipartName,
+        lazy: bool,
+        query: Option<QueryText>,
+    },
+    UncacheTable {
+        name: MultipartName,
+        if_exists: bool,
+    },
+    ClearCache,
+    RefreshTable(MultipartName),
+    /// `MSCK REPAIR TABLE`, or `ALTER TABLE … RECOVER PARTITIONS`.
+    RepairTable(MultipartName),
+    /// `ANALYZE TABLE`, or with no name `ANALYZE TABLES`.
+    Analyze(Option<MultipartName>),
+
+    Show {
+        what: Listing,
+        within: Option<MultipartName>,
+        pattern: Option<String>,
+    },
+    ShowColumns {
+        table: MultipartName,
+        database: Option<MultipartName>,
+    },
+    ShowPartitions {
+        table: MultipartName,
+        partition: PartitionSpec,
+    },
+    ShowProperties {
+        table: MultipartName,
+        key: Option<String>,
+    },
+    ShowCreateTable(MultipartName),
+    ShowCurrentDatabase,
+    /// `column` is empty when the whole table is described.
+    DescribeTable {
+        name: MultipartName,
+        extended: bool,
+        partition: PartitionSpec,
+        column: MultipartName,
+    },
+    DescribeDatabase {
+        name: MultipartName,
+        extended: bool,
+    },
+    DescribeFunction {
+        name: MultipartName,
+        extended: bool,
+    },
+    DescribeQuery(Plan),
+}
+
+impl From<Command> for Statement {
+    fn from(command: Command) -> Self {
+        Self::Command(Box::new(command))
+    }
+}
+
+/// A query that is kept, with the text it was written as.
+#[derive(Clone, Debug)]
+pub struct QueryText {
+    pub plan: Plan,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Insert {
+    pub table: MultipartName,
+    pub overwrite: bool,
+    pub partition: PartitionSpec,
+    pub if_partition_not_exists: bool,
+    /// Empty when no columns are listed.
+    pub columns: Vec<Name>,
+    pub by_name: bool,
+    /// `DEFAULT` in it is an `UnresolvedAttribute`.
+    pub query: Plan,
+}
+
+#[derive(Clone, Debug)]
+pub struct CreateDatabase {
+    pub name: MultipartName,
+    pub if_not_exists: bool,
+    pub comment: Option<String>,
+    pub location: Option<String>,
+    pub properties: Properties,
+}
+
+#[derive(Clone, Debug)]
+pub struct CreateTable {
+    pub name: MultipartName,
+    pub replace: bool,
+    pub if_not_exists: bool,
+    pub external: bool,
+    /// Includes the partition columns that `PARTITIONED BY` gives types to. Empty with `like` or `query`.
+    pub columns: Vec<ColumnDefinition>,
+    pub like: Option<MultipartName>,
+    pub query: Option<Plan>,
+    /// From `USING` or `STORED AS`, in lower case.
+    pub provider: Option<String>,
+    pub options: Properties,
+    pub partitioned_by: Vec<Name>,
+    pub buckets: Option<BucketSpec>,
+    pub cluster_by: Vec<MultipartName>,
+    pub location: Option<String>,
+    pub comment: Option<String>,
+    pub properties: Properties,
+}
+
+/// A column of a table, or a parameter of a function.
+#[derive(Clone, Debug)]
+pub struct ColumnDefinition {
+    pub name: Name,
+    pub data_type: DataType,
+    pub nullable: bool,
+    /// The expression and its text.
+    pub default: Option<(Expr, String)>,
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct BucketSpec {
+    pub columns: Vec<Name>,
+    pub sorted_by: Vec<Name>,
+    pub count: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ViewScope {
+    Persistent,
+    Temporary,
+    GlobalTemporary,
+}
+
+impl ViewScope {
+    pub(super) fn of(modifiers: ast::CreateModifiers) -> Self {
+        match (modifiers.temporary, modifiers.global) {
+            (false, _) => Self::Persistent,
+            (true, false) => Self::Temporary,
+            (true, true) => Self::GlobalTemporary,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct CreateView {
+    pub name: MultipartName,
+    pub scope: ViewScope,
+    pub replace: bool,
+    pub if_not_exists: bool,
+    /// Each name with its comment. Empty when the query names the columns.
+    pub columns: Vec<(Name, Option<String>)>,
+    pub comment: Option<String>,
+    pub properties: Properties,
+    pub schema_binding: Option<SchemaBinding>,
+    pub query: QueryText,
+}
+
+/// `CREATE TEMPORARY VIEW … USING parquet OPTIONS (…)`.
+#[derive(Clone, Debug)]
+pub struct CreateTempViewUsing {
+    pub name: MultipartName,
+    pub scope: ViewScope,
+    pub replace: bool,
+    /// Empty when the files give the schema.
+    pub columns: Vec<ColumnDefinition>,
+    /// In lower case.
+    pub provider: String,
+    pub options: Properties,
+}
+
+#[derive(Clone, Debug)]
+pub struct CreateFunction {
+    pub name: MultipartName,
+    pub replace: bool,
+    pub temporary: bool,
+    pub if_not_exists: bool,
+    pub parameters: Vec<ColumnDefinition>,
+    pub comment: Option<String>,
+    pub deterministic: Option<bool>,
+    pub body: FunctionBody,
+    pub body_text: String,
+}
+
+#[derive(Clone, Debug)]
+pub enum FunctionBody {
+    /// `RETURN SELECT …` is a scalar subquery here.
+    Scalar { returns: Option<DataType>, expr: Expr },
+    /// `columns` is empty when the query gives them.
+    Table { columns: Vec<ColumnDefinition>, query: Plan },
+}
+
+#[derive(Clone, Debug)]
+pub enum Alteration {
+    RenameTo(MultipartName),
+    SetProperties(Properties),
+    UnsetProperties {
+        keys: Vec<String>,
+        if_exists: bool,
+    },
+    SetLocation(String),
+    SetComment(Option<String>),
+    SetQuery(QueryText),
+    SetSchemaBinding(SchemaBinding),
+    AddColumns(Vec<ColumnDefinition>),
+    DropColumns {
+        columns: Vec<MultipartName>,
+        if_exists: bool,
+    },
+    RenameColumn {
+        column: MultipartName,
+        to: Name,
+    },
+    AlterColumns(Vec<(MultipartName, ColumnChange)>),
+    /// Each partition with its location, if it was given one.
+    AddPartitions {
+        partitions: Vec<(PartitionSpec, Option<String>)>,
+        if_not_exists: bool,
+    },
+    DropPartitions {
+        partitions: Vec<PartitionSpec>,
+        if_exists: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum ColumnChange {
+    Type(DataType),
+    Comment(String),
+    Nullable(bool),
+    /// The expression and its text; `None` drops the default.
+    Default(Option<(Expr, String)>),
+}
