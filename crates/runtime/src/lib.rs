@@ -3,6 +3,7 @@
 
 pub mod arrow;
 mod batch;
+mod batch_io;
 mod builder;
 pub mod decode;
 mod facts;
@@ -13,6 +14,7 @@ pub mod murmur3;
 mod pages;
 mod predicate;
 mod select;
+pub mod sort;
 mod strings;
 mod vector;
 mod workers;

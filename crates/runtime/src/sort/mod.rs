@@ -1,0 +1,57 @@
+//! Sorting, top-k and the merge of two sorted inputs.
+
+mod field;
+mod merge;
+mod radix;
+mod rounds;
+#[cfg(test)]
+mod tests;
+mod top_k;
+
+use std::cmp::Ordering;
+
+use firesteel_types::{Datum, Result};
+pub use merge::{gallop, merge_ranges};
+pub use top_k::TopK;
+
+use crate::{Batch, Pages, Workers};
+use rounds::Order;
+
+/// The rows in each batch of a sort's output.
+const OUTPUT_ROWS: usize = 16 * 1024;
+
+/// A column to order by. Dictionary codes order as their strings do; nested values must be normalized.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SortKey {
+    pub column: usize,
+    pub ascending: bool,
+    pub nulls_first: bool,
+}
+
+impl SortKey {
+    /// `Less` if a row with `a` comes before one with `b`.
+    #[inline]
+    pub fn compare(&self, a: Datum, b: Datum) -> Ordering {
+        let forward = if a.is_null() || b.is_null() { self.nulls_first } else { self.ascending };
+        if forward { a.compare(b) } else { b.compare(a) }
+    }
+}
+
+/// The rows of `pages` in the order of `keys`. Rows that tie keep their order.
+pub fn sort(pages: &Pages, keys: &[SortKey], workers: &Workers) -> Result<Pages> {
+    let all = pages.concat(workers)?;
+    let workers = workers.for_rows(all.rows);
+    let order = Order::of(&all, keys, &workers)?;
+    let parts = workers.map(all.rows.div_ceil(OUTPUT_ROWS), |part| {
+        Ok(order.rows(part * OUTPUT_ROWS..all.rows.min((part + 1) * OUTPUT_ROWS)))
+    })?;
+    drop(order);
+    let mut batches: Vec<_> = parts.iter().map(|rows| Batch::new(Vec::new(), rows.len())).collect();
+    // A column at a time, so that the random reads stay within as little memory as they can.
+    for column in all.columns {
+        let gather = |rows: &[u32]| if rows.is_sorted() { column.select(rows) } else { column.take(rows) };
+        let vectors = workers.map(parts.len(), |part| Ok(gather(&parts[part])))?;
+        batches.iter_mut().zip(vectors).for_each(|(batch, vector)| batch.columns.push(vector));
+    }
+    Ok(Pages { facts: pages.facts.clone(), batches })
+}
