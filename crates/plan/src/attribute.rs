@@ -32,11 +32,13 @@ pub struct Attribute {
     pub nullable: bool,
     /// The names that may precede it, such as a database and a table.
     pub qualifier: Option<Arc<[Arc<str>]>>,
+    /// A key that a `USING` join merged: `*` omits it, and only a qualified name finds it.
+    pub hidden: bool,
 }
 
 impl Attribute {
     pub fn new(id: ExprId, name: impl Into<Arc<str>>, data_type: DataType, nullable: bool) -> Self {
-        Self { id, name: name.into(), data_type, nullable, qualifier: None }
+        Self { id, name: name.into(), data_type, nullable, qualifier: None, hidden: false }
     }
 
     pub fn with_id(&self, id: ExprId) -> Self {

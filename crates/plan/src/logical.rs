@@ -169,6 +169,13 @@ impl Plan {
         }
     }
 
+    /// The kinds of this node and of its own expressions.
+    pub fn own_patterns(&self) -> Patterns {
+        let mut patterns = pattern(self.kind());
+        self.kind().for_each_expression(&mut |expr| patterns = patterns.or(expr.patterns()));
+        patterns
+    }
+
     /// This node's own expressions.
     pub fn expressions(&self) -> Vec<&Expr> {
         let mut all = Vec::new();

@@ -96,6 +96,11 @@ impl<T: TreeNode, C> Rule<T, C> {
         Self { required: true, ..self }
     }
 
+    /// The kinds of node that it may match.
+    pub const fn patterns(&self) -> Patterns {
+        self.patterns
+    }
+
     pub fn apply(&self, tree: &T, context: &C) -> Result<Option<T>> {
         let apply = &mut |node: &T| (self.apply)(node, context);
         match self.traversal {

@@ -42,6 +42,14 @@ settings! {
     ansi: bool = ("spark.sql.ansi.enabled", boolean, "true"),
     /// Names must match in case.
     case_sensitive: bool = ("spark.sql.caseSensitive", boolean, "false"),
+    /// An integer in `GROUP BY` is a position in the select list.
+    group_by_ordinal: bool = ("spark.sql.groupByOrdinal", boolean, "true"),
+    /// An integer in `ORDER BY` is a position in the select list.
+    order_by_ordinal: bool = ("spark.sql.orderByOrdinal", boolean, "true"),
+    /// `GROUP BY` may name an alias of the select list.
+    group_by_aliases: bool = ("spark.sql.groupByAliases", boolean, "true"),
+    /// A subquery may read columns of queries more than one level out.
+    nested_correlation: bool = ("spark.sql.optimizer.supportNestedCorrelatedSubqueries.enabled", boolean, "false"),
     /// The zone in which timestamps are read and printed.
     time_zone: TimeZone = ("spark.sql.session.timeZone", time_zone, "LOCAL"),
     /// Decimal arithmetic gives up scale to keep whole digits.
