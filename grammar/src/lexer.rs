@@ -4,7 +4,7 @@ use crate::ast::Span;
 use crate::token::{Terminal, Token};
 use crate::{Dialect, ErrorKind, Result, SyntaxError};
 
-/// All the tokens of `sql`, with each `IDENTIFIER('a.b')` replaced by the name it spells.
+/// All the tokens of `sql`, with each `IDENTIFIER('a.b')` opened up into the name it spells.
 pub fn tokenize(sql: &str, dialect: Dialect) -> Result<Vec<Token>> {
     let mut tokens = Vec::with_capacity(sql.len() / 4 + 2);
     for token in Lexer::new(sql, dialect) {
@@ -19,7 +19,7 @@ pub fn tokenize(sql: &str, dialect: Dialect) -> Result<Vec<Token>> {
 
 /// A plain literal may stand wherever a name may. Any other argument is left to the grammar.
 fn inline_identifier_clause(sql: &str, tokens: &mut Vec<Token>) {
-    let [.., word, open, literal, _] = tokens[..] else { return };
+    let [.., word, open, literal, close] = tokens[..] else { return };
     let is_clause = literal.is(Terminal::String) && open.is(Terminal::LeftParen) && word.is_word(sql, &["IDENTIFIER"]);
     let text = literal.span.text(sql);
     if !is_clause || !text.starts_with('\'') || text.contains('\\') || text.contains("''") {
@@ -30,10 +30,11 @@ fn inline_identifier_clause(sql: &str, tokens: &mut Vec<Token>) {
     let Ok(parts) = inside.collect::<Result<Vec<_>>>() else { return };
     let fits = |(i, part): (usize, &Token)| if i % 2 == 0 { part.is_name() } else { part.is(Terminal::Dot) };
     if parts.len() % 2 == 1 && parts.iter().enumerate().all(fits) {
+        let as_name = |part: &Token| if part.is_name() { Token::new(Terminal::Name, part.span) } else { *part };
         tokens.truncate(tokens.len() - 4);
-        tokens.extend(
-            parts.iter().map(|part| if part.is_name() { Token::new(Terminal::Name, part.span) } else { *part }),
-        );
+        tokens.push(Token::new(Terminal::IdentifierStart, Span::new(word.span.start, literal.span.start + 1)));
+        tokens.extend(parts.iter().map(as_name));
+        tokens.push(Token::new(Terminal::IdentifierEnd, Span::new(literal.span.end - 1, close.span.end)));
     }
 }
 

@@ -30,6 +30,9 @@ pub enum Terminal {
     PipeArrow,
     HintStart,
     HintEnd,
+    /// The `IDENTIFIER('` and `')` around a name.
+    IdentifierStart,
+    IdentifierEnd,
     Eq,
     NullSafeEq,
     NotEq,

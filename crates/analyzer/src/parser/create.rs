@@ -121,13 +121,12 @@ impl AstBuilder<'_> {
     }
 
     fn view_name(&self, name: &ast::ObjectName, modifiers: ast::CreateModifiers) -> Result<MultipartName> {
-        let name = self.object_name(name)?;
-        if modifiers.temporary && name.len() > 1 {
-            bail!(
-                "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
-                "A temporary view's name has one part, unlike {}.",
-                name.join(".")
-            );
+        let mut name = self.object_name(name)?;
+        if modifiers.temporary {
+            let qualifier = name.drain(..name.len().saturating_sub(1)).join(".");
+            if !["", "session", "system.session"].contains(&qualifier.to_lowercase().as_str()) {
+                bail!("INVALID_TEMP_OBJ_QUALIFIER", "A temporary view belongs to the session, not to {qualifier}.");
+            }
         }
         Ok(name)
     }

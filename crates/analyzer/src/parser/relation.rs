@@ -106,6 +106,9 @@ impl AstBuilder<'_> {
             Some(JoinCriteria::On(condition)) => {
                 return Ok(join(left, right, join_type, Some(self.expr(condition)?), lateral));
             }
+            Some(JoinCriteria::Using(_)) if lateral => {
+bail!("UNSUPPORTED_FEATURE.LATERAL_JOIN_USING", "A LATERAL join takes ON, not USING.")
+}
             Some(JoinCriteria::Using(columns)) => Some(names(columns)),
             None if clause.natural => None,
             None => return Ok(join(left, right, join_type, None, lateral)),
