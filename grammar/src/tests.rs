@@ -33,11 +33,15 @@ fn every_keyword_is_also_a_name() {
     let keywords: Vec<_> = table.split('"').skip(1).step_by(2).collect();
     assert!(keywords.contains(&"SELECT"));
     for word in keywords {
-        let parsed = select(&format!("SELECT 1 {word}, {word}, t.{word} AS {word}, {word}(1, 2), 2 FROM {word}.{word} t"));
+        let parsed =
+            select(&format!("SELECT 1 {word}, {word}, t.{word} AS {word}, {word}(1, 2), 2 FROM {word}.{word} t"));
         assert_eq!(parsed.items.len(), 5, "{word}");
         assert!(matches!(&parsed.items[0].alias, Some(Alias::One(alias)) if alias == word), "{word}");
         assert!(matches!(&parsed.items[1].expr.kind, ExprKind::Name(name) if name[0].text == word), "{word}");
-        assert!(matches!(parsed.items[3].expr.kind, ExprKind::Call(..) | ExprKind::Struct(_) | ExprKind::Unary(..)), "{word}");
+        assert!(
+            matches!(parsed.items[3].expr.kind, ExprKind::Call(..) | ExprKind::Struct(_) | ExprKind::Unary(..)),
+            "{word}"
+        );
     }
 }
 

@@ -36,7 +36,7 @@ impl AstBuilder<'_> {
             TypeKind::Interval(from, to) => {
                 let first = keyword_field(from)?;
                 interval_type(first, to.as_deref().map(keyword_field).transpose()?)
-.map_err(|error| Error::new("PARSE_SYNTAX_ERROR", error.message()))?
+                    .map_err(|error| Error::new("PARSE_SYNTAX_ERROR", error.message()))?
             }
             TypeKind::Array(element) => DataType::array(self.data_type(element)?),
             TypeKind::Map(key, value) => DataType::map(self.data_type(key)?, self.data_type(value)?),
@@ -99,7 +99,10 @@ fn decimal_type(precision: i64, scale: i64) -> Result<DataType> {
     };
     match u8::try_from(scale) {
         Ok(scale) if scale <= precision => Ok(DataType::Decimal(precision, scale)),
-        _ => bail!("DECIMAL_SCALE_EXCEEDS_PRECISION", "A decimal of {precision} digits cannot have {scale} after the point."),
+        _ => bail!(
+            "DECIMAL_SCALE_EXCEEDS_PRECISION",
+            "A decimal of {precision} digits cannot have {scale} after the point."
+        ),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The `|>` operators.
 
 use firesteel_grammar::ast::{self, Grouping, PipeOperator};
-use firesteel_plan::{Expr, ExprKind, Name, Plan, PlanKind};
+use firesteel_plan::{Expr, ExprKind, Name, Patterns, Plan, PlanKind, TreeNode};
 use firesteel_types::{Result, bail};
 
 use super::query::named;
@@ -23,12 +23,14 @@ impl AstBuilder<'_> {
             }),
             PipeOperator::Drop(columns) => Ok(input.project(vec![star(columns, None)])),
             PipeOperator::As(name) => Ok(with_alias(input, name)),
-            PipeOperator::Where(condition) => self.clause(sealed(input), PlanKind::Filter, condition),
+            PipeOperator::Where(condition) => {
+                Ok(seal(&self.clause(input.clone(), PlanKind::Filter, condition)?, &input))
+            }
             PipeOperator::Aggregate(items, group_by) => self.pipe_aggregate(input, items, group_by.as_deref()),
             PipeOperator::Sample(sample) => self.sample(input, sample),
             PipeOperator::Extension(extension) => self.extend(input, extension),
             PipeOperator::SetOperation(operation) => self.set_operation(input, operation),
-            PipeOperator::Organize(clauses) => self.organize(sealed(input), clauses),
+            PipeOperator::Organize(clauses) => Ok(seal(&self.organize(input.clone(), clauses)?, &input)),
         }
     }
 
@@ -62,6 +64,21 @@ impl AstBuilder<'_> {
 fn star(columns: &[Vec<ast::Ident>], replacement: Option<Expr>) -> Expr {
     let except = columns.iter().map(|name| parts(name)).collect();
     Expr::new(ExprKind::UnresolvedStar { target: Vec::<Name>::new().into(), except }, Vec::from_iter(replacement))
+}
+
+/// Puts `clauses` over the sealed `input`, unless they use a qualified name, which sealing would hide.
+fn seal(clauses: &Plan, input: &Plan) -> Plan {
+    if clauses.ptr_eq(input) {
+        return sealed(input.clone());
+    }
+    let may_qualify = |node: &Expr| match node.kind() {
+        ExprKind::UnresolvedAttribute(name) => name.len() > 1,
+        other => matches!(other, ExprKind::Subquery(_)),
+    };
+    if clauses.expressions().into_iter().flat_map(|expr| expr.walk(Patterns::ALL)).any(may_qualify) {
+        return clauses.clone();
+    }
+    clauses.with_children(clauses.children().iter().map(|child| seal(child, input)).collect())
 }
 
 /// Hides the columns that a select list left out, which a plain `ORDER BY` or `HAVING` could still reach.

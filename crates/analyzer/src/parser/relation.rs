@@ -107,8 +107,8 @@ impl AstBuilder<'_> {
                 return Ok(join(left, right, join_type, Some(self.expr(condition)?), lateral));
             }
             Some(JoinCriteria::Using(_)) if lateral => {
-bail!("UNSUPPORTED_FEATURE.LATERAL_JOIN_USING", "A LATERAL join takes ON, not USING.")
-}
+                bail!("UNSUPPORTED_FEATURE.LATERAL_JOIN_USING", "A LATERAL join takes ON, not USING.")
+            }
             Some(JoinCriteria::Using(columns)) => Some(names(columns)),
             None if clause.natural => None,
             None => return Ok(join(left, right, join_type, None, lateral)),

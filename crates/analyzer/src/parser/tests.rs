@@ -49,7 +49,10 @@ fn literals_take_the_narrowest_type() {
 #[test]
 fn special_syntax_means_its_plain_form() {
     for (special, plain) in [
-        ("a OR NOT b AND c = d | e ^ f & g << h + i * -j", "a OR ((NOT b) AND (c = (d | (e ^ (f & (g << (h + (i * (-j)))))))))"),
+        (
+            "a OR NOT b AND c = d | e ^ f & g << h + i * -j",
+            "a OR ((NOT b) AND (c = (d | (e ^ (f & (g << (h + (i * (-j)))))))))",
+        ),
         ("a NOT BETWEEN 1 AND 2 AND b", "(NOT between(a, 1, 2)) AND b"),
         ("a IS DISTINCT FROM b", "NOT a <=> b"),
         ("a NOT LIKE ALL ('x', 'y')", "NOT a LIKE 'x' AND NOT a LIKE 'y'"),
@@ -63,7 +66,10 @@ fn special_syntax_means_its_plain_form() {
         ("dateadd(day, 1, a)", "timestampadd(day, 1, a)"),
         ("first(f(a) IGNORE NULLS)", "first(f(a)) IGNORE NULLS"),
         ("IDENTIFIER('t' || '.a') + IDENTIFIER('f')(1)", "t.a + f(1)"),
-        ("f(a) OVER (ORDER BY b DESC ROWS 1 PRECEDING)", "f(a) OVER (SORT BY b DESC NULLS LAST ROWS BETWEEN 1 PRECEDING AND CURRENT ROW)"),
+        (
+            "f(a) OVER (ORDER BY b DESC ROWS 1 PRECEDING)",
+            "f(a) OVER (SORT BY b DESC NULLS LAST ROWS BETWEEN 1 PRECEDING AND CURRENT ROW)",
+        ),
     ] {
         assert_eq!(expr(special), expr(plain), "{special}");
     }
@@ -72,7 +78,10 @@ fn special_syntax_means_its_plain_form() {
 #[test]
 fn query_forms_mean_the_same() {
     for (special, plain) in [
-        ("TABLE a UNION TABLE b INTERSECT TABLE c EXCEPT TABLE d", "(TABLE a UNION (TABLE b INTERSECT TABLE c)) EXCEPT TABLE d"),
+        (
+            "TABLE a UNION TABLE b INTERSECT TABLE c EXCEPT TABLE d",
+            "(TABLE a UNION (TABLE b INTERSECT TABLE c)) EXCEPT TABLE d",
+        ),
         ("FROM a, b LEFT JOIN c ON x", "FROM (a CROSS JOIN b) LEFT OUTER JOIN c ON x"),
         ("FROM t SELECT a WHERE b", "SELECT a FROM t WHERE b"),
         ("SELECT 1 GROUP BY a, b WITH CUBE", "SELECT 1 GROUP BY GROUPING SETS ((a, b), a, b, ())"),
@@ -81,6 +90,8 @@ fn query_forms_mean_the_same() {
         ("SELECT 1 IDENTIFIER('a') FROM IDENTIFIER('b.c.`d`')", "SELECT 1 a FROM b.c.d"),
         ("TABLE t CLUSTER BY a", "TABLE t DISTRIBUTE BY a SORT BY a"),
         ("FROM t TABLESAMPLE (BUCKET 1 OUT OF 4)", "FROM t TABLESAMPLE (25 PERCENT)"),
+        ("FROM t |> SELECT a |> ORDER BY b", "FROM (SELECT a FROM t) ORDER BY b"),
+        ("FROM t |> SELECT t.a |> ORDER BY t.a", "SELECT t.a FROM t ORDER BY t.a"),
         ("FROM t |> WHERE a |> EXTEND 1 b", "SELECT *, 1 b FROM t WHERE a"),
         ("FROM t | AGGREGATE sum(a) GROUP BY b + 1 c", "SELECT b + 1 c, sum(a) FROM t GROUP BY b + 1"),
     ] {
@@ -142,7 +153,8 @@ fn create_table_gathers_its_clauses() {
 
 #[test]
 fn a_view_keeps_its_text() {
-    let Command::CreateView(view) = command("CREATE GLOBAL TEMP VIEW v (a COMMENT 'c') AS SELECT IDENTIFIER('x') ;") else {
+    let Command::CreateView(view) = command("CREATE GLOBAL TEMP VIEW v (a COMMENT 'c') AS SELECT IDENTIFIER('x') ;")
+    else {
         panic!()
     };
     assert_eq!((view.scope, view.query.text.as_str()), (ViewScope::GlobalTemporary, "SELECT IDENTIFIER('x')"));
@@ -153,7 +165,10 @@ fn commands_are_told_apart() {
     for (sql, start) in [
         ("SET TIME ZONE INTERVAL -90 MINUTES", r#"Set { key: "spark.sql.session.timeZone", value: Some("-01:30")"#),
         ("USE database", r#"Use(["database"])"#),
-        ("DECLARE OR REPLACE x INT = 1", r#"DeclareVariables { replace: true, names: [["x"]], data_type: Some(Integer)"#),
+        (
+            "DECLARE OR REPLACE x INT = 1",
+            r#"DeclareVariables { replace: true, names: [["x"]], data_type: Some(Integer)"#,
+        ),
         ("DESC TABLE t", "DescribeTable"),
         ("DESC QUERY TABLE t", "DescribeQuery"),
         ("DESCRIBE FUNCTION EXTENDED <=>", r#"DescribeFunction { name: ["<=>"], extended: true"#),
@@ -179,7 +194,10 @@ fn types_schemas_and_names_parse_alone() {
     let conf = Conf::default();
     let data_type = parse_data_type("MAP<long, STRUCT<a DEC, `b c`: INTERVAL DAY TO HOUR>>", &conf).unwrap();
     assert_eq!(data_type.to_string(), "map<bigint,struct<a:decimal(10,0),b c:interval day to hour>>");
-    assert_eq!(parse_table_schema("order INT NOT NULL", &conf).unwrap(), [StructField::new("order", DataType::Integer, false)]);
+    assert_eq!(
+        parse_table_schema("order INT NOT NULL", &conf).unwrap(),
+        [StructField::new("order", DataType::Integer, false)]
+    );
     assert_eq!(parse_multipart_identifier("a.`b.``c`", &conf).unwrap(), ["a".into(), "b.`c".into()]);
 }
 
