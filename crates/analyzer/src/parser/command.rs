@@ -161,7 +161,7 @@ impl AstBuilder<'_> {
                 }
                 let offset =
                     format!("{}{:02}:{:02}", if *micros < 0 { '-' } else { '+' }, seconds / 3600, seconds / 60 % 60);
-                Ok(if seconds % 60 == 0 { offset } else { format!("{offset}:{:02}", seconds % 60) })
+                Ok(if seconds.is_multiple_of(60) { offset } else { format!("{offset}:{:02}", seconds % 60) })
             }
             _ => bail!("_LEGACY_ERROR_TEMP_0045", "SET TIME ZONE takes a string, an interval or LOCAL."),
         }
