@@ -195,6 +195,8 @@ pub struct Call<'a> {
     /// When the query began, in microseconds since the epoch.
     pub now: i64,
     pub bind_lambda: Option<BindLambda<'a>>,
+    /// Reads a type or a list of columns, for the functions that take a schema as text.
+    pub parse_ddl: Option<fn(&str, &Conf) -> Result<DataType>>,
 }
 
 impl<'a> Call<'a> {
@@ -202,7 +204,7 @@ impl<'a> Call<'a> {
     pub fn new(name: &'a str, arguments: &'a [Expr], context: &'a crate::RuleContext) -> Self {
         let (conf, ids, now) = (&*context.conf, &context.ids, context.now);
         let (distinct, within_group, filter, ignore_nulls, bind_lambda) = (false, &[], None, None, None);
-        Self { name, arguments, distinct, within_group, filter, ignore_nulls, conf, ids, now, bind_lambda }
+        Self { name, arguments, distinct, within_group, filter, ignore_nulls, conf, ids, now, bind_lambda, parse_ddl: None }
     }
 }
 

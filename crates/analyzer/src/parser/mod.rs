@@ -51,6 +51,12 @@ pub fn parse_table_schema(sql: &str, conf: &Conf) -> Result<Vec<StructField>> {
     AstBuilder::new(sql, conf).fields(&grammar::parse_table_schema(sql, dialect(conf)).map_err(syntax_error)?)
 }
 
+/// Parses a type, or else a list of columns as a struct.
+pub fn parse_ddl(sql: &str, conf: &Conf) -> Result<DataType> {
+    parse_data_type(sql, conf)
+        .or_else(|error| parse_table_schema(sql, conf).map(|fields| DataType::Struct(fields.into())).or(Err(error)))
+}
+
 /// Parses a dotted name such as ``db.`my table` ``.
 pub fn parse_multipart_identifier(sql: &str, conf: &Conf) -> Result<MultipartName> {
     Ok(parts(&grammar::parse_multipart_identifier(sql, dialect(conf)).map_err(syntax_error)?))
