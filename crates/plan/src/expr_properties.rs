@@ -242,7 +242,10 @@ fn nullable(kind: &K, children: &[Expr]) -> bool {
         | K::CreateStruct(_)
         | K::Grouping { .. } => false,
         K::Cast(cast) => {
-            any() || (cast.mode != EvalMode::Ansi && !cast_always_succeeds(children[0].data_type(), &cast.to))
+            let from = children[0].data_type();
+            any()
+                || (!cast_always_succeeds(from, &cast.to)
+                    && (cast.mode != EvalMode::Ansi || ansi_cast_makes_null(from, &cast.to)))
         }
         K::Arithmetic(Arithmetic {
             op: ArithmeticOp::Add | ArithmeticOp::Subtract | ArithmeticOp::Multiply,
@@ -277,6 +280,12 @@ fn nullable(kind: &K, children: &[Expr]) -> bool {
         },
         _ => any(),
     }
+}
+
+/// NaN as a decimal and bad text as a legacy interval are NULL even in ANSI mode, as is a date as a number.
+fn ansi_cast_makes_null(from: &DataType, to: &DataType) -> bool {
+    matches!((from, to), (DataType::Float | DataType::Double, DataType::Decimal(..)) | (_, DataType::CalendarInterval))
+        || (*from == DataType::Date && to.is_numeric())
 }
 
 /// Whether every value of `from` has a value of `to`. False when in doubt.

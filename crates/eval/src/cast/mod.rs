@@ -1,0 +1,173 @@
+//! `CAST` and `TRY_CAST`.
+
+mod datetime;
+mod interval;
+mod number;
+mod text;
+
+use firesteel_plan::function::Kernel;
+use firesteel_plan::{Cast, EvalMode};
+use firesteel_runtime::Vector;
+use firesteel_types::coercion::{is_ansi_interval, is_datetime};
+use firesteel_types::text::{sql_literal, sql_type};
+use firesteel_types::{DataType, Datum, Error, Result, Value, decimal};
+use jiff::tz::TimeZone;
+
+use crate::arithmetic::{loops, out_of_precision, reject};
+use crate::columns;
+use crate::operator::Operator;
+
+/// Converts a value that is not NULL.
+type Convert = for<'a> fn(&Conversion, Datum<'a>, &'a mut Vec<u8>) -> Result<Datum<'a>>;
+
+/// A cast between two types.
+pub struct Conversion {
+    from: DataType,
+    to: DataType,
+    mode: EvalMode,
+    zone: TimeZone,
+    convert: Convert,
+    /// The casts of a nested value's elements, keys and values, or fields.
+    parts: Vec<Conversion>,
+}
+
+fn is_exact(data_type: &DataType) -> bool {
+    data_type.is_integral() || matches!(data_type, DataType::Decimal(..) | DataType::Boolean)
+}
+
+fn is_text(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::String | DataType::Char(_) | DataType::Varchar(_))
+}
+
+fn choose(from: &DataType, to: &DataType) -> Option<Convert> {
+    use DataType::*;
+    let is_bytes = |data_type: &DataType| is_text(data_type) || *data_type == Binary;
+    Some(match (from, to) {
+        _ if *from == Null || from.same_shape(to) || (is_bytes(from) && is_bytes(to)) => |_, same, _| Ok(same),
+        _ if is_text(to) => text::print,
+        _ if is_text(from) => return text::parser(to),
+        (Array(_), Array(_)) | (Map(..), Map(..)) | (Struct(_), Struct(_)) => convert_parts,
+        (_, Binary) if from.is_integral() => number::to_binary,
+        (Date, _) if to.is_numeric() || *to == Boolean => |_, _, _| Ok(Datum::Null),
+        (_, Boolean) if from.is_numeric() || *from == Timestamp => number::to_boolean,
+        (Time(_), Time(_)) => datetime::time_to_time,
+        (Time(_) | Timestamp, _) if to.is_numeric() => datetime::to_seconds,
+        (_, Timestamp) if from.is_numeric() || *from == Boolean => datetime::from_seconds,
+        _ if is_datetime(from) && is_datetime(to) => datetime::between,
+        (YearMonthInterval(..), YearMonthInterval(..)) | (DayTimeInterval(..), DayTimeInterval(..)) => {
+            interval::between
+        }
+        _ if is_ansi_interval(from) && is_exact(to) => interval::to_number,
+        _ if is_exact(from) && is_ansi_interval(to) => interval::from_number,
+        _ if is_exact(from) && to.is_numeric() => number::from_exact,
+        _ if from.is_floating() && to.is_numeric() => number::from_float,
+        _ => return None,
+    })
+}
+
+fn part_types(data_type: &DataType) -> Vec<&DataType> {
+    match data_type {
+        DataType::Array(element) => vec![element],
+        DataType::Map(key, value) => vec![key, value],
+        DataType::Struct(fields) => fields.iter().map(|field| &field.data_type).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn convert_parts<'a>(cast: &Conversion, value: Datum<'a>, out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+    let converted = match (value.to_value(&cast.from), &cast.parts[..]) {
+        (Value::Array(items), [element]) => {
+            Value::Array(items.iter().map(|item| element.value(item)).collect::<Result<_>>()?)
+        }
+        (Value::Map(entries), [key, value]) => {
+            Value::Map(entries.iter().map(|(k, v)| Ok((key.value(k)?, value.value(v)?))).collect::<Result<_>>()?)
+        }
+        (Value::Struct(items), fields) => {
+            Value::Struct(fields.iter().zip(&items).map(|(field, item)| field.value(item)).collect::<Result<_>>()?)
+        }
+        _ => Value::Null,
+    };
+    Ok(converted.to_datum(out))
+}
+
+impl Conversion {
+    pub fn new(from: &DataType, cast: &Cast) -> Result<Self> {
+        let Some(convert) = choose(from, &cast.to) else {
+            let message = format!("There is no cast from {} to {}.", sql_type(from), sql_type(&cast.to));
+            return Err(Error::new("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", message));
+        };
+        let parts = (part_types(from).into_iter().zip(part_types(&cast.to)))
+            .map(|(from, to)| Self::new(from, &Cast { to: to.clone(), ..cast.clone() }))
+            .collect::<Result<_>>()?;
+        Ok(Self { from: from.clone(), to: cast.to.clone(), mode: cast.mode, zone: cast.zone.clone(), convert, parts })
+    }
+
+    pub fn value(&self, value: &Value) -> Result<Value> {
+        if value.is_null() {
+            return Ok(Value::Null);
+        }
+        let (mut encoded, mut out) = (Vec::new(), Vec::new());
+        let datum = value.as_flat().unwrap_or_else(|| value.to_datum(&mut encoded));
+        Ok((self.convert)(self, datum, &mut out)?.to_value(&self.to))
+    }
+
+    fn is_legacy(&self) -> bool {
+        self.mode == EvalMode::Legacy
+    }
+
+    fn show(&self, value: Datum) -> String {
+        sql_literal(&value.to_value(&self.from), &self.from, &self.zone)
+    }
+
+    fn error(&self, condition: &'static str, value: Datum, problem: &str) -> Error {
+        let (value, from, to) = (self.show(value), sql_type(&self.from), sql_type(&self.to));
+        Error::new(condition, format!("The {from} value {value} {problem} {to}. Use try_cast to get NULL instead."))
+    }
+
+    /// The mode in which a bad value fails. Casts of intervals, and of dates to timestamps, have no legacy mode.
+    fn failure_mode(&self) -> EvalMode {
+        let always_checked = is_ansi_interval(&self.from) || is_ansi_interval(&self.to) || self.from == DataType::Date;
+        if self.is_legacy() && always_checked { EvalMode::Ansi } else { self.mode }
+    }
+
+    fn invalid(&self, value: Datum) -> Result<Datum<'static>> {
+        reject(self.failure_mode(), || self.error("CAST_INVALID_INPUT", value, "is not a valid"))
+    }
+
+    fn overflow(&self, value: Datum) -> Result<Datum<'static>> {
+        reject(self.failure_mode(), || self.error("CAST_OVERFLOW", value, "is out of range for"))
+    }
+
+    fn too_many_digits(&self, value: Datum) -> Result<Datum<'static>> {
+        reject(self.failure_mode(), || out_of_precision(self.show(value), &self.to))
+    }
+
+    /// Whether the target type, which is held as an integer, has this value.
+    fn holds(&self, result: i128) -> bool {
+        self.to.bounds().is_some_and(|(low, high)| (low..=high).contains(&result))
+    }
+}
+
+impl Kernel for Conversion {
+    fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        (self.convert)(self, arguments[0], out)
+    }
+}
+
+impl Operator for Conversion {
+    fn vectorised(&self, operands: &[Vector]) -> Option<Vector> {
+        let (column, scale) = (&operands[0], self.from.scale());
+        let floats = |values: Vec<f64>| Some(columns::strict_result(values, operands));
+        match &self.to {
+            DataType::Double if self.from.is_floating() => Some(column.clone()),
+            to if self.from.same_shape(to) => Some(column.clone()),
+            _ if !is_exact(&self.from) => None,
+            DataType::Double if self.from.is_integral() => floats(column.i64s().iter().map(|&x| x as f64).collect()),
+            DataType::Double => floats(column.i128s().iter().map(|&x| decimal::to_f64(x, scale)).collect()),
+            to if to.is_numeric() && is_exact(to) => {
+                loops::within(loops::scale_up(column, to.scale().checked_sub(scale)?)?, to.bounds()?)
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Casts to and from strings.
+
+use firesteel_types::text::{self, DecimalDigits};
+use firesteel_types::{DataType, Datum, MAX_PRECISION, Result, Value};
+
+use super::{Conversion, Convert};
+use crate::arithmetic::{exact, reject};
+use crate::logic::boolean;
+
+pub fn print<'a>(cast: &Conversion, value: Datum<'a>, out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+    let write = if cast.is_legacy() { text::write_legacy_cast } else { text::write_cast };
+    write(out, &value.to_value(&cast.from), &cast.from, &cast.zone);
+    Ok(Datum::Bytes(out))
+}
+
+pub fn parser(to: &DataType) -> Option<Convert> {
+    Some(match to {
+        DataType::Decimal(..) => parse_decimal,
+        DataType::YearMonthInterval(..) | DataType::DayTimeInterval(..) | DataType::CalendarInterval => parse_interval,
+        _ if to.is_nested() || *to == DataType::Null => return None,
+        _ => parse_simple,
+    })
+}
+
+fn parse_simple<'a>(cast: &Conversion, value: Datum<'a>, _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+    let bytes = value.bytes();
+    let parsed = match cast.to {
+        DataType::Boolean => text::parse_boolean(bytes).map(boolean),
+        DataType::Float => text::parse_float(bytes).map(|number| Datum::Float(number.into())),
+        DataType::Double => text::parse_double(bytes).map(Datum::Float),
+        DataType::Date => text::parse_date(bytes).map(|days| Datum::Int(days.into())),
+        DataType::Time(_) => text::parse_time(bytes).map(|nanos| cast.to_time(nanos)),
+        DataType::Timestamp => text::parse_timestamp(bytes, &cast.zone).map(Datum::Int),
+        DataType::TimestampNtz => text::parse_timestamp_ntz(bytes).map(Datum::Int),
+        _ => {
+            let parse = if cast.is_legacy() { text::parse_truncated_integer } else { text::parse_integer };
+            parse(bytes).filter(|&whole| cast.holds(whole.into())).map(Datum::Int)
+        }
+    };
+    parsed.map_or_else(|| cast.invalid(value), Ok)
+}
+
+fn parse_decimal<'a>(cast: &Conversion, value: Datum<'a>, _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+    let Some(digits) = DecimalDigits::parse(value.bytes()) else { return cast.invalid(value) };
+    if digits.whole_digits() > MAX_PRECISION.into() {
+        return reject(cast.mode, || {
+            cast.error("NUMERIC_OUT_OF_SUPPORTED_RANGE", value, "has too many digits for any")
+        });
+    }
+    match digits.to_decimal(MAX_PRECISION, cast.to.scale()) {
+        Some(result) if cast.holds(result) => Ok(exact(result)),
+        _ => cast.too_many_digits(value),
+    }
+}
+
+fn parse_interval<'a>(cast: &Conversion, value: Datum<'a>, out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+    if let DataType::YearMonthInterval(from, to) | DataType::DayTimeInterval(from, to) = cast.to {
+        let parsed = text::parse_ansi_interval(value.bytes(), from, to);
+        return parsed.map(Datum::Int).or_else(|error| reject(cast.failure_mode(), || error));
+    }
+    let parsed = text::parse_multi_unit_interval(&String::from_utf8_lossy(value.bytes()));
+    Ok(parsed.map_or(Datum::Null, |parsed| Value::Interval(parsed.interval).to_datum(out)))
+}
