@@ -99,8 +99,8 @@ pub struct Scan {
     /// Conjuncts of the `Filter` above, which still applies them, by which the table may skip data.
     pub pushed_filters: Vec<Expr>,
     pub dynamic_filters: Vec<DynamicFilter>,
-    /// Whether the plan relies on the table's buckets.
-    pub bucketed: bool,
+    /// The number of buckets that the table is read as, if the plan relies on them.
+    pub buckets: Option<usize>,
 }
 
 /// A row is of no use unless its `column` is among the values that `key` takes over an exchange's rows.
@@ -143,6 +143,17 @@ pub struct Join {
     pub condition: Option<Expr>,
     /// A `LeftAnti` on one key with no condition, with the NULL rules of `NOT IN`.
     pub null_aware: bool,
+    /// Every way to run it that the planner costed, cheapest first. A hint or a setting may leave only one algorithm.
+    pub candidates: Arc<[Candidate]>,
+}
+
+/// A way to run a join.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Candidate {
+    pub algorithm: JoinAlgorithm,
+    pub build_side: BuildSide,
+    /// Estimated nanoseconds on one thread.
+    pub cost: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -178,6 +189,78 @@ pub enum Partitioning {
     Single,
     Hash(Vec<Expr>, usize),
     Range(Vec<Expr>, usize),
-    /// The rows as they come: a CTE that is computed once.
+    /// The rows as they come, kept for operators in several places, as those of a CTE are.
     Unchanged,
+}
+
+impl BuildSide {
+    /// The position of this side among a join's children.
+    pub fn index(self) -> usize {
+        self as usize
+    }
+
+    pub fn opposite(self) -> Self {
+        if self == Self::Left { Self::Right } else { Self::Left }
+    }
+}
+
+impl JoinKey {
+    pub fn side(&self, side: BuildSide) -> &Expr {
+        if side == BuildSide::Left { &self.left } else { &self.right }
+    }
+}
+
+impl Join {
+    /// The key expressions of one side.
+    pub fn keys_of(&self, side: BuildSide) -> Vec<Expr> {
+        self.keys.iter().map(|key| key.side(side).clone()).collect()
+    }
+}
+
+impl JoinAlgorithm {
+    pub fn is_broadcast(self) -> bool {
+        matches!(self, Self::BroadcastHash | Self::BroadcastNestedLoop)
+    }
+}
+
+macro_rules! expressions {
+    ($operator:expr, $visit:ident, $iter:ident) => {
+        match $operator {
+            Operator::Filter(one) | Operator::Generate { generator: one, .. } => $visit(one),
+            Operator::Scan(Scan { pushed_filters: list, .. })
+            | Operator::Project(list)
+            | Operator::Window(list)
+            | Operator::Sort { order: list, .. }
+            | Operator::Exchange {
+                partitioning: Partitioning::Broadcast(list) | Partitioning::Hash(list, _) | Partitioning::Range(list, _),
+                ..
+            } => list.$iter().for_each($visit),
+            Operator::Expand(projections) => projections.$iter().flatten().for_each($visit),
+            Operator::HashAggregate(HashAggregate { keys, functions, results, .. }) => {
+                keys.$iter().chain(functions).chain(results).for_each($visit)
+            }
+            Operator::Join(Join { keys, condition, .. }) => {
+                keys.$iter().flat_map(|JoinKey { left, right, .. }| [left, right]).chain(condition).for_each($visit)
+            }
+            Operator::TakeOrderedAndProject { order, project, .. } => order.$iter().chain(project).for_each($visit),
+            _ => {}
+        }
+    };
+}
+
+impl Operator {
+    pub fn for_each_expression<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        expressions!(self, visit, iter)
+    }
+
+    pub fn for_each_expression_mut(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
+        expressions!(self, visit, iter_mut)
+    }
+
+    /// Whether `test` holds for each of the operator's own expressions.
+    pub fn all_expressions(&self, test: impl Fn(&Expr) -> bool) -> bool {
+        let mut all = true;
+        self.for_each_expression(&mut |expr| all = all && test(expr));
+        all
+    }
 }

@@ -70,6 +70,8 @@ settings! {
     dynamic_pruning: bool = ("spark.sql.optimizer.dynamicPartitionPruning.enabled", boolean, "true"),
     /// The largest estimated size of a broadcast join side. -1 forbids broadcasting.
     broadcast_threshold: i64 = ("spark.sql.autoBroadcastJoinThreshold", bytes, "4g"),
+    /// Join tables whose bucket counts differ by reading the one with more buckets as if it had fewer.
+    coalesce_buckets: bool = ("spark.sql.bucketing.coalesceBucketsInJoin.enabled", boolean, "false"),
     /// The partitions that an exchange makes.
     shuffle_partitions: usize = ("spark.sql.shuffle.partitions", number, "200"),
     /// The memory that one query's sinks may hold. -1 sets no limit.
