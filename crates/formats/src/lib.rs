@@ -1,0 +1,20 @@
+//! JSON, CSV and date patterns, read and written as Spark does. Tables and functions such as `from_json` share them.
+#![forbid(unsafe_code)]
+
+pub mod base64;
+pub mod csv;
+mod inference;
+pub mod json;
+mod options;
+mod pattern;
+mod temporal;
+
+pub use options::{Options, ParseMode};
+pub use pattern::{Parsed, Pattern};
+pub use temporal::TemporalFormats;
+
+/// Appends `text`.
+fn put(out: &mut Vec<u8>, text: impl std::fmt::Display) {
+    // Writing to memory cannot fail.
+    let _ = std::io::Write::write_fmt(out, format_args!("{text}"));
+}

@@ -1,0 +1,133 @@
+//! Prints a clock reading by a pattern.
+
+use firesteel_types::datetime::{self, Date, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
+use firesteel_types::{Error, Result, bail, pow10};
+use jiff::tz::TimeZone;
+
+use super::{Item, MONTHS, Pattern, eras, styled};
+use crate::put;
+
+const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+const ZONE_LETTERS: &[u8] = b"VzOXxZ";
+
+/// What is printed.
+struct Moment<'a> {
+    days: i32,
+    date: Date,
+    /// Since midnight.
+    micros: i64,
+    /// The zone and the instant, unless it is only a clock reading.
+    zoned: Option<(&'a TimeZone, i64)>,
+}
+
+impl Pattern {
+    /// Appends an instant as the clocks of `zone` show it.
+    pub fn format_instant(&self, instant: i64, zone: &TimeZone, out: &mut Vec<u8>) -> Result<()> {
+        self.format(datetime::to_local(instant, zone), Some((zone, instant)), out)
+    }
+
+    /// Appends a clock reading in microseconds, given the zone and the instant if it has them.
+    pub fn format(&self, local: i128, zoned: Option<(&TimeZone, i64)>, out: &mut Vec<u8>) -> Result<()> {
+        let (days, micros) = datetime::split(local);
+        self.write(&self.items, &Moment { days, date: Date::from_days(days), micros, zoned }, out)
+    }
+
+    fn write(&self, items: &[Item], moment: &Moment, out: &mut Vec<u8>) -> Result<()> {
+        let is_zone = |item: &Item| matches!(item, Item::Field(letter, _) if ZONE_LETTERS.contains(letter));
+        for item in items {
+            match (item, moment.zoned) {
+                (Item::Literal(text), _) => out.extend_from_slice(text),
+                (Item::Optional(items), None) if items.iter().any(is_zone) => {}
+                (Item::Optional(items), _) => self.write(items, moment, out)?,
+                (&Item::Field(letter, count), _) if !is_zone(item) => self.field(letter, count, moment, out),
+                (&Item::Field(letter, count), Some((zone, instant))) => write_zone(letter, count, zone, instant, out)?,
+                (Item::Field(..), None) => {
+                    bail!("INVALID_DATETIME_PATTERN.WITH_SUGGESTION", "The value has no time zone to print.")
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn field(&self, letter: u8, count: usize, moment: &Moment, out: &mut Vec<u8>) {
+        let Moment { date, micros, .. } = *moment;
+        let (hour, quarter) = (micros / MICROS_PER_HOUR, date.month.div_ceil(3));
+        let year = i64::from(if self.has_era && date.year < 1 { 1 - date.year } else { date.year });
+        let number = match (letter, count) {
+            (b'G', _) => return put(out, eras(count)[usize::from(date.year > 0)]),
+            (b'M' | b'L', 3..) => return put(out, styled(MONTHS[usize::from(date.month) - 1], count)),
+            (b'E', _) => return put(out, styled(WEEKDAYS[datetime::weekday(moment.days) as usize], count)),
+            (b'Q' | b'q', 3) => return put(out, format_args!("Q{quarter}")),
+            (b'Q' | b'q', 4) => {
+                return put(out, format_args!("{} quarter", ["1st", "2nd", "3rd", "4th"][usize::from(quarter) - 1]));
+            }
+            (b'a', _) => return put(out, if hour < 12 { "AM" } else { "PM" }),
+            (b'y', 2) => year.abs() % 100,
+            (b'y', _) => {
+                let is_long = count >= 4 && i128::from(year) >= pow10(count as u8);
+                out.extend(if year < 0 { Some(b'-') } else { is_long.then_some(b'+') });
+                year.abs()
+            }
+            (b'M' | b'L', _) => date.month.into(),
+            (b'Q' | b'q', _) => quarter.into(),
+            (b'd', _) => date.day.into(),
+            (b'D', _) => date.day_of_year().into(),
+            (b'F', _) => ((date.day - 1) % 7 + 1).into(),
+            (b'H', _) => hour,
+            (b'k', _) => (hour + 23) % 24 + 1,
+            (b'K', _) => hour % 12,
+            (b'h', _) => (hour + 11) % 12 + 1,
+            (b'm', _) => micros / MICROS_PER_MINUTE % 60,
+            (b's', _) => micros / MICROS_PER_SECOND % 60,
+            _ => micros % MICROS_PER_SECOND * datetime::NANOS_PER_MICRO / pow10(9 - count as u8) as i64,
+        };
+        let digits = count.max(number.checked_ilog10().unwrap_or(0) as usize + 1);
+        out.extend((0..digits).rev().map(|place| b'0' + (number / pow10(place as u8) as i64 % 10) as u8));
+    }
+}
+
+fn write_zone(letter: u8, count: usize, zone: &TimeZone, instant: i64, out: &mut Vec<u8>) -> Result<()> {
+    let offset = datetime::offset_at(instant, zone);
+    let (sign, size) = (if offset < 0 { '-' } else { '+' }, offset.abs());
+    let (hours, minutes, seconds) = (size / 3600, size / 60 % 60, size % 60);
+    let part = |shown: bool, mark: &str, value: i32| if shown { format!("{mark}{value:02}") } else { String::new() };
+    let text = match (letter, count) {
+        (b'V', _) => datetime::zone_id(zone),
+        (b'z', _) => zone_name(zone, instant, count == 4)?,
+        (b'O', _) | (b'Z', 4) if size == 0 => "GMT".into(),
+        (b'O', 1) => {
+            format!("GMT{sign}{hours}{}{}", part(size % 3600 > 0, ":", minutes), part(seconds > 0, ":", seconds))
+        }
+        (b'O', _) | (b'Z', 4) => format!("GMT{sign}{hours:02}:{minutes:02}{}", part(seconds > 0, ":", seconds)),
+        (b'X', _) | (b'Z', 5) if size == 0 => "Z".into(),
+        _ => {
+            let style = if letter == b'Z' && count < 4 { 2 } else { count };
+            let mark = if matches!(style, 3 | 5) { ":" } else { "" };
+            format!(
+                "{sign}{hours:02}{}{}",
+                part(style > 1 || minutes > 0, mark, minutes),
+                part(style > 3 && seconds > 0, mark, seconds)
+            )
+        }
+    };
+    out.extend(text.bytes());
+    Ok(())
+}
+
+/// The zone database has abbreviations for most zones, but no full names.
+fn zone_name(zone: &TimeZone, instant: i64, full: bool) -> Result<String> {
+    let Some(id) = zone.iana_name() else { return Ok(datetime::zone_id(zone)) };
+    // Java uses today's names for all times, and the database's earliest ones are local mean times.
+    let info = zone.to_offset_info(jiff::Timestamp::from_microsecond(instant.max(0)).unwrap_or_default());
+    let (short, season) = (info.abbreviation(), if info.dst().is_dst() { "Daylight" } else { "Standard" });
+    let region = [("P", "Pacific"), ("M", "Mountain"), ("C", "Central"), ("E", "Eastern")]
+        .into_iter()
+        .find(|(initial, _)| id.starts_with("America/") && matches!(short.strip_prefix(initial), Some("ST" | "DT")));
+    match (short, region) {
+        _ if !full && !short.starts_with(['+', '-']) => Ok(short.into()),
+        ("UTC", _) => Ok("Coordinated Universal Time".into()),
+        ("GMT", _) => Ok("Greenwich Mean Time".into()),
+        (_, Some((_, region))) => Ok(format!("{region} {season} Time")),
+        _ => Err(Error::unsupported(format!("printing the name of the time zone {id}"))),
+    }
+}

@@ -1,0 +1,104 @@
+//! How a file or a function spells dates and times.
+
+use firesteel_types::datetime::{NANOS_PER_MICRO, midnight, parse_zone, truncate_time};
+use firesteel_types::text::{self, TimestampText};
+use firesteel_types::{Conf, DataType, Error, Result, Value};
+use jiff::tz::TimeZone;
+
+use crate::{Options, Pattern};
+
+/// A type that has no pattern is spelled as `CAST` spells it.
+#[derive(Clone, Debug)]
+pub struct TemporalFormats {
+    zone: TimeZone,
+    date: Option<Pattern>,
+    timestamp: Option<Pattern>,
+    timestamp_ntz: Option<Pattern>,
+    time: Option<Pattern>,
+}
+
+impl TemporalFormats {
+    pub fn for_reading(options: &Options, conf: &Conf) -> Result<Self> {
+        Self::new(options, conf, true)
+    }
+
+    pub fn for_writing(options: &Options, conf: &Conf) -> Result<Self> {
+        let given = Self::new(options, conf, false)?;
+        let or = |given: Option<Pattern>, default| given.map_or_else(|| Pattern::new(default, false), Ok).map(Some);
+        Ok(Self {
+            timestamp: or(given.timestamp, "yyyy-MM-dd'T'HH:mm:ss.SSSXXX")?,
+            timestamp_ntz: or(given.timestamp_ntz, "yyyy-MM-dd'T'HH:mm:ss.SSS")?,
+            ..given
+        })
+    }
+
+    fn new(options: &Options, conf: &Conf, for_parsing: bool) -> Result<Self> {
+        options.check_locale()?;
+        let pattern = |name| options.get(name).map(|text| Pattern::new(text, for_parsing)).transpose();
+        let named =
+            |id| parse_zone(id).ok_or_else(|| Error::new("INVALID_TIMEZONE", format!("There is no time zone {id}.")));
+        Ok(Self {
+            zone: options.get("timeZone").map_or_else(|| Ok(conf.time_zone.clone()), named)?,
+            date: pattern("dateFormat")?,
+            timestamp: pattern("timestampFormat")?,
+            timestamp_ntz: pattern("timestampNTZFormat")?,
+            time: pattern("timeFormat")?,
+        })
+    }
+
+    pub fn zone(&self) -> &TimeZone {
+        &self.zone
+    }
+
+    fn pattern(&self, data_type: &DataType) -> Option<&Pattern> {
+        match data_type {
+            DataType::Date => self.date.as_ref(),
+            DataType::Timestamp => self.timestamp.as_ref(),
+            DataType::TimestampNtz => self.timestamp_ntz.as_ref(),
+            DataType::Time(_) => self.time.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// A date, a time or a timestamp; `None` for any other type, or for text that is not one.
+    pub fn parse(&self, text: &[u8], data_type: &DataType) -> Option<i64> {
+        let parsed = match self.pattern(data_type) {
+            Some(pattern) => Some(pattern.parse(text)?),
+            None => None,
+        };
+        match (data_type, parsed) {
+            (DataType::Date, Some(parsed)) => parsed.date.days().map(i64::from),
+            (DataType::Date, None) => text::parse_date(text).map(i64::from),
+            (DataType::Timestamp, Some(parsed)) => parsed.timestamp(&self.zone),
+            (DataType::Timestamp, None) => text::parse_timestamp(text, &self.zone),
+            (DataType::TimestampNtz, Some(parsed)) => parsed.local().filter(|_| parsed.zone.is_none()),
+            (DataType::TimestampNtz, None) => {
+                TimestampText::parse(text)?.zone.is_none().then(|| text::parse_timestamp_ntz(text))?
+            }
+            (&DataType::Time(precision), parsed) => Some(truncate_time(
+                parsed.map_or_else(|| text::parse_time(text), |parsed| Some(parsed.nanos))?,
+                precision,
+            )),
+            _ => None,
+        }
+    }
+
+    /// Whether `text` is a date and no more, so that a column of such texts loses nothing as dates.
+    pub(crate) fn is_date(&self, text: &[u8]) -> bool {
+        let is_iso = || matches!(text, [_, _, _, _, b'-', _, _, b'-', _, b'0'..=b'9']);
+        (self.date.is_some() || is_iso()) && self.parse(text, &DataType::Date).is_some()
+    }
+
+    /// The text of a value whose type has a pattern.
+    pub fn format(&self, value: &Value, data_type: &DataType) -> Result<Option<Vec<u8>>> {
+        let (Some(pattern), &Value::Int(value)) = (self.pattern(data_type), value) else { return Ok(None) };
+        let mut out = Vec::new();
+        match data_type {
+            DataType::Timestamp => pattern.format_instant(value, &self.zone, &mut out)?,
+            DataType::Date => pattern.format(midnight(value), None, &mut out)?,
+            DataType::Time(_) => pattern.format((value / NANOS_PER_MICRO).into(), None, &mut out)?,
+            _ => pattern.format(value.into(), None, &mut out)?,
+        }
+        Ok(Some(out))
+    }
+}
