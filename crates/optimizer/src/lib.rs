@@ -1,15 +1,125 @@
 //! Catalyst's optimizer: rewrite rules, decorrelation, statistics and join order.
+//!
+//! Its plans have no `SubqueryAlias`, hint, `Distinct`, `Intersect`, `Except`, `LateralJoin`, `RuntimeReplaceable`,
+//! `DISTINCT` aggregate or `OuterReference`. Their only subqueries are uncorrelated scalar ones, and their only
+//! `WithCte` is at the root.
 #![forbid(unsafe_code)]
 
+mod aggregates;
+mod algebra;
+mod cte;
+mod expressions;
+mod finish;
+mod joins;
+mod operators;
+mod pushdown;
 pub mod statistics;
+mod subquery;
 
-use firesteel_plan::{Plan, RuleBatch, RuleContext};
+use firesteel_plan::{Plan, Rule, RuleBatch, RuleContext, RuleExecutor, Strategy};
 use firesteel_types::Result;
 
-/// The optimizer's batches, in order.
-pub const BATCHES: &[RuleBatch<Plan>] = &[];
+use crate::{aggregates::*, cte::*, expressions::*, joins::*, operators::*, pushdown::*, subquery::*};
 
-/// Rewrites an analyzed plan to a cheaper one that the planner can take.
-pub fn optimize(plan: &Plan, _context: &RuleContext) -> Result<Plan> {
-    Ok(plan.clone())
+const MAX_ROUNDS: usize = 100;
+
+const fn once(name: &'static str, rules: &'static [Rule<Plan>]) -> RuleBatch<Plan> {
+    RuleBatch { name, strategy: Strategy::Once, rules }
+}
+
+const fn fixed_point(name: &'static str, rules: &'static [Rule<Plan>]) -> RuleBatch<Plan> {
+    RuleBatch { name, strategy: Strategy::FixedPoint(MAX_ROUNDS), rules }
+}
+
+/// Constants are folded before filters move, because an unfolded one may look as if it could fail.
+const OPERATOR_OPTIMIZATION: RuleBatch<Plan> = fixed_point(
+    "Operator Optimization",
+    &[
+        CONSTANT_FOLDING,
+        NULL_PROPAGATION,
+        SIMPLIFY_CASTS,
+        REMOVE_POSITIVE,
+        SIMPLIFY_CONDITIONALS,
+        SIMPLIFY_CASE_CONVERSION_EXPRESSIONS,
+        UNWRAP_CAST_IN_BINARY_COMPARISON,
+        LIKE_SIMPLIFICATION,
+        BOOLEAN_SIMPLIFICATION,
+        OPTIMIZE_IN,
+        SIMPLIFY_FILTERS,
+        PROPAGATE_EMPTY_RELATION,
+        COLUMN_PRUNING,
+        ELIMINATE_OUTER_JOIN,
+        COMBINE_FILTERS,
+        PUSH_PREDICATE_THROUGH_PROJECT,
+        PUSH_PREDICATE_THROUGH_JOIN,
+        PUSH_PREDICATE_THROUGH_GENERATE,
+        PUSH_DOWN_PREDICATE,
+        SAMPLE_PUSH_DOWN,
+        SET_OPERATION_PUSH_DOWN,
+        finish::COMBINE_UNIONS,
+        PROJECT_COLLAPSING,
+        LIMIT_PUSH_DOWN,
+        COMBINE_LIMITS,
+        ELIMINATE_SORTS,
+        CONVERT_TO_LOCAL_RELATION,
+    ],
+);
+
+/// The optimizer's batches, in order.
+pub const BATCHES: &[RuleBatch<Plan>] = &[
+    once("Inline CTE", &[INLINE_CTE]),
+    finish::FINISH_ANALYSIS,
+    once("Subquery", &[REWRITE_SUBQUERIES]),
+    once("Decimal Optimizations", &[DECIMAL_AGGREGATES]),
+    OPERATOR_OPTIMIZATION,
+    once(
+        "Infer Filters",
+        &[PUSH_EXTRA_PREDICATE_THROUGH_JOIN, INFER_FILTERS_FROM_CONSTRAINTS, PUSH_PREDICATES_THROUGH_CTE],
+    ),
+    OPERATOR_OPTIMIZATION,
+    once("Distinct Aggregate Rewrite", &[REWRITE_DISTINCT_AGGREGATES]),
+    once("Join Reorder", &[COST_BASED_JOIN_REORDER]),
+    once(
+        "Finish Optimization",
+        &[
+            COLUMN_PRUNING,
+            PROJECT_COLLAPSING,
+            ELIMINATE_COMMON_SUBEXPRESSIONS,
+            NARROW_BUFFERED_INPUTS,
+            NORMALIZE_FLOATING_NUMBERS,
+            RESTORE_SCALAR_SUBQUERIES,
+        ],
+    ),
+];
+
+/// Rewrites an analyzed plan to a cheaper one that the planner can take. `extra_rules` join the operator optimizations.
+pub fn optimize(plan: &Plan, context: &RuleContext, extra_rules: &[Rule<Plan>]) -> Result<Plan> {
+    let (executor, mut plan, mut settled) = (RuleExecutor { context }, plan.clone(), None::<Plan>);
+    for batch in BATCHES {
+        if batch.name != OPERATOR_OPTIMIZATION.name {
+            plan = executor.execute_batch(batch, plan)?;
+        } else if settled.as_ref().is_none_or(|settled| !settled.ptr_eq(&plan)) {
+            plan = optimize_operators(plan, context, extra_rules)?;
+            settled = Some(plan.clone());
+        }
+    }
+    Ok(plan)
+}
+
+fn optimize_operators(mut plan: Plan, context: &RuleContext, extra_rules: &[Rule<Plan>]) -> Result<Plan> {
+    for _ in 0..MAX_ROUNDS {
+        let settled = RuleExecutor { context }.execute_batch(&OPERATOR_OPTIMIZATION, plan)?;
+        plan = settled.clone();
+        for rule in extra_rules.iter().filter(|rule| !is_excluded(rule, context)) {
+            plan = context.tracker.track(rule.name, &plan, || rule.apply(&plan, context))?.unwrap_or(plan);
+        }
+        if plan.ptr_eq(&settled) {
+            break;
+        }
+    }
+    Ok(plan)
+}
+
+fn is_excluded(rule: &Rule<Plan>, context: &RuleContext) -> bool {
+    context.conf.excluded_rules.iter().any(|name| name == rule.name)
 }

@@ -1,0 +1,7 @@
+//! Rules about common table expressions.
+
+mod inline_cte;
+mod push_predicates_through_cte;
+
+pub use inline_cte::INLINE_CTE;
+pub use push_predicates_through_cte::PUSH_PREDICATES_THROUGH_CTE;
