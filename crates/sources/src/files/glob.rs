@@ -1,0 +1,77 @@
+//! Hadoop's globs: `*`, `?`, `[a-z]`, `[^a]`, `{a,b}` and `\` to escape.
+
+use std::path::{Path, PathBuf};
+
+use firesteel_types::{Error, Result};
+use regex::Regex;
+
+pub(super) fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?', '[', '{'])
+}
+
+/// A matcher of whole file names.
+pub(super) fn compile(glob: &str) -> Result<Regex> {
+    let (mut pattern, mut braces, mut in_class) = (String::from("(?s)^(?:"), 0, false);
+    let mut letters = glob.chars().peekable();
+    while let Some(letter) = letters.next() {
+        let literal = |letter: char| regex::escape(letter.encode_utf8(&mut [0; 4]));
+        pattern += &match letter {
+            '\\' => literal(letters.next().unwrap_or('\\')),
+            '-' if in_class => "-".into(),
+            ']' if std::mem::take(&mut in_class) => "]".into(),
+            _ if in_class => literal(letter),
+            '[' => {
+                in_class = true;
+                if letters.next_if(|next| matches!(next, '!' | '^')).is_some() { "[^" } else { "[" }.into()
+            }
+            '*' => ".*".into(),
+            '?' => ".".into(),
+            '{' => {
+                braces += 1;
+                "(?:".into()
+            }
+            ',' if braces > 0 => "|".into(),
+            '}' if braces > 0 => {
+                braces -= 1;
+                ")".into()
+            }
+            _ => literal(letter),
+        };
+    }
+    Regex::new(&(pattern + ")$")).map_err(|_| Error::new("PATH_NOT_FOUND", format!("'{glob}' is not a valid glob.")))
+}
+
+/// The paths that exist and match the absolute `glob`, in order.
+pub(super) fn expand(glob: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = vec![PathBuf::new()];
+    for component in glob.components() {
+        let Some(matcher) = component.as_os_str().to_str().filter(|text| is_glob(text)).map(compile).transpose()?
+        else {
+            found.iter_mut().for_each(|path| path.push(component));
+            continue;
+        };
+        let entries = found.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+        let matches = |name: &str| matcher.is_match(name) && !super::listing::is_hidden(name);
+        found =
+            entries.filter(|entry| matches(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect();
+    }
+    found.retain(|path| path.exists());
+    found.sort();
+    Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::compile;
+
+    #[test]
+    fn matches_as_hadoop_does() {
+        let matches = |glob: &str, name: &str| compile(glob).unwrap().is_match(name);
+        assert!(matches("part-?.{csv,js*}", "part-1.json"));
+        assert!(!matches("part-?.{csv,js*}", "part-12.csv"));
+        assert!(matches("[a-c][!x]\\*", "by*"));
+        assert!(!matches("[a-c][^x]", "bx"));
+        assert!(!matches("*.csv", "acsv"));
+        assert!(compile("{a").is_err());
+    }
+}

@@ -1,0 +1,66 @@
+//! Tables whose rows are in files.
+
+mod glob;
+mod index;
+mod listing;
+mod options;
+mod partitions;
+mod table;
+
+use std::collections::BTreeMap;
+use std::fmt::{Debug, Display};
+use std::path::Path;
+use std::sync::Arc;
+
+use firesteel_plan::table::{Bucketing, ColumnStatistics, ScanRequest};
+use firesteel_runtime::{Facts, Scan, Vector};
+use firesteel_types::{Error, Result, StructField};
+
+pub(crate) use index::FileIndex;
+pub(crate) use listing::DataFile;
+pub(crate) use options::{Options, setting};
+pub use table::FileTable;
+
+/// Which files to read or write, and how.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct FileSource {
+    /// `parquet`, `csv` or `json`.
+    pub format: String,
+    /// Files, folders or globs. If there are none, the option `path` gives one.
+    pub paths: Vec<String>,
+    /// Spark's options for the format, in any case.
+    pub options: BTreeMap<String, String>,
+    /// `None` takes the columns from the files.
+    pub schema: Option<Vec<StructField>>,
+    /// The positions in `schema` of a defined table's partition columns. `None` finds them in the folders' names.
+    pub partition_columns: Option<Vec<usize>>,
+    pub bucketing: Option<Bucketing>,
+}
+
+/// Reads the files of one table. Columns are numbered as in the table, partition columns among them.
+pub(crate) trait Reader: Send + Sync + Debug {
+    fn index(&self) -> &FileIndex;
+
+    /// Exact or estimated.
+    fn row_count(&self) -> u64;
+
+    /// Of a column that is in the files.
+    fn facts(&self, column: usize) -> Facts;
+
+    /// Some stretches of a column, with no dictionary codes: the same rows for every column.
+    fn excerpts(&self, _column: usize) -> Option<Vec<Vector>> {
+        None
+    }
+
+    /// Corrects estimates with what the files say about themselves.
+    fn refine(&self, _column: usize, _statistics: &mut ColumnStatistics) {}
+
+    /// `facts` are those of the requested columns.
+    fn scan(self: Arc<Self>, request: ScanRequest, facts: Vec<Facts>) -> Result<Arc<dyn Scan>>;
+}
+
+/// A failure to read a file, which it names.
+pub(crate) fn unreadable(path: &Path, cause: impl Display) -> Error {
+    let cause = cause.to_string();
+    Error::new("FAILED_READ_FILE.NO_HINT", format!("Cannot read {}: {}.", path.display(), cause.trim_end_matches('.')))
+}

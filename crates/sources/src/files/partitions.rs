@@ -1,0 +1,104 @@
+//! Partition values as folder names, in the form that Spark and Hive use.
+
+use firesteel_eval::cast_value;
+use firesteel_plan::{Cast, EvalMode};
+use firesteel_types::{Conf, DataType, Error, Result, Value, text};
+
+const NULL_NAME: &str = "__HIVE_DEFAULT_PARTITION__";
+
+fn unescape(name: &str) -> String {
+    let (mut out, mut rest) = (Vec::new(), name.as_bytes());
+    while let [first, later @ ..] = rest {
+        let digit = |at: usize| char::from(*later.get(at)?).to_digit(16);
+        match digit(0).zip(digit(1)).filter(|_| *first == b'%') {
+            Some((high, low)) => {
+                out.push((high * 16 + low) as u8);
+                rest = &later[2..];
+            }
+            None => {
+                out.push(*first);
+                rest = later;
+            }
+        }
+    }
+    String::from_utf8_lossy(&out).into_owned()
+}
+
+/// The column that a `key=value` folder names, and its value as text unless that is NULL.
+pub(super) fn parse_folder(name: &str) -> (String, Option<String>) {
+    let (column, value) = name.split_once('=').unwrap_or((name, ""));
+    (unescape(column), (value != NULL_NAME && !value.is_empty()).then(|| unescape(value)))
+}
+
+pub(super) fn parse_value(text: Option<&str>, data_type: &DataType, conf: &Conf) -> Result<Value> {
+    let Some(text) = text else { return Ok(Value::Null) };
+    if matches!(data_type, DataType::String | DataType::Char(_) | DataType::Varchar(_)) {
+        return Ok(Value::string(text));
+    }
+    let cast = Cast { to: data_type.clone(), mode: EvalMode::Ansi, zone: conf.time_zone.clone(), explicit: false };
+    cast_value(&Value::string(text), &DataType::String, &cast).map_err(|_| {
+        Error::new(
+            "INVALID_PARTITION_VALUE",
+            format!("A folder has the partition value '{text}', which is not {data_type}."),
+        )
+    })
+}
+
+fn type_of(value: &str) -> DataType {
+    let bytes = value.as_bytes();
+    let digits = value.strip_prefix(['-', '+']).unwrap_or(value);
+    let has_shape = |shape: &str| {
+        let fits = |(byte, shape): (&u8, u8)| if shape == b'0' { byte.is_ascii_digit() } else { *byte == shape };
+        bytes.len() >= shape.len() && bytes.iter().zip(shape.bytes()).all(fits)
+    };
+    let is_java_double =
+        value.contains(|letter: char| letter.is_ascii_digit()) || ["NaN", "Infinity"].contains(&digits);
+    match () {
+        () if value.parse::<i32>().is_ok() => DataType::Integer,
+        () if value.parse::<i64>().is_ok() => DataType::Long,
+        () if value.parse::<i128>().is_ok() && digits.len() <= 38 => DataType::Decimal(digits.len() as u8, 0),
+        () if is_java_double && text::parse_double(bytes).is_some() => DataType::Double,
+        () if bytes.len() == 10 && has_shape("0000-00-00") && text::parse_date(bytes).is_some() => DataType::Date,
+        () if has_shape("0000-00-00 00:00:00") && text::parse_timestamp_ntz(bytes).is_some() => DataType::Timestamp,
+        () => DataType::String,
+    }
+}
+
+/// The narrowest type that holds all of `values` with no loss.
+pub(super) fn infer_type<'a>(values: impl Iterator<Item = &'a str>) -> DataType {
+    use DataType as T;
+    let wider = |a: T, b: T| match (a, b) {
+        (a, b) if a == b => a,
+        (T::Integer, other @ (T::Long | T::Double | T::Decimal(..)))
+        | (other @ (T::Long | T::Double | T::Decimal(..)), T::Integer) => other,
+        (T::Long, T::Decimal(digits, _)) | (T::Decimal(digits, _), T::Long) => T::Decimal(digits.max(20), 0),
+        (T::Decimal(a, _), T::Decimal(b, _)) => T::Decimal(a.max(b), 0),
+        (T::Date, T::Timestamp) | (T::Timestamp, T::Date) => T::Timestamp,
+        _ => T::String,
+    };
+    values.map(type_of).reduce(wider).unwrap_or(T::Null)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_type_holds_every_value() {
+        let infer = |values: &[&str]| infer_type(values.iter().copied()).to_string();
+        assert_eq!(infer(&["1", "07"]), "int");
+        assert_eq!(infer(&["1", "5000000000"]), "bigint");
+        assert_eq!(infer(&["1", "1.5"]), "double");
+        assert_eq!(infer(&["5000000000", "1.5"]), "string");
+        assert_eq!(infer(&["1", "100000000000000000000"]), "decimal(21,0)");
+        assert_eq!(infer(&["2020-01-31", "2020-01-31 10:00:00"]), "timestamp");
+        assert_eq!(infer(&["2020-01", "2020-02"]), "string");
+        assert_eq!(infer(&["inf"]), "string");
+    }
+
+    #[test]
+    fn only_a_whole_escape_is_undone() {
+        assert_eq!(parse_folder("a%3Db=50%25 %2f%z%4"), ("a=b".into(), Some("50% /%z%4".into())));
+        assert_eq!(parse_folder("a=__HIVE_DEFAULT_PARTITION__").1, None);
+    }
+}

@@ -1,0 +1,141 @@
+//! A snapshot of a set of files, whatever their format.
+
+use std::collections::VecDeque;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use firesteel_plan::table::{Bucketing, ColumnStatistics, ScanRequest, Table};
+use firesteel_runtime::{Batch, Facts, Scan};
+use firesteel_types::datetime::zone_id;
+use firesteel_types::{Conf, Result, StructField, bail};
+use parking_lot::Mutex;
+
+use super::{DataFile, FileSource, Reader, listing};
+use crate::estimate::{Profile, measure};
+use crate::parquet::ParquetReader;
+
+/// The files that some paths held when they were opened.
+#[derive(Clone, Debug)]
+pub struct FileTable(Arc<Opened>);
+
+#[derive(Debug)]
+struct Opened {
+    identity: u64,
+    source: FileSource,
+    reader: Arc<dyn Reader>,
+    profiles: Vec<OnceLock<Option<Profile>>>,
+}
+
+/// The tables opened last, so that a path which each query names anew keeps its footers, schema and statistics.
+static RECENT: Mutex<VecDeque<FileTable>> = Mutex::new(VecDeque::new());
+const RECENT_TABLES: usize = 64;
+/// A file this new could be written again without its time changing.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
+
+/// Equal for the same files, read in the same way.
+fn identity(source: &FileSource, files: &[DataFile], conf: &Conf) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (source, files, conf.case_sensitive, zone_id(&conf.time_zone)).hash(&mut hasher);
+    let topics = ["parquet", "csv", "json", "sources", "files", "Corrupt", "timestampType", "master"];
+    let settings = conf.given().iter().filter(|(key, _)| topics.iter().any(|topic| key.contains(topic)));
+    settings.for_each(|setting| setting.hash(&mut hasher));
+    hasher.finish() | 1 << 63
+}
+
+impl FileTable {
+    /// Lists the files, and learns their columns unless `source` declares them.
+    pub fn open(source: &FileSource, conf: &Conf) -> Result<Self> {
+        let source = FileSource { format: source.format.to_ascii_lowercase(), ..source.clone() };
+        let open_reader = match source.format.as_str() {
+            "parquet" => ParquetReader::open,
+            other => bail!("DATA_SOURCE_NOT_FOUND", "firesteel reads parquet, csv and json, and not {other}."),
+        };
+        let files = listing::list(&source)?;
+        let identity = identity(&source, &files, conf);
+        if let Some(known) = RECENT.lock().iter().find(|table| table.0.identity == identity) {
+            return Ok(known.clone());
+        }
+        let age = |file: &DataFile| file.modified?.elapsed().ok();
+        let is_settled = files.iter().all(|file| age(file).is_some_and(|age| age > CLOCK_TICK));
+        let reader = open_reader(&source, files, conf)?;
+        let profiles = reader.index().schema.iter().map(|_| OnceLock::new()).collect();
+        let table = Self(Arc::new(Opened { identity, source, reader, profiles }));
+        if is_settled {
+            let mut recent = RECENT.lock();
+            recent.push_front(table.clone());
+            recent.truncate(RECENT_TABLES);
+        }
+        Ok(table)
+    }
+
+    /// What was opened. Open it again to see the files as they are now.
+    pub fn source(&self) -> &FileSource {
+        &self.0.source
+    }
+
+    fn profile(&self, column: usize) -> Option<&Profile> {
+        let reader = &self.0.reader;
+        let build = || {
+            let data_type = &self.schema()[column].data_type;
+            let mut profile = Profile::of_excerpts(&reader.excerpts(column)?, reader.row_count() as usize, data_type);
+            match reader.index().partition_values(column) {
+                Some(values) => {
+                    let all = measure(std::slice::from_ref(values), data_type);
+                    profile.statistics = ColumnStatistics { nulls: profile.statistics.nulls, unique: false, ..all };
+                }
+                None => reader.refine(column, &mut profile.statistics),
+            }
+            Some(profile)
+        };
+        self.0.profiles[column].get_or_init(build).as_ref()
+    }
+}
+
+impl Table for FileTable {
+    fn identity(&self) -> u64 {
+        self.0.identity
+    }
+
+    fn format(&self) -> &str {
+        &self.0.source.format
+    }
+
+    fn schema(&self) -> &[StructField] {
+        &self.0.reader.index().schema
+    }
+
+    fn row_count(&self) -> u64 {
+        self.0.reader.row_count()
+    }
+
+    fn statistics(&self, column: usize) -> ColumnStatistics {
+        self.profile(column).map(|profile| profile.statistics.clone()).unwrap_or_default()
+    }
+
+    fn sample(&self, columns: &[usize]) -> Option<Batch> {
+        Profile::samples(columns.iter().map(|column| self.profile(*column)))
+    }
+
+    fn facts(&self, column: usize) -> Facts {
+        self.0.reader.index().partition_values(column).map_or_else(|| self.0.reader.facts(column), Facts::measure)
+    }
+
+    fn scan(&self, request: ScanRequest) -> Result<Arc<dyn Scan>> {
+        let facts = request.columns.iter().map(|column| self.facts(*column)).collect();
+        self.0.reader.clone().scan(request, facts)
+    }
+
+    fn partition_columns(&self) -> &[usize] {
+        &self.0.reader.index().partition_columns
+    }
+
+    fn bucketing(&self) -> Option<&Bucketing> {
+        self.0.source.bucketing.as_ref()
+    }
+
+    fn location(&self) -> Option<String> {
+        let paths: Vec<_> = self.0.source.roots().ok()?.iter().map(|path| format!("file:{}", path.display())).collect();
+        Some(paths.join(", "))
+    }
+}

@@ -1,0 +1,160 @@
+//! `CACHE TABLE`: rows in their narrowest encodings, with everything about them measured.
+
+use std::sync::Arc;
+
+use firesteel_plan::table::{ColumnStatistics, IN_MEMORY, ScanRequest, Table};
+use firesteel_runtime::{Batch, Facts, Flow, Scan, Vector, Width, Workers};
+use firesteel_types::{Conf, DataType, Result, StructField, Value};
+use parking_lot::Mutex;
+
+use super::encode::{Draft, unify};
+use super::segments::{Column, Pending, Segment, SegmentScan, concat};
+use crate::estimate::{Profile, measure, sample};
+
+#[derive(Debug)]
+pub struct CachedTable {
+    identity: u64,
+    schema: Vec<StructField>,
+    segments: Vec<Arc<Segment>>,
+    rows: usize,
+    facts: Vec<Facts>,
+    profiles: Vec<Profile>,
+}
+
+/// Makes a [`CachedTable`] of batches as they come, holding few of them at a time.
+#[derive(Debug)]
+pub struct CacheBuilder {
+    schema: Vec<StructField>,
+    workers: Workers,
+    state: Mutex<(Pending, Vec<DraftSegment>)>,
+}
+
+#[derive(Debug)]
+struct DraftSegment {
+    columns: Vec<Draft>,
+    rows: usize,
+}
+
+impl DraftSegment {
+    fn new(batches: Vec<Batch>) -> Self {
+        let Batch { columns, rows } = concat(&batches);
+        drop(batches);
+        Self { columns: columns.into_iter().map(Draft::new).collect(), rows }
+    }
+}
+
+impl CacheBuilder {
+    pub fn new(schema: Vec<StructField>, conf: &Conf) -> Self {
+        Self { schema, workers: Workers::new(conf.threads), state: Mutex::default() }
+    }
+
+    /// Adds rows, which hold no dictionary codes.
+    pub fn push(&self, batch: Batch) -> Result<()> {
+        let (pending, drafts) = &mut *self.state.lock();
+        drafts.extend(pending.push(batch).map(DraftSegment::new));
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<CachedTable> {
+        let (mut pending, mut drafts) = self.state.into_inner();
+        drafts.extend(pending.take().map(DraftSegment::new));
+        CachedTable::of_drafts(self.schema, drafts, self.workers)
+    }
+}
+
+impl CachedTable {
+    /// Reads and encodes all of `table` on every thread.
+    pub fn of_table(table: &dyn Table, conf: &Conf) -> Result<Self> {
+        let schema = table.schema().to_vec();
+        let columns = (0..schema.len()).collect();
+        let scan = table.scan(ScanRequest { columns, needed: schema.len(), ..ScanRequest::default() })?;
+        let workers = Workers::new(conf.threads);
+        // A task reads several morsels, so that small ones share a segment.
+        let step = scan.morsels().div_ceil(4 * conf.threads).max(1);
+        let drafts = workers.for_rows(scan.max_rows()).map(scan.morsels().div_ceil(step), |task| {
+            let (mut pending, mut drafts) = (Pending::default(), Vec::new());
+            for morsel in (task * step..scan.morsels()).take(step) {
+                scan.read(morsel, &mut |chunk| {
+                    let Batch { columns, rows } = chunk.to_batch();
+                    let columns = scan.facts().iter().zip(&columns).map(|(facts, column)| facts.decode(column));
+                    drafts.extend(pending.push(Batch::new(columns.collect(), rows)).map(DraftSegment::new));
+                    Ok(Flow::Continue)
+                })?;
+            }
+            drafts.extend(pending.take().map(DraftSegment::new));
+            Ok(drafts)
+        })?;
+        Self::of_drafts(schema, drafts.into_iter().flatten().collect(), workers)
+    }
+
+    fn of_drafts(schema: Vec<StructField>, drafts: Vec<DraftSegment>, workers: Workers) -> Result<Self> {
+        let mut segments: Vec<_> =
+            drafts.iter().map(|draft| Segment { columns: Vec::new(), rows: draft.rows }).collect();
+        let rows = segments.iter().map(|segment| segment.rows).sum();
+        let mut by_column: Vec<_> = schema.iter().map(|field| (Vec::new(), &field.data_type)).collect();
+        for segment in drafts {
+            by_column.iter_mut().zip(segment.columns).for_each(|((column, _), draft)| column.push(draft));
+        }
+        let finished =
+            workers.for_rows(rows).map_items(by_column, |(drafts, data_type)| Ok(finish(drafts, data_type)))?;
+        let (mut facts, mut profiles) = (Vec::new(), Vec::new());
+        for (parts, column_facts, profile) in finished {
+            segments.iter_mut().zip(parts).for_each(|(segment, part)| segment.columns.push(part));
+            facts.push(column_facts);
+            profiles.push(profile);
+        }
+        let segments = segments.into_iter().map(Arc::new).collect();
+        Ok(Self { identity: super::fresh_identity(), schema, segments, rows, facts, profiles })
+    }
+}
+
+fn finish(drafts: Vec<Draft>, data_type: &DataType) -> (Vec<Column>, Facts, Profile) {
+    let (parts, width, dictionary) = unify(drafts, data_type);
+    let mut statistics = measure(&parts, if dictionary.is_some() { &DataType::Long } else { data_type });
+    if let Some(dictionary) = &dictionary {
+        for bound in [&mut statistics.min, &mut statistics.max].into_iter().flatten() {
+            if let Value::Int(code) = *bound {
+                *bound = dictionary.entries().get(code as usize).to_value(data_type);
+            }
+        }
+    }
+    let sampled: Vector = sample(&parts, width);
+    let parts: Vec<_> = parts.into_iter().map(Column::new).collect();
+    let facts = Facts { dictionary, ..Column::facts(parts.iter(), width) };
+    let sample = facts.decode(&sampled).with_width(Width::of_type(data_type));
+    (parts, facts, Profile { statistics, sample })
+}
+
+impl Table for CachedTable {
+    fn identity(&self) -> u64 {
+        self.identity
+    }
+
+    fn format(&self) -> &str {
+        IN_MEMORY
+    }
+
+    fn schema(&self) -> &[StructField] {
+        &self.schema
+    }
+
+    fn row_count(&self) -> u64 {
+        self.rows as u64
+    }
+
+    fn statistics(&self, column: usize) -> ColumnStatistics {
+        self.profiles[column].statistics.clone()
+    }
+
+    fn sample(&self, columns: &[usize]) -> Option<Batch> {
+        Profile::samples(columns.iter().map(|column| self.profiles.get(*column)))
+    }
+
+    fn facts(&self, column: usize) -> Facts {
+        self.facts[column].clone()
+    }
+
+    fn scan(&self, request: ScanRequest) -> Result<Arc<dyn Scan>> {
+        Ok(Arc::new(SegmentScan::new(self.segments.clone(), &self.facts, request, Vec::new())))
+    }
+}

@@ -1,0 +1,155 @@
+//! Rows held as vectors, with the range of each block so that a scan can skip it.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use firesteel_plan::table::ScanRequest;
+use firesteel_runtime::{Batch, CHUNK_ROWS, Consume, Facts, Flow, Owner, Scan, Selector, Test, Vector, Width};
+use firesteel_types::Result;
+
+use crate::estimate::enclosing;
+
+/// Small batches are gathered until they have this many rows.
+pub(super) const SEGMENT_ROWS: usize = 1 << 17;
+const BLOCK_ROWS: usize = CHUNK_ROWS;
+
+/// One column of a segment.
+#[derive(Debug)]
+pub(super) struct Column {
+    pub vector: Vector,
+    /// The range of each block's integers, or `None` where all are NULL. Empty for a column of another class.
+    blocks: Vec<Option<(i128, i128)>>,
+}
+
+impl Column {
+    pub fn new(vector: Vector) -> Self {
+        let vector = if vector.has_nulls() { vector } else { vector.with_nulls(None) };
+        let rows = if vector.width().is_int() { vector.len() } else { 0 };
+        let range = |start: usize| vector.slice(start, BLOCK_ROWS.min(rows - start)).range();
+        Self { blocks: (0..rows).step_by(BLOCK_ROWS).map(range).collect(), vector }
+    }
+
+    /// The facts of a table's column, which is all in `parts` and has `width` in each.
+    pub fn facts<'a>(parts: impl Iterator<Item = &'a Self> + Clone, width: Width) -> Facts {
+        let range = enclosing(parts.clone().flat_map(|part| part.blocks.iter().flatten().copied()));
+        let owners: Vec<Owner> =
+            parts.clone().filter_map(|part| Some(part.vector.strings()?.owner().clone())).collect();
+        Facts {
+            width,
+            nullable: parts.into_iter().any(|part| part.vector.nulls().is_some()),
+            range: width.is_int().then(|| range.unwrap_or((0, 0))),
+            dictionary: None,
+            owner: (width == Width::Str).then(|| Arc::new(owners) as Owner),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Segment {
+    pub columns: Vec<Column>,
+    pub rows: usize,
+}
+
+/// Batches of the same columns as one.
+pub(super) fn concat(batches: &[Batch]) -> Batch {
+    let columns = batches.first().map_or(0, |first| first.columns.len());
+    let column = |at: usize| Vector::concat(Width::I8, batches.iter().map(|batch| &batch.columns[at]));
+    Batch::new((0..columns).map(column).collect(), batches.iter().map(|batch| batch.rows).sum())
+}
+
+/// Gathers batches until they are worth making a segment of.
+#[derive(Debug, Default)]
+pub(super) struct Pending {
+    batches: Vec<Batch>,
+    rows: usize,
+}
+
+impl Pending {
+    /// Gives up the batches if there are now enough.
+    pub fn push(&mut self, batch: Batch) -> Option<Vec<Batch>> {
+        self.rows += batch.rows;
+        self.batches.push(batch);
+        if self.rows >= SEGMENT_ROWS { self.take() } else { None }
+    }
+
+    pub fn take(&mut self) -> Option<Vec<Batch>> {
+        let Self { batches, rows } = std::mem::take(self);
+        (rows > 0).then_some(batches)
+    }
+}
+
+pub(super) struct SegmentScan {
+    segments: Vec<Arc<Segment>>,
+    columns: Vec<usize>,
+    facts: Vec<Facts>,
+    morsels: Vec<(usize, Range<usize>)>,
+    selector: Selector,
+    metrics: Vec<(&'static str, u64)>,
+    skipped: AtomicU64,
+}
+
+impl SegmentScan {
+    /// `facts` are those of all the table's columns. `metrics` are reported with the scan's own.
+    pub fn new(
+        segments: Vec<Arc<Segment>>,
+        facts: &[Facts],
+        request: ScanRequest,
+        metrics: Vec<(&'static str, u64)>,
+    ) -> Self {
+        Self {
+            morsels: super::morsels(segments.iter().map(|segment| segment.rows).enumerate()),
+            segments,
+            facts: request.columns.iter().map(|column| facts[*column].clone()).collect(),
+            columns: request.columns,
+            selector: Selector::new(request.predicates),
+            metrics,
+            skipped: AtomicU64::new(0),
+        }
+    }
+
+    fn may_match(&self, segment: &Segment, block: usize) -> bool {
+        self.selector.predicates().iter().all(|predicate| {
+            match segment.columns[self.columns[predicate.column]].blocks.get(block) {
+                Some(Some(range)) => predicate.may_match(*range),
+                Some(None) => matches!(predicate.test, Test::IsNull | Test::Custom(_)),
+                None => true,
+            }
+        })
+    }
+}
+
+impl Scan for SegmentScan {
+    fn facts(&self) -> &[Facts] {
+        &self.facts
+    }
+
+    fn morsels(&self) -> usize {
+        self.morsels.len()
+    }
+
+    fn max_rows(&self) -> usize {
+        self.segments.iter().map(|segment| segment.rows).sum()
+    }
+
+    fn read(&self, morsel: usize, consume: Consume) -> Result<()> {
+        let (segment, rows) = &self.morsels[morsel];
+        let segment = &self.segments[*segment];
+        let columns: Vec<_> = self.columns.iter().map(|column| segment.columns[*column].vector.clone()).collect();
+        let (mut start, mut skipped) = (rows.start, 0);
+        for block in rows.clone().step_by(BLOCK_ROWS) {
+            if !self.may_match(segment, block / BLOCK_ROWS) {
+                if self.selector.run(&columns, start..block, consume)? == Flow::Stop {
+                    return Ok(());
+                }
+                (start, skipped) = (block + BLOCK_ROWS, skipped + 1);
+            }
+        }
+        self.skipped.fetch_add(skipped, Relaxed);
+        self.selector.run(&columns, start..rows.end, consume).map(drop)
+    }
+
+    fn metrics(&self) -> Vec<(&'static str, u64)> {
+        self.metrics.iter().copied().chain([("blocks skipped", self.skipped.load(Relaxed))]).collect()
+    }
+}

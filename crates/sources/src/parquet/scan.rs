@@ -1,0 +1,220 @@
+//! A scan that tests the predicates' columns first, and decodes the others only for the rows that pass.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use firesteel_plan::table::ScanRequest;
+use firesteel_runtime::{CHUNK_ROWS, Chunk, Consume, Facts, Flow, KeySet, Predicate, Scan, Selector, Test, Vector};
+use firesteel_types::Result;
+
+use super::ParquetReader;
+use super::column::{ColumnReader, Selection, WINDOW_ROWS};
+use super::footer::reading;
+use super::io::Handle;
+use crate::pruning::may_pass;
+
+/// Each piece of a row group decodes its dictionaries again, so pieces are no smaller than this.
+const LEAST_PIECE: usize = 4 * WINDOW_ROWS;
+/// How many windows go by between trials of every predicate.
+const TRIAL_INTERVAL: usize = 32;
+
+static ALL_ROWS: [u32; WINDOW_ROWS] = {
+    let mut rows = [0; WINDOW_ROWS];
+    let mut row = 0;
+    while row < WINDOW_ROWS {
+        rows[row] = row as u32;
+        row += 1;
+    }
+    rows
+};
+
+pub(super) struct ParquetScan {
+    table: Arc<ParquetReader>,
+    columns: Vec<usize>,
+    needed: usize,
+    facts: Vec<Facts>,
+    /// A row group, and some of its rows.
+    morsels: Vec<(usize, Range<usize>)>,
+    selector: Selector,
+    /// Each predicate alone, over the columns 0 and 1.
+    tests: Vec<Selector>,
+    metrics: Vec<(&'static str, u64)>,
+}
+
+fn alone(mut test: Test) -> Selector {
+    if let Test::Compare { other, .. } = &mut test {
+        *other = 1;
+    }
+    Selector::new(vec![Predicate { column: 0, test, optional: false }])
+}
+
+/// The rows of `columns` that pass.
+fn passing(test: &Selector, columns: &[Vector]) -> Result<Vec<u32>> {
+    let mut rows = Vec::with_capacity(columns[0].len());
+    test.run(columns, 0..columns[0].len(), &mut |chunk| {
+        rows.extend_from_slice(chunk.rows);
+        Ok(Flow::Continue)
+    })?;
+    Ok(rows)
+}
+
+/// The test that a dictionary's codes pass when their entries pass `test`. The code past the end is NULL.
+fn over_codes(test: &Selector, entries: &Vector) -> Result<Selector> {
+    let mut codes = passing(test, std::slice::from_ref(entries))?;
+    if !passing(test, &[entries.take_or_null(&[Vector::NO_ROW])])?.is_empty() {
+        codes.push(entries.len() as u32);
+    }
+    Ok(alone(match (codes.first(), codes.last()) {
+        (Some(&first), Some(&last)) if (last - first) as usize >= codes.len() => Test::In(Arc::new(KeySet::new(
+            &Vector::new(codes.iter().map(|code| *code as i32).collect::<Vec<_>>(), None),
+        ))),
+        (Some(&first), Some(&last)) => Test::Range(first.into(), last.into()),
+        _ => Test::Range(1, 0),
+    }))
+}
+
+impl ParquetScan {
+    pub fn new(table: Arc<ParquetReader>, request: ScanRequest, facts: Vec<Facts>) -> Result<Self> {
+        let mut pruned = table.index.prune(&request)?;
+        let may_match = |group: &usize| {
+            let zone = |position: usize| table.zone(*group, request.columns[position]);
+            let passes = |predicate: &Predicate| match zone(predicate.column) {
+                zone if !zone.values => matches!(predicate.test, Test::IsNull | Test::Custom(_)),
+                zone => zone.range().is_none_or(|range| predicate.may_match(range)),
+            };
+            request.predicates.iter().all(passes)
+                && request.filters.iter().all(|filter| may_pass(filter, &|position| zone(position).clone()))
+        };
+        let listed =
+            (0..table.groups.len()).filter(|group| pruned.files.binary_search(&table.groups[*group].file).is_ok());
+        let (groups, skipped): (Vec<_>, Vec<_>) = listed.partition(may_match);
+        pruned.metrics.extend([("row groups read", groups.len() as u64), ("row groups skipped", skipped.len() as u64)]);
+        let share = groups.iter().map(|group| table.groups[*group].rows).sum::<usize>().div_ceil(table.conf.threads);
+        let pieces = |group: usize| {
+            let rows = table.groups[group].rows;
+            let count = rows.div_ceil(share).min(rows / LEAST_PIECE).max(1);
+            (0..count).map(move |piece| (group, rows * piece / count..rows * (piece + 1) / count))
+        };
+        Ok(Self {
+            morsels: groups.into_iter().flat_map(pieces).collect(),
+            table,
+            columns: request.columns,
+            needed: request.needed,
+            facts,
+            tests: request.predicates.iter().map(|predicate| alone(predicate.test.clone())).collect(),
+            selector: Selector::new(request.predicates),
+            metrics: pruned.metrics,
+        })
+    }
+}
+
+/// The reading of one morsel.
+struct Cursor<'a> {
+    scan: &'a ParquetScan,
+    readers: Vec<ColumnReader<'a>>,
+    rows: Range<usize>,
+    /// For each predicate, its test of the dictionary's codes once that has been worth making.
+    code_tests: Vec<Option<Selector>>,
+}
+
+impl Cursor<'_> {
+    /// The rows of the next window that pass the predicates.
+    fn select(&mut self, trial: bool) -> Result<Selection> {
+        let mut end = self.rows.end.min(self.rows.start + WINDOW_ROWS);
+        for reader in &mut self.readers {
+            end = end.min(reader.seek(self.rows.start)?);
+        }
+        let mut selection = Selection { window: self.rows.start..end, offsets: None };
+        for index in self.scan.selector.order(trial) {
+            let mut kept = self.test(index, &selection)?;
+            self.scan.selector.record(index, selection.len(), kept.len());
+            if kept.len() < selection.len() {
+                if let Some(offsets) = &selection.offsets {
+                    kept.iter_mut().for_each(|at| *at = offsets[*at as usize]);
+                }
+                selection.offsets = Some(kept);
+            }
+            if selection.len() == 0 {
+                break;
+            }
+        }
+        self.rows.start = end;
+        Ok(selection)
+    }
+
+    /// Which of the selected rows pass a predicate.
+    fn test(&mut self, index: usize, selection: &Selection) -> Result<Vec<u32>> {
+        let (predicate, test) = (&self.scan.selector.predicates()[index], &self.scan.tests[index]);
+        if let Some(other) = predicate.other() {
+            let columns = [self.readers[predicate.column].values(selection)?, self.readers[other].values(selection)?];
+            return passing(test, &columns);
+        }
+        let reader = &mut self.readers[predicate.column];
+        if let Some(entries) = reader.load()? {
+            let rows_to_test = self.rows.len() * selection.len() / selection.window.len();
+            if self.code_tests[index].is_none() && 2 * entries.len() <= rows_to_test {
+                self.code_tests[index] = Some(over_codes(test, entries)?);
+            }
+            if let Some(test) = &self.code_tests[index] {
+                return passing(test, &[reader.codes(selection)?]);
+            }
+        }
+        passing(test, &[reader.values(selection)?])
+    }
+
+    /// The needed columns of a window, and which of their rows are selected if not the first `selection.len()`.
+    fn decode(&mut self, mut selection: Selection) -> Result<(Vec<Vector>, Option<Vec<u32>>)> {
+        // When most rows pass, decoding them all costs less than picking those out.
+        let is_dense = 4 * selection.len() > 3 * selection.window.len();
+        let offsets = selection.offsets.take_if(|_| is_dense);
+        let mut columns = Vec::with_capacity(self.readers.len());
+        for reader in self.readers.iter_mut().take(self.scan.needed) {
+            columns.push(reader.values(&selection)?);
+        }
+        columns.resize_with(self.readers.len(), || Vector::new(Vec::<i8>::new(), None));
+        Ok((columns, offsets))
+    }
+}
+
+impl Scan for ParquetScan {
+    fn facts(&self) -> &[Facts] {
+        &self.facts
+    }
+
+    fn morsels(&self) -> usize {
+        self.morsels.len()
+    }
+
+    fn max_rows(&self) -> usize {
+        self.morsels.iter().map(|(_, rows)| rows.len()).sum()
+    }
+
+    fn read(&self, morsel: usize, consume: Consume) -> Result<()> {
+        let (group, rows) = self.morsels[morsel].clone();
+        let file = &self.table.index.files[self.table.groups[group].file];
+        let handle = Handle::open(file)?;
+        let open = |column: &usize| self.table.column_reader(&handle, group, *column, rows.clone());
+        let readers = reading(file, || self.columns.iter().map(open).collect())?;
+        let mut cursor = Cursor { scan: self, readers, rows, code_tests: self.tests.iter().map(|_| None).collect() };
+        let mut windows = morsel;
+        while !cursor.rows.is_empty() {
+            let selection = reading(file, || cursor.select(windows.is_multiple_of(TRIAL_INTERVAL)))?;
+            let count = selection.len();
+            windows += 1;
+            if count == 0 {
+                continue;
+            }
+            let (columns, offsets) = reading(file, || cursor.decode(selection))?;
+            for rows in offsets.as_deref().unwrap_or(&ALL_ROWS[..count]).chunks(CHUNK_ROWS) {
+                if consume(Chunk { columns: &columns, rows })? == Flow::Stop {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn metrics(&self) -> Vec<(&'static str, u64)> {
+        self.metrics.clone()
+    }
+}
