@@ -1,0 +1,139 @@
+//! The stages of a query, and the pipelines into each.
+
+use firesteel_plan::table::TableRef;
+use firesteel_plan::{Expr, ExprId};
+use firesteel_runtime::fold::Fold;
+use firesteel_runtime::sort::SortKey;
+use firesteel_types::DataType;
+use rustc_hash::FxHashMap;
+
+use crate::{Register, Step};
+
+/// A position in [`Graph::stages`].
+pub type StageId = usize;
+
+#[derive(Debug, Default)]
+pub struct Graph {
+    pub stages: Vec<Stage>,
+    pub root: StageId,
+    /// The stage of each exchange.
+    pub exchanges: FxHashMap<ExprId, StageId>,
+    /// The stages whose values are the first parameters. The run's own parameters follow them.
+    pub subqueries: Vec<StageId>,
+    pub builds: Vec<Build>,
+    /// For each `Step::Count`, the address of the plan node whose rows it counts.
+    pub counted: Vec<usize>,
+}
+
+/// Pipelines that run one after another into one sink, whose result is pages.
+#[derive(Debug)]
+pub struct Stage {
+    pub pipelines: Vec<Pipeline>,
+    pub sink: Sink,
+    /// The types of the pipelines' outputs.
+    pub types: Vec<DataType>,
+    /// The parameters, among those of subqueries, that it reads.
+    pub subqueries: Vec<usize>,
+    pub exchange: Option<ExprId>,
+    /// It reads a recursion's latest rows, so its result cannot be kept.
+    pub volatile: bool,
+    /// The planner's guess at the rows that enter the sink.
+    pub estimated_rows: f64,
+}
+
+/// Columns are positions among the pipelines' outputs, and expressions read them as `BoundReference`s.
+#[derive(Debug)]
+pub enum Sink {
+    /// The rows in order, after `offset` and up to `limit`.
+    Collect { limit: Option<u64>, offset: u64 },
+    /// The rows, with those whose keys hash alike together.
+    Partition(Vec<usize>),
+    Sort(Vec<SortKey>),
+    TopK { keys: Vec<SortKey>, limit: u64, offset: u64 },
+    /// The first `keys` outputs are the keys. The result is the keys and then the states.
+    Aggregate { keys: usize, states: Vec<AggregateState>, ordered: bool },
+    /// The rows, which are sorted, with a column added for each window function.
+    Window(Vec<Expr>),
+    /// The rows, which are sorted, with the start and end of the rows of `build` that have equal keys.
+    Merge { keys: Vec<Expr>, build: usize },
+    /// The rows, and those of `step` again and again, until it gives none.
+    Loop { id: ExprId, step: StageId, distinct: bool, max_depth: Option<i64>, limit: Option<u64> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AggregateState {
+    pub fold: Fold,
+    pub inputs: Vec<usize>,
+    pub data_type: DataType,
+}
+
+/// A join's build side.
+#[derive(Debug)]
+pub struct Build {
+    pub stage: StageId,
+    /// Over the stage's columns, each with whether NULL matches NULL.
+    pub keys: Vec<(Expr, bool)>,
+    /// The stage's columns that a pipeline reads.
+    pub payload: Vec<bool>,
+    pub merged: bool,
+    pub marked: bool,
+    /// No probe asks for more than whether a key is present.
+    pub existence: bool,
+    /// How many pipelines probe it.
+    pub probes: usize,
+}
+
+#[derive(Debug)]
+pub struct Pipeline {
+    pub source: Source,
+    pub registers: Vec<Register>,
+    pub steps: Vec<Step>,
+    /// The join table that is `table` in a register or a probe is `Graph::builds[builds[table]]`.
+    pub builds: Vec<usize>,
+    /// `None` if it only marks a build side's rows.
+    pub outputs: Option<Vec<Expr>>,
+    pub compilable: bool,
+}
+
+#[derive(Debug)]
+pub enum Source {
+    Table(TableSource),
+    Range { start: i64, end: i64, step: i64 },
+    Rows(firesteel_runtime::Pages),
+    Stage(StageId),
+    Exchange(ExprId),
+    /// The rows that a recursion's latest step gave.
+    LoopRows(ExprId),
+    /// Whether each row of a build side has matched, and then its columns.
+    BuildRows(usize),
+    /// The output of a pipeline for the other back end, a batch at a time.
+    Pipeline(Box<Pipeline>),
+}
+
+#[derive(Debug)]
+pub struct TableSource {
+    pub table: TableRef,
+    pub columns: Vec<usize>,
+    pub types: Vec<DataType>,
+    /// Over positions in `columns`.
+    pub filters: Vec<Expr>,
+    pub dynamic_filters: Vec<DynamicFilter>,
+}
+
+/// The source's `column` must be among the values of column `key` of an exchange.
+#[derive(Clone, Copy, Debug)]
+pub struct DynamicFilter {
+    pub column: usize,
+    pub exchange: ExprId,
+    pub key: usize,
+}
+
+impl Pipeline {
+    /// This pipeline and those that feed it, the last first.
+    pub fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |pipeline| match &pipeline.source {
+            Source::Pipeline(inner) => Some(inner),
+            _ => None,
+        })
+    }
+}

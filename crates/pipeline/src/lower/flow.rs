@@ -1,0 +1,128 @@
+//! A pipeline under construction.
+
+use firesteel_plan::{Attribute, Expr, ExprId, ExprKind, Patterns, TreeNode};
+use firesteel_types::{DataType, Error, Result};
+use rustc_hash::FxHashMap;
+
+use crate::{Pipeline, Register, Source, Step, as_register};
+
+/// Numbers the parameters: the subqueries' values first, then the run's own.
+#[derive(Default)]
+pub(super) struct Slots(pub Vec<ExprId>);
+
+impl Slots {
+    /// `expr` with its columns replaced by what `column` gives, and its parameters numbered.
+    pub fn bind(&self, expr: &Expr, column: &dyn Fn(&Attribute) -> Option<Expr>) -> Result<Expr> {
+        let patterns = Patterns::ATTRIBUTE.or(Patterns::PARAMETER).or(Patterns::SUBQUERY_RESULT).or(Patterns::ALIAS);
+        let missing = |what: String| Error::internal(format!("The plan uses {what}, which its input lacks"));
+        let bound = expr.transform_up(patterns, &mut |node| {
+            Ok(match node.parts() {
+                (ExprKind::Attribute(it), _) => Some(column(it).ok_or_else(|| missing(it.to_string()))?),
+                (ExprKind::Alias { .. }, [child]) => Some(child.clone()),
+                (ExprKind::Parameter(slot, data_type), _) => {
+                    Some(Expr::leaf(ExprKind::Parameter(self.0.len() + slot, data_type.clone())))
+                }
+                (ExprKind::SubqueryResult(id, data_type), _) => {
+                    let slot = self.0.iter().position(|other| other == id).ok_or_else(|| missing("a subquery".into()))?;
+                    Some(Expr::leaf(ExprKind::Parameter(slot, data_type.clone())))
+                }
+                _ => None,
+            })
+        })?;
+        Ok(bound.unwrap_or_else(|| expr.clone()))
+    }
+
+    /// `expr` over positions in `columns`.
+    pub fn bind_to(&self, expr: &Expr, columns: &[Attribute]) -> Result<Expr> {
+        self.bind(expr, &|it| Some(reference(columns.iter().position(|column| column == it)?, &it.data_type)))
+    }
+}
+
+/// Nullability is measured later, so every reference starts out nullable.
+pub(super) fn reference(position: usize, data_type: &DataType) -> Expr {
+    Expr::bound(position, data_type.clone(), true)
+}
+
+pub(super) struct Flow {
+    pub pipeline: Pipeline,
+    /// The register or constant that holds each column.
+    columns: FxHashMap<ExprId, Expr>,
+    /// The columns that the latest operator gave.
+    output: Vec<Attribute>,
+}
+
+impl Flow {
+    pub fn new(source: Source, output: &[Attribute]) -> Self {
+        let (registers, steps, builds) = Default::default();
+        let pipeline = Pipeline { source, registers, steps, builds, outputs: None, compilable: true };
+        let mut flow = Self { pipeline, columns: FxHashMap::default(), output: output.to_vec() };
+        for (position, column) in output.iter().enumerate() {
+            flow.define(column, Register::Source(position));
+        }
+        flow
+    }
+
+    pub fn register(&mut self, register: Register) -> usize {
+        self.pipeline.registers.push(register);
+        self.pipeline.registers.len() - 1
+    }
+
+    /// Puts `column` in a new register.
+    pub fn define(&mut self, column: &Attribute, register: Register) -> usize {
+        let register = self.register(register);
+        self.columns.insert(column.id, reference(register, &column.data_type));
+        register
+    }
+
+    pub fn bind(&self, expr: &Expr, slots: &Slots) -> Result<Expr> {
+        slots.bind(expr, &|column| self.columns.get(&column.id).cloned())
+    }
+
+    pub fn bind_all<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>, slots: &Slots) -> Result<Vec<Expr>> {
+        exprs.into_iter().map(|expr| self.bind(expr, slots)).collect()
+    }
+
+    /// Gives `columns` these bound values, computing those that are not just a register or a constant.
+    pub fn assign(&mut self, columns: &[Attribute], values: Vec<Expr>) {
+        for (column, value) in columns.iter().zip(values) {
+            if value.children().is_empty() && value.is_deterministic() {
+                self.columns.insert(column.id, value);
+            } else {
+                let register = self.define(column, Register::Computed);
+                self.push(Step::Compute(register, value));
+            }
+        }
+    }
+
+    /// The values of the latest operator's columns.
+    pub fn values(&self) -> Result<Vec<Expr>> {
+        let value = |column: &Attribute| self.columns.get(&column.id).cloned();
+        self.output.iter().map(value).collect::<Option<_>>().ok_or_else(|| Error::internal("An operator lacks a column"))
+    }
+
+    pub fn set_output(&mut self, output: &[Attribute]) {
+        self.output = output.to_vec();
+    }
+
+    pub fn push(&mut self, step: Step) {
+        self.pipeline.steps.push(step);
+    }
+
+    /// Readies the flow for steps that can or cannot be compiled, starting a new pipeline if those so far differ.
+    pub fn require(&mut self, compilable: bool) -> Result<()> {
+        if self.pipeline.compilable != compilable && !self.pipeline.steps.is_empty() {
+            self.pipeline.outputs = Some(self.values()?);
+            let placeholder = Self::new(Source::Stage(0), &self.output);
+            let inner = std::mem::replace(self, placeholder).pipeline;
+            self.pipeline.source = Source::Pipeline(Box::new(inner));
+        }
+        self.pipeline.compilable = compilable;
+        Ok(())
+    }
+
+    /// Whether `outputs` are just the source's first columns, untouched.
+    pub fn passes_through(&self, outputs: &[Expr]) -> bool {
+        let source = |output: &Expr| as_register(output).map(|register| self.pipeline.registers[register]);
+        self.pipeline.steps.is_empty() && outputs.iter().enumerate().all(|(at, it)| source(it) == Some(Register::Source(at)))
+    }
+}

@@ -1,0 +1,121 @@
+//! Every join is a build side and a probe. One that keeps build rows marks them, and reads them in a later pipeline.
+
+use firesteel_plan::{Attribute, Expr, ExprId, JoinType};
+use firesteel_planner::{BuildSide, Join, JoinAlgorithm, JoinKey, SparkPlan};
+use firesteel_runtime::IndexKind;
+use firesteel_types::{DataType, Error, Result};
+
+use super::flow::{Flow, reference};
+use super::{COLLECT, Flows, Lowering, column_exprs};
+use crate::*;
+
+/// Which build rows a join gives after the probe.
+#[derive(Clone, Copy)]
+enum Leftover<'a> {
+    /// Those with no match, padded with NULLs.
+    Padded,
+    /// Those whose having a match is as given, and no pairs.
+    Only(bool),
+    /// All of them, with whether they have a match, and no pairs.
+    Flagged(&'a Attribute),
+}
+
+/// The mode of a join's probe, where `Exists` has no register yet.
+fn modes(join_type: &JoinType, build: BuildSide) -> Result<(ProbeMode, Option<Leftover<'_>>)> {
+    use {BuildSide::*, JoinType::*};
+    Ok(match (join_type, build) {
+        (Inner, _) => (ProbeMode::Inner, None),
+        (LeftOuter, Right) | (RightOuter, Left) => (ProbeMode::Outer, None),
+        (LeftOuter, Left) | (RightOuter, Right) => (ProbeMode::Inner, Some(Leftover::Padded)),
+        (FullOuter, _) => (ProbeMode::Outer, Some(Leftover::Padded)),
+        (LeftSemi, Right) => (ProbeMode::Semi, None),
+        (LeftAnti, Right) => (ProbeMode::Anti, None),
+        (Existence(_), Right) => (ProbeMode::Exists(0), None),
+        (LeftSingle, Right) => (ProbeMode::Single, None),
+        (LeftSemi, Left) => (ProbeMode::Inner, Some(Leftover::Only(true))),
+        (LeftAnti, Left) => (ProbeMode::Inner, Some(Leftover::Only(false))),
+        (Existence(exists), Left) => (ProbeMode::Inner, Some(Leftover::Flagged(exists))),
+        (LeftSingle, Left) => return Err(Error::internal("A single join builds its left side")),
+    })
+}
+
+impl Lowering {
+    pub(super) fn join(&mut self, join: &Join, left: &SparkPlan, right: &SparkPlan) -> Result<Flows> {
+        let builds_left = join.build_side == BuildSide::Left;
+        let (built, streamed) = if builds_left { (left, right) } else { (right, left) };
+        let sides = |key: &JoinKey| if builds_left { [key.left.clone(), key.right.clone()] } else { [key.right.clone(), key.left.clone()] };
+        let (build_keys, mut keys): (Vec<_>, Vec<_>) = join.keys.iter().map(|key| sides(key).into()).unzip();
+        let (mode, leftover) = modes(&join.join_type, join.build_side)?;
+        let build = self.build(join, built, &build_keys, mode, leftover.is_some())?;
+
+        let mut flows = self.flows(streamed)?;
+        let merged = join.algorithm == JoinAlgorithm::SortMerge;
+        if merged {
+            let bound = keys.iter().map(|key| self.slots.bind_to(key, streamed.output())).collect::<Result<_>>()?;
+            let stage = self.stage(flows, &column_exprs(streamed), Sink::Merge { keys: bound, build })?;
+            let run = [u32::MAX, u32::MAX - 1].map(|id| Attribute::new(ExprId(id), "", DataType::Long, false));
+            flows = Flows::of(Source::Stage(stage), &[streamed.output(), &run].concat());
+            keys = run.iter().map(Attribute::expr).collect();
+        }
+        self.graph.builds[build].probes = flows.open.len();
+        let mut flows = flows.extend(keys.iter().chain(&join.condition), |flow| {
+            let (table, keys) = (flow.pipeline.builds.len(), flow.bind_all(&keys, &self.slots)?);
+            flow.pipeline.builds.push(build);
+            for (column, attribute) in built.output().iter().enumerate() {
+                flow.define(attribute, Register::Stored { table, column });
+            }
+            let mode = match (&join.join_type, mode) {
+                (JoinType::Existence(exists), ProbeMode::Exists(_)) => ProbeMode::Exists(flow.define(exists, Register::Computed)),
+                _ => mode,
+            };
+            let null_safe = if merged { vec![false; 2] } else { join.keys.iter().map(|key| key.null_safe).collect() };
+            let condition = join.condition.as_ref().map(|condition| flow.bind(condition, &self.slots)).transpose()?;
+            flow.push(Step::Probe(Probe { table, index: IndexKind::All, keys, null_safe, condition, mode, mark: leftover.is_some(), null_aware: join.null_aware }));
+            Ok(())
+        })?;
+        if let Some(leftover) = leftover {
+            add_leftover(&mut flows, leftover, build, built.output(), streamed.output());
+        }
+        Ok(flows)
+    }
+
+    fn build(&mut self, join: &Join, built: &SparkPlan, keys: &[Expr], mode: ProbeMode, marked: bool) -> Result<usize> {
+        let flows = self.flows(built)?;
+        let stage = self.stage(flows, &column_exprs(built), COLLECT)?;
+        let keys = keys.iter().zip(&join.keys).map(|(key, pair)| Ok((self.slots.bind_to(key, built.output())?, pair.null_safe)));
+        self.graph.builds.push(Build {
+            stage,
+            keys: keys.collect::<Result<_>>()?,
+            payload: vec![false; built.output().len()],
+            merged: join.algorithm == JoinAlgorithm::SortMerge,
+            marked,
+            existence: join.condition.is_none() && matches!(mode, ProbeMode::Semi | ProbeMode::Anti | ProbeMode::Exists(_)),
+            probes: 0,
+        });
+        Ok(self.graph.builds.len() - 1)
+    }
+}
+
+fn add_leftover(flows: &mut Flows, leftover: Leftover, build: usize, built: &[Attribute], streamed: &[Attribute]) {
+    let flag = match leftover {
+        Leftover::Flagged(exists) => exists.clone(),
+        _ => Attribute::new(ExprId(u32::MAX), "", DataType::Boolean, false),
+    };
+    let mut flow = Flow::new(Source::BuildRows(build), &[&[flag], built].concat());
+    let matched = reference(0, &DataType::Boolean);
+    match leftover {
+        Leftover::Padded | Leftover::Only(false) => flow.push(Step::Filter(matched.equal(&Expr::boolean(false)))),
+        Leftover::Only(true) => flow.push(Step::Filter(matched.equal(&Expr::boolean(true)))),
+        Leftover::Flagged(_) => {}
+    }
+    if let Leftover::Padded = leftover {
+        flow.assign(streamed, streamed.iter().map(|column| Expr::null(column.data_type.clone())).collect());
+    } else {
+        let mut pending = std::mem::take(&mut flows.closed).into_iter().peekable();
+        for (number, marking) in flows.open.drain(..).enumerate() {
+            flows.closed.extend(std::iter::from_fn(|| pending.next_if(|(after, _)| *after <= number)).map(|(_, it)| (0, it)));
+            flows.closed.push((0, marking.pipeline));
+        }
+    }
+    flows.open.push(flow);
+}

@@ -1,0 +1,312 @@
+//! From physical operators to stages. Each operator extends the pipelines of its input, or ends them in a sink.
+
+mod aggregate;
+mod flow;
+mod join;
+mod sort;
+
+use firesteel_plan::{Attribute, AttributeSet, Expr, ExprKind, Patterns, TreeNode, with_stack};
+use firesteel_planner::{Operator, Partitioning, Scan, SparkPlan, is_compilable};
+use firesteel_runtime::{Batch, Facts, Pages, Vector};
+use firesteel_types::{DataType, Error, Result, Value};
+
+use self::flow::{Flow, Slots};
+use crate::*;
+
+/// With `count_rows`, each operator's rows are counted as they pass.
+pub fn lower(plan: &SparkPlan, count_rows: bool) -> Result<Graph> {
+    let subquery = |node: &SparkPlan| if let Operator::Subquery(id) = node.operator() { Some(*id) } else { None };
+    let slots = Slots(plan.walk(Patterns::ALL).filter_map(subquery).collect());
+    let graph = Graph { subqueries: vec![0; slots.0.len()], ..Graph::default() };
+    let named = plan.walk(Patterns::ALL).flat_map(|node| match node.operator() {
+        Operator::ReusedExchange(id) => vec![*id],
+        Operator::Scan(scan) => scan.dynamic_filters.iter().map(|filter| filter.exchange).collect(),
+        _ => Vec::new(),
+    });
+    let mut lowering = Lowering { graph, slots, named: named.collect(), count_rows };
+    lowering.graph.root = lowering.materialize(plan)?;
+    Ok(lowering.graph)
+}
+
+struct Lowering {
+    graph: Graph,
+    slots: Slots,
+    /// The exchanges that another operator reads by id.
+    named: AttributeSet,
+    count_rows: bool,
+}
+
+/// The pipelines that give an operator's rows, in the order in which they must run.
+#[derive(Default)]
+struct Flows {
+    /// Those that only mark build rows, each with the number of `open` flows that precede it.
+    closed: Vec<(usize, Pipeline)>,
+    open: Vec<Flow>,
+    estimated_rows: f64,
+}
+
+const COLLECT: Sink = Sink::Collect { limit: None, offset: 0 };
+
+impl Flows {
+    fn of(source: Source, output: &[Attribute]) -> Self {
+        Self { open: vec![Flow::new(source, output)], ..Self::default() }
+    }
+
+    /// Extends each pipeline with steps that evaluate `exprs`.
+    fn extend<'a>(
+        mut self,
+        exprs: impl IntoIterator<Item = &'a Expr>,
+        mut extend: impl FnMut(&mut Flow) -> Result<()>,
+    ) -> Result<Self> {
+        let compilable = exprs.into_iter().all(is_compilable);
+        for flow in &mut self.open {
+            flow.require(compilable)?;
+            extend(flow)?;
+        }
+        Ok(self)
+    }
+}
+
+/// Skips the nodes that only mark stages.
+fn unwrapped(plan: &SparkPlan) -> &SparkPlan {
+    match plan.parts() {
+        (Operator::WholeStageCodegen(_) | Operator::InputAdapter, [child]) => unwrapped(child),
+        _ => plan,
+    }
+}
+
+fn column_exprs(plan: &SparkPlan) -> Vec<Expr> {
+    plan.output().iter().map(Attribute::expr).collect()
+}
+
+/// The position of `expr` in `columns`, to which it is added if need be.
+fn position_in(columns: &mut Vec<Expr>, expr: &Expr) -> usize {
+    columns.iter().position(|column| column == expr && expr.is_deterministic()).unwrap_or_else(|| {
+        columns.push(expr.clone());
+        columns.len() - 1
+    })
+}
+
+impl Lowering {
+    fn flows(&mut self, plan: &SparkPlan) -> Result<Flows> {
+        let mut flows = with_stack(|| self.operator(plan))?;
+        flows.estimated_rows = plan.estimated_rows();
+        flows.open.iter_mut().for_each(|flow| flow.set_output(plan.output()));
+        if self.count_rows {
+            flows.open.iter_mut().for_each(|flow| flow.push(Step::Count(self.graph.counted.len())));
+            self.graph.counted.push(plan.address());
+        }
+        Ok(flows)
+    }
+
+    fn operator(&mut self, plan: &SparkPlan) -> Result<Flows> {
+        let output = plan.output();
+        let stage = match plan.parts() {
+            (Operator::Scan(scan), _) => return Ok(Flows::of(Source::Table(self.scan(scan, output)?), output)),
+            (Operator::LocalTableScan(rows), _) => return Ok(Flows::of(Source::Rows(local_pages(rows, output)), output)),
+            (&Operator::Range { start, end, step }, _) => return Ok(Flows::of(Source::Range { start, end, step }, output)),
+            (Operator::ReusedExchange(id), _) => return Ok(Flows::of(Source::Exchange(*id), output)),
+            (Operator::UnionLoopRef(id), _) => return Ok(Flows::of(Source::LoopRows(*id), output)),
+            (Operator::HashAggregate(aggregate), [child]) => return self.aggregate(aggregate, child, output),
+            (Operator::Join(join), [left, right]) => return self.join(join, left, right),
+            (Operator::Union, inputs) => return self.union(inputs, output),
+            (Operator::TakeOrderedAndProject { limit, offset, order, project }, [child]) => {
+                return self.top_k(child, order, (*limit, *offset), project, output);
+            }
+            (Operator::Exchange { id, partitioning }, [child]) => {
+                if !self.graph.exchanges.contains_key(id) {
+                    let stage = self.exchange(partitioning, child)?;
+                    self.graph.stages[stage].exchange = Some(*id);
+                    self.graph.exchanges.insert(*id, stage);
+                }
+                return Ok(Flows::of(Source::Exchange(*id), output));
+            }
+            (Operator::Sort { order, .. }, [child]) => self.sort(child, order)?,
+            (Operator::Window(functions), [child]) => self.window(child, functions)?,
+            (&Operator::Limit { limit, offset }, [child]) => {
+                let flows = self.without_exchange(child)?;
+                self.stage(flows, &column_exprs(child), Sink::Collect { limit, offset })?
+            }
+            (&Operator::UnionLoop { id, distinct, max_depth, limit }, [anchor, step]) => {
+                let (flows, step) = (self.flows(anchor)?, self.materialize(step)?);
+                self.stage(flows, &column_exprs(anchor), Sink::Loop { id, step, distinct, max_depth, limit })?
+            }
+            (Operator::WithSubqueries, [subqueries @ .., query]) => {
+                subqueries.iter().try_for_each(|subquery| self.subquery(subquery))?;
+                return self.flows(query);
+            }
+            (_, [child]) => return self.flows(child).and_then(|flows| self.step(plan, flows)),
+            _ => return Err(Error::internal("An operator has the wrong number of children")),
+        };
+        Ok(Flows::of(Source::Stage(stage), output))
+    }
+
+    /// An operator that takes a row at a time.
+    fn step(&mut self, plan: &SparkPlan, mut flows: Flows) -> Result<Flows> {
+        let (slots, output) = (&self.slots, plan.output());
+        match plan.operator() {
+            Operator::Filter(condition) => flows.extend([condition], |flow| {
+                flow.push(Step::Filter(flow.bind(condition, slots)?));
+                Ok(())
+            }),
+            Operator::Project(list) => self.project(flows, list, output),
+            Operator::Expand(projections) => flows.extend(projections.iter().flatten(), |flow| {
+                let projections = projections.iter().map(|list| flow.bind_all(list, slots)).collect::<Result<_>>()?;
+                let registers = output.iter().map(|column| flow.define(column, Register::Computed)).collect();
+                flow.push(Step::Expand { registers, projections });
+                Ok(())
+            }),
+            Operator::Generate { generator, outer } => {
+                let generated = &output[plan.children()[0].output().len()..];
+                for flow in &mut flows.open {
+                    flow.require(false)?;
+                    let generator = flow.bind(generator, slots)?;
+                    let registers = generated.iter().map(|column| flow.define(column, Register::Computed)).collect();
+                    flow.push(Step::Generate { generator, outer: *outer, registers });
+                }
+                Ok(flows)
+            }
+            &Operator::Sample { fraction, seed } => {
+                for (number, flow) in flows.open.iter_mut().enumerate() {
+                    flow.require(false)?;
+                    flow.push(Step::Sample { fraction, seed: seed.wrapping_add((number as i64) << 40) });
+                }
+                Ok(flows)
+            }
+            _ => Ok(flows),
+        }
+    }
+
+    fn project(&self, flows: Flows, list: &[Expr], output: &[Attribute]) -> Result<Flows> {
+        let assign = |flow: &mut Flow| flow.bind_all(list, &self.slots).map(|values| flow.assign(output, values));
+        if list.iter().all(|item| item.unaliased().as_attribute().is_some()) {
+            let mut flows = flows;
+            return flows.open.iter_mut().try_for_each(assign).map(|()| flows);
+        }
+        flows.extend(list, assign)
+    }
+
+    fn scan(&self, scan: &Scan, output: &[Attribute]) -> Result<TableSource> {
+        let filters = scan.pushed_filters.iter().filter(|filter| filter.is_speculable());
+        let dynamic_filters = scan.dynamic_filters.iter().filter_map(|filter| {
+            let column = output.iter().position(|column| *column == filter.column)?;
+            Some(DynamicFilter { column, exchange: filter.exchange, key: filter.key })
+        });
+        Ok(TableSource {
+            table: scan.table.clone(),
+            columns: scan.columns.clone(),
+            types: output.iter().map(|column| column.data_type.clone()).collect(),
+            filters: filters.map(|filter| self.slots.bind_to(filter, output)).collect::<Result<_>>()?,
+            dynamic_filters: dynamic_filters.collect(),
+        })
+    }
+
+    fn union(&mut self, inputs: &[SparkPlan], output: &[Attribute]) -> Result<Flows> {
+        let mut all = Flows::default();
+        for input in inputs {
+            let flows = self.flows(input)?;
+            all.closed.extend(flows.closed.into_iter().map(|(after, pipeline)| (all.open.len() + after, pipeline)));
+            for mut flow in flows.open {
+                flow.assign(output, flow.values()?);
+                all.open.push(flow);
+            }
+        }
+        Ok(all)
+    }
+
+    fn exchange(&mut self, partitioning: &Partitioning, child: &SparkPlan) -> Result<StageId> {
+        let Partitioning::Hash(keys, _) = partitioning else { return self.materialize(child) };
+        let (flows, mut columns) = (self.flows(child)?, column_exprs(child));
+        let keys = keys.iter().map(|key| position_in(&mut columns, key)).collect();
+        self.stage(flows, &columns, Sink::Partition(keys))
+    }
+
+    /// The flows of `plan`, or of its child if it is an exchange whose work the sink above does by itself.
+    fn without_exchange(&mut self, plan: &SparkPlan) -> Result<Flows> {
+        match unwrapped(plan).parts() {
+            (Operator::Exchange { id, .. }, [child]) if !self.named.contains(id) => self.flows(child),
+            _ => self.flows(plan),
+        }
+    }
+
+    fn subquery(&mut self, subquery: &SparkPlan) -> Result<()> {
+        if let (Operator::Subquery(id), [query]) = unwrapped(subquery).parts()
+            && let Some(slot) = self.slots.0.iter().position(|other| other == id)
+        {
+            let flows = self.flows(query)?;
+            // Two rows are enough to know that there are too many.
+            self.graph.subqueries[slot] = self.stage(flows, &column_exprs(query), Sink::Collect { limit: Some(2), offset: 0 })?;
+        }
+        Ok(())
+    }
+
+    /// A stage whose first columns are the plan's.
+    fn materialize(&mut self, plan: &SparkPlan) -> Result<StageId> {
+        let flows = self.flows(plan)?;
+        self.stage(flows, &column_exprs(plan), COLLECT)
+    }
+
+    /// Ends the flows in a sink that takes `columns`.
+    fn stage(&mut self, flows: Flows, columns: &[Expr], sink: Sink) -> Result<StageId> {
+        let plain = columns.iter().all(|column| column.children().is_empty()) && !matches!(sink, Sink::Aggregate { .. });
+        let flows = if plain { flows } else { flows.extend(columns, |_| Ok(()))? };
+        let (mut pipelines, mut closed) = (Vec::new(), flows.closed.into_iter().peekable());
+        for (number, mut flow) in flows.open.into_iter().enumerate() {
+            pipelines.extend(std::iter::from_fn(|| closed.next_if(|(after, _)| *after <= number)).map(|(_, it)| it));
+            let outputs = flow.bind_all(columns, &self.slots)?;
+            // Copying a source's columns needs no code.
+            flow.pipeline.compilable &= !(plain && flow.passes_through(&outputs));
+            flow.pipeline.outputs = Some(outputs);
+            pipelines.push(flow.pipeline);
+        }
+        let types: Vec<DataType> = columns.iter().map(|column| column.data_type().clone()).collect();
+        let (subqueries, volatile, estimated_rows) = (Vec::new(), false, flows.estimated_rows);
+        let mut stage = Stage { pipelines, sink, types, subqueries, exchange: None, volatile, estimated_rows };
+        self.note_uses(&mut stage);
+        self.graph.stages.push(stage);
+        Ok(self.graph.stages.len() - 1)
+    }
+
+    /// Records the build columns and subqueries that a finished stage reads, and whether it is within a recursion.
+    fn note_uses(&mut self, stage: &mut Stage) {
+        let mut exprs: Vec<Expr> = match &stage.sink {
+            Sink::Window(exprs) | Sink::Merge { keys: exprs, .. } => exprs.clone(),
+            _ => Vec::new(),
+        };
+        let graph = &mut self.graph;
+        for pipeline in stage.pipelines.iter().flat_map(Pipeline::chain) {
+            let own = || pipeline.steps.iter().flat_map(Step::expressions).chain(pipeline.outputs.iter().flatten());
+            for register in own().flat_map(registers_of) {
+                match (pipeline.registers[register], &pipeline.source) {
+                    (Register::Stored { table, column }, _) => graph.builds[pipeline.builds[table]].payload[column] = true,
+                    (Register::Source(column @ 1..), Source::BuildRows(build)) => graph.builds[*build].payload[column - 1] = true,
+                    _ => {}
+                }
+            }
+            exprs.extend(own().filter(|expr| expr.contains(Patterns::PARAMETER)).cloned());
+            for build in pipeline.builds.iter().map(|build| &graph.builds[*build]) {
+                exprs.extend(build.keys.iter().map(|key| key.0.clone()));
+                stage.volatile |= graph.stages[build.stage].volatile;
+            }
+            stage.volatile |= match &pipeline.source {
+                Source::LoopRows(_) => true,
+                Source::Stage(source) => graph.stages[*source].volatile,
+                Source::Exchange(id) => graph.exchanges.get(id).is_some_and(|source| graph.stages[*source].volatile),
+                _ => false,
+            };
+        }
+        for node in exprs.iter().flat_map(|expr| expr.walk(Patterns::PARAMETER)) {
+            if let ExprKind::Parameter(slot, _) = node.kind()
+                && *slot < self.slots.0.len()
+            {
+                stage.subqueries.push(*slot);
+            }
+        }
+    }
+}
+
+fn local_pages(rows: &[Vec<Value>], output: &[Attribute]) -> Pages {
+    let column = |(at, column): (usize, &Attribute)| Vector::from_values(&column.data_type, rows.iter().map(|row| &row[at]));
+    let columns: Vec<_> = output.iter().enumerate().map(column).collect();
+    Pages { facts: columns.iter().map(Facts::measure).collect(), batches: vec![Batch::new(columns, rows.len())] }
+}

@@ -1,0 +1,190 @@
+//! The loop that a back end runs over a chunk: steps over numbered registers, then a sink.
+//!
+//! In its expressions `BoundReference(n)` is register `n`.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use firesteel_plan::{Expr, Patterns, TreeNode};
+use firesteel_runtime::group::{DenseKey, GroupLayout, GroupTable};
+use firesteel_runtime::{Batch, Chunk, Flow, IndexKind, JoinTable, Owner, Vector, Width};
+use firesteel_types::{Error, Result, Value};
+
+use crate::ranges::Range;
+
+/// Where a register's value comes from. All but the computed ones are loaded when first used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Register {
+    /// A column of the chunk.
+    Source(usize),
+    /// A column of a join table, at the row that its probe matched.
+    Stored { table: usize, column: usize },
+    /// An entry of `Bindings::lookups[lookup]`, chosen by the register `key`. It is NULL when the key is.
+    Lookup { lookup: usize, key: usize },
+    /// Set by a step.
+    Computed,
+}
+
+/// The part of a column's facts that code depends on. The range is rounded to bits, so that similar data shares code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub width: Width,
+    pub nullable: bool,
+    pub range: Option<Range>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    /// Keeps the rows where it is true.
+    Filter(Expr),
+    Compute(usize, Expr),
+    Probe(Probe),
+    /// Goes on once for each projection, with the registers set to it.
+    Expand { registers: Vec<usize>, projections: Vec<Vec<Expr>> },
+    /// Only the interpreter runs it.
+    Generate { generator: Expr, outer: bool, registers: Vec<usize> },
+    /// Only the interpreter runs it.
+    Sample { fraction: u64, seed: i64 },
+    /// Adds the rows that get here to one of `Bindings::counters`.
+    Count(usize),
+}
+
+/// Pairs each row with the candidates that a join table offers for its keys and that satisfy the condition.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Probe {
+    pub table: usize,
+    pub index: IndexKind,
+    pub keys: Vec<Expr>,
+    pub null_safe: Vec<bool>,
+    pub condition: Option<Expr>,
+    pub mode: ProbeMode,
+    /// Marks the build rows that match.
+    pub mark: bool,
+    /// `NOT IN`: a NULL on either side is a match. Fitting the probe turns that into a filter before it.
+    pub null_aware: bool,
+}
+
+/// Which rows go on from a probe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ProbeMode {
+    /// Each pair.
+    Inner,
+    /// Each pair, and each row with no match, padded with NULLs.
+    Outer,
+    /// As `Outer`, but a second match is an error.
+    Single,
+    /// Each row with a match.
+    Semi,
+    /// Each row with no match.
+    Anti,
+    /// Each row, with whether it has a match in this register.
+    Exists(usize),
+}
+
+/// A value that a sink stores.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Output {
+    pub value: Expr,
+    pub width: Width,
+    pub nullable: bool,
+    /// A string whose bytes outlast the sink, so they are not copied.
+    pub borrowed: bool,
+}
+
+/// What becomes of the rows that pass every step.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Terminal {
+    /// They are handed on in batches.
+    Emit(Vec<Output>),
+    /// They update their group's states, each from its own inputs.
+    Aggregate { layout: Arc<GroupLayout>, keys: Vec<Output>, inputs: Vec<Vec<Expr>> },
+    /// Nothing: the pipeline only marks a join's build rows.
+    Discard,
+}
+
+/// Holds no addresses and no exact bounds, so it is the key of the code cache.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Program {
+    /// The shape of a loaded register is that of the column that it is loaded from.
+    pub registers: Vec<(Register, Shape)>,
+    pub steps: Vec<Step>,
+    pub terminal: Terminal,
+}
+
+/// The values of an expression for each of a run of integers or codes from `low`.
+#[derive(Clone, Debug)]
+pub struct Lookup {
+    pub low: i64,
+    pub values: Vector,
+}
+
+/// What one run of a program works on.
+#[derive(Debug, Default)]
+pub struct Bindings {
+    pub tables: Vec<Arc<JoinTable>>,
+    pub lookups: Vec<Lookup>,
+    pub parameters: Arc<Vec<Value>>,
+    pub dense_keys: Vec<DenseKey>,
+    /// For each output that is borrowed, what keeps its bytes alive.
+    pub owners: Vec<Option<Owner>>,
+    pub counters: Arc<[AtomicU64]>,
+}
+
+impl Bindings {
+    /// The column from which a `Stored` register is loaded.
+    pub fn stored(&self, table: usize, column: usize) -> Result<&Vector> {
+        let vector = self.tables.get(table).and_then(|table| table.columns.get(column)?.as_ref());
+        vector.ok_or_else(|| Error::internal("A join table lacks a column that its probe reads"))
+    }
+}
+
+/// Where a running program puts its rows.
+pub enum Target<'a> {
+    Batches(&'a mut dyn FnMut(Batch) -> Result<Flow>),
+    Groups(&'a mut GroupTable),
+}
+
+/// One thread's instance of a program, on either back end.
+pub trait Runner {
+    /// `position` tells apart the chunks of the pipeline's input.
+    fn run(&mut self, chunk: Chunk, position: u64, target: &mut Target) -> Result<Flow>;
+    /// Hands on the rows that it still holds.
+    fn flush(&mut self, target: &mut Target) -> Result<Flow>;
+}
+
+/// The error of a scalar subquery with a second row.
+pub fn too_many_rows() -> Error {
+    Error::new("SCALAR_SUBQUERY_TOO_MANY_ROWS", "A subquery that is used as a value gave more than one row.")
+}
+
+impl Step {
+    pub fn expressions(&self) -> Vec<&Expr> {
+        match self {
+            Self::Filter(expr) | Self::Compute(_, expr) | Self::Generate { generator: expr, .. } => vec![expr],
+            Self::Probe(probe) => probe.keys.iter().chain(&probe.condition).collect(),
+            Self::Expand { projections, .. } => projections.iter().flatten().collect(),
+            Self::Sample { .. } | Self::Count(_) => Vec::new(),
+        }
+    }
+}
+
+impl Program {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let last: Vec<_> = match &self.terminal {
+            Terminal::Emit(outputs) => outputs.iter().map(|output| &output.value).collect(),
+            Terminal::Aggregate { keys, inputs, .. } => keys.iter().map(|key| &key.value).chain(inputs.iter().flatten()).collect(),
+            Terminal::Discard => Vec::new(),
+        };
+        self.steps.iter().flat_map(Step::expressions).chain(last)
+    }
+}
+
+/// Each use of a register in `expr`.
+pub fn registers_of(expr: &Expr) -> impl Iterator<Item = usize> {
+    expr.walk(Patterns::BOUND_REFERENCE).filter_map(as_register)
+}
+
+/// The register that `expr` is, if it is only that.
+pub fn as_register(expr: &Expr) -> Option<usize> {
+    if let firesteel_plan::ExprKind::BoundReference(register, ..) = expr.kind() { Some(*register) } else { None }
+}

@@ -1,0 +1,70 @@
+//! An open-addressing index of group rows.
+
+use super::row::Row;
+
+/// An entry is a row's address, under these bits of its hash shifted left by [`TAG_SHIFT`]. Zero is empty.
+pub const TAG_MASK: u64 = 0xffff << 48;
+/// The hash's own top bits choose its partition, so they would not tell apart the rows of one.
+pub const TAG_SHIFT: u32 = 8;
+
+/// Compiled code reads the first two fields, and probes linearly from `hash & mask`.
+#[derive(Debug)]
+#[repr(C)]
+pub struct Directory {
+    pub start: *const u64,
+    pub mask: u64,
+    entries: Vec<u64>,
+    pub(super) used: usize,
+}
+
+// SAFETY: `start` points into `entries`.
+unsafe impl Send for Directory {}
+
+impl Directory {
+    /// `size` must be a power of two.
+    pub(super) fn new(size: usize) -> Self {
+        let entries = vec![0; size];
+        Self { start: entries.as_ptr(), mask: size as u64 - 1, entries, used: 0 }
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The row with this hash that `matches`, or else the empty position where it belongs.
+    #[inline]
+    pub(super) fn find(&self, hash: u64, matches: impl Fn(Row) -> bool) -> Result<Row, usize> {
+        let mut position = (hash & self.mask) as usize;
+        loop {
+            let entry = self.entries[position];
+            let row = Row((entry & !TAG_MASK) as *mut u8);
+            if entry == 0 {
+                return Err(position);
+            }
+            if (entry ^ hash << TAG_SHIFT) & TAG_MASK == 0 && matches(row) {
+                return Ok(row);
+            }
+            position = (position + 1) & self.mask as usize;
+        }
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, position: usize, hash: u64, row: Row) {
+        self.entries[position] = row.0 as u64 | hash << TAG_SHIFT & TAG_MASK;
+        self.used += 1;
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.entries.fill(0);
+        self.used = 0;
+    }
+
+    pub(super) fn grow(&mut self) {
+        let old = std::mem::replace(self, Self::new(self.size() * 4));
+        for row in old.entries.iter().filter(|entry| **entry != 0).map(|entry| Row((entry & !TAG_MASK) as *mut u8)) {
+            if let Err(position) = self.find(row.get(0), |_| false) {
+                self.insert(position, row.get(0), row);
+            }
+        }
+    }
+}

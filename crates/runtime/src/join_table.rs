@@ -1,0 +1,264 @@
+//! A join's build side, indexed after all of its rows are known.
+//!
+//! The rows are reordered so that the candidates for any key are one run of them. Every kind of index answers with
+//! that run, and the pipeline reads the build columns by row number.
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use firesteel_types::{Error, Result};
+
+use crate::{Facts, Int, Pages, Vector, Workers, hash, with_ints};
+
+/// How a probe finds its candidates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IndexKind {
+    /// The keys are `low..low + span`, once each, so a key's distance from `low` is its row.
+    Contiguous,
+    /// A word for each 32 keys: a bit for each key present, and above them the number of keys before the word.
+    /// That rank is the row if `unique`, and otherwise a position in `offsets`.
+    Dense { unique: bool },
+    /// A word for each bucket of hashes: where its rows start, and above that a small Bloom filter of them.
+    /// The candidates' keys must still be compared.
+    Hash,
+    /// Every row is a candidate.
+    All,
+    /// A merge has found the run, and the probe's two keys are its start and end.
+    Merged,
+}
+
+/// What a join needs of its build side.
+#[derive(Clone, Copy, Debug)]
+pub struct JoinUse<'a> {
+    /// The columns that are the keys, and whether NULL matches NULL in each.
+    pub keys: &'a [(usize, bool)],
+    /// The columns that are read after a match.
+    pub payload: &'a [bool],
+    pub merged: bool,
+    /// Rows are marked as they match, and read afterwards.
+    pub marked: bool,
+    /// Only whether a key is present matters.
+    pub existence: bool,
+}
+
+#[derive(Debug)]
+pub struct JoinTable {
+    pub kind: IndexKind,
+    /// Those that the join reads, with at least one row so that a padded row has something to load.
+    pub columns: Vec<Option<Vector>>,
+    pub facts: Vec<Facts>,
+    pub rows: usize,
+    pub has_null_key: bool,
+    /// The longest run of candidates.
+    pub max_matches: usize,
+    pub low: i64,
+    pub span: u64,
+    /// A hash's bucket is its top bits, after this shift.
+    pub shift: u32,
+    pub words: Vec<u64>,
+    pub offsets: Vec<u32>,
+    pub matched: Vec<AtomicU8>,
+}
+
+/// The slot of a row that can match nothing.
+const NO_SLOT: u32 = u32::MAX;
+
+/// The bits that stand for `hash` in its bucket's word.
+#[inline]
+fn tag(hash: u64) -> u64 {
+    (1 << (hash & 31) | 1 << (hash >> 5 & 31)) << 32
+}
+
+#[inline]
+fn rank(words: &[u64], position: u64) -> Option<u32> {
+    let (word, bit) = (words[(position / 32) as usize], position % 32);
+    (word >> bit & 1 != 0).then(|| (word >> 32) as u32 + (word as u32 & ((1 << bit) - 1)).count_ones())
+}
+
+impl JoinTable {
+    pub fn build(pages: &Pages, usage: JoinUse, workers: &Workers) -> Result<Self> {
+        let rows = pages.rows();
+        if rows >= NO_SLOT as usize {
+            return Err(Error::unsupported(format!("more than {} rows on a join's build side", NO_SLOT - 1)));
+        }
+        let workers = workers.for_rows(rows);
+        let keys = workers.map(usage.keys.len(), |key| Ok(pages.column(usage.keys[key].0)))?;
+        let mut table = Self {
+            kind: if usage.merged { IndexKind::Merged } else { IndexKind::All },
+            columns: Vec::new(),
+            facts: pages.facts.clone(),
+            rows,
+            has_null_key: keys.iter().any(Vector::has_nulls),
+            max_matches: rows,
+            low: 0,
+            span: 0,
+            shift: 0,
+            words: Vec::new(),
+            offsets: Vec::new(),
+            matched: (0..if usage.marked { rows } else { 0 }).map(|_| AtomicU8::new(0)).collect(),
+        };
+        let order = match (&keys[..], usage.keys) {
+            ([], _) => None,
+            ([key], [(_, false)]) if table.choose_dense(key) => table.index_dense(key, usage.existence),
+            _ => Some(table.index_hash(&keys, usage.keys, &workers)?),
+        };
+        table.columns = workers.map(pages.facts.len(), |position| {
+            let key = usage.keys.iter().position(|key| key.0 == position);
+            let needed = usage.payload.get(position) == Some(&true) || (key.is_some() && table.kind == IndexKind::Hash);
+            Ok(needed.then(|| {
+                let column = key.map_or_else(|| pages.column(position), |key| keys[key].clone());
+                match &order {
+                    _ if rows == 0 => column.take(&[0]),
+                    Some(order) => column.take(order),
+                    None => column,
+                }
+            }))
+        })?;
+        Ok(table)
+    }
+
+    /// A bitmap costs two bits for each possible key, which pays while it is small or not too sparse.
+    fn choose_dense(&mut self, key: &Vector) -> bool {
+        let (low, high) = key.range().unwrap_or((0, 0));
+        let limit = ((1 << 21) + 256 * self.rows as i128).min(1 << 31);
+        let fits = key.width().is_int() && low >= i64::MIN.into() && high <= i64::MAX.into() && high - low < limit;
+        if fits {
+            (self.low, self.span) = (low as i64, (high - low) as u64 + 1);
+        }
+        fits
+    }
+
+    /// Gives the new order of the rows, if it differs.
+    fn index_dense(&mut self, key: &Vector, existence: bool) -> Option<Vec<u32>> {
+        let low = self.low;
+        let mut slots: Vec<u32> =
+            with_ints!(key.values(), v => v.iter().map(|x| (x.wide() as i64).wrapping_sub(low) as u32).collect(), _ => vec![]);
+        if let Some(nulls) = key.nulls() {
+            slots.iter_mut().zip(nulls).for_each(|(slot, &null)| *slot = if null == 0 { *slot } else { NO_SLOT });
+        }
+        self.words = vec![0; self.span.div_ceil(32) as usize];
+        for &slot in slots.iter().filter(|slot| **slot != NO_SLOT) {
+            self.words[slot as usize / 32] |= 1 << (slot % 32);
+        }
+        let mut distinct = 0;
+        for word in &mut self.words {
+            let present = u64::from(word.count_ones());
+            *word |= distinct << 32;
+            distinct += present;
+        }
+        let unique = existence || distinct as usize == self.rows;
+        self.kind = if unique && distinct == self.span { IndexKind::Contiguous } else { IndexKind::Dense { unique } };
+        self.max_matches = 1;
+        let sorted = slots.is_sorted();
+        if existence || (unique && sorted) {
+            return None;
+        }
+        for slot in slots.iter_mut().filter(|slot| **slot != NO_SLOT) {
+            *slot = rank(&self.words, u64::from(*slot)).unwrap_or(NO_SLOT);
+        }
+        if unique {
+            let mut order = vec![0; slots.len()];
+            slots.iter().enumerate().for_each(|(row, &slot)| order[slot as usize] = row as u32);
+            return Some(order);
+        }
+        let order = self.group(&slots, distinct as usize);
+        (!sorted).then_some(order)
+    }
+
+    fn index_hash(&mut self, keys: &[Vector], usage: &[(usize, bool)], workers: &Workers) -> Result<Vec<u32>> {
+        const PIECE: usize = 1 << 14;
+        let buckets = (self.rows + self.rows / 4).max(2).next_power_of_two().min(1 << 31);
+        (self.kind, self.shift) = (IndexKind::Hash, 64 - buckets.ilog2());
+        let (mut hashes, mut slots) = (vec![hash::SEED; self.rows], vec![0; self.rows]);
+        let pieces = hashes.chunks_mut(PIECE).zip(slots.chunks_mut(PIECE)).enumerate().collect();
+        workers.map_items(pieces, |(piece, (hashes, slots))| {
+            let keys: Vec<_> = keys.iter().map(|key| key.slice(piece * PIECE, hashes.len())).collect();
+            keys.iter().for_each(|key| hash::absorb(key, hashes));
+            slots.iter_mut().zip(&*hashes).for_each(|(slot, hash)| *slot = (hash >> self.shift) as u32);
+            for nulls in keys.iter().zip(usage).filter(|(_, usage)| !usage.1).filter_map(|(key, _)| key.nulls()) {
+                slots.iter_mut().zip(nulls).for_each(|(slot, &null)| *slot = if null == 0 { *slot } else { NO_SLOT });
+            }
+            Ok(())
+        })?;
+        let order = self.group(&slots, buckets);
+        self.words = std::mem::take(&mut self.offsets).into_iter().map(u64::from).collect();
+        for (&slot, &hash) in slots.iter().zip(&hashes).filter(|(slot, _)| **slot != NO_SLOT) {
+            self.words[slot as usize] |= tag(hash);
+        }
+        Ok(order)
+    }
+
+    /// A counting sort of the rows by slot. It leaves each slot's start in `offsets`, and rows with none come last.
+    fn group(&mut self, slots: &[u32], count: usize) -> Vec<u32> {
+        let mut ends = vec![0u32; count + 1];
+        slots.iter().for_each(|&slot| ends[(slot as usize).min(count)] += 1);
+        self.max_matches = ends[..count].iter().copied().max().unwrap_or(0) as usize;
+        let mut total = 0;
+        for end in &mut ends {
+            total += *end;
+            *end = total;
+        }
+        let mut order = vec![0; slots.len()];
+        for (row, &slot) in slots.iter().enumerate().rev() {
+            let end = &mut ends[(slot as usize).min(count)];
+            *end -= 1;
+            order[*end as usize] = row as u32;
+        }
+        self.offsets = ends;
+        order
+    }
+
+    /// The start and end of the candidates for each of `rows` rows of `keys`.
+    pub fn candidates(&self, keys: &[Vector], null_safe: &[bool], rows: usize) -> Vec<(u32, u32)> {
+        let mut runs: Vec<_> = match (self.kind, keys) {
+            (IndexKind::Merged, [starts, ends]) => {
+                return starts.i64s().iter().zip(ends.i64s().iter()).map(|(&a, &b)| (a as u32, b as u32)).collect();
+            }
+            (IndexKind::Hash, _) => hash::hash_rows(keys, rows).into_iter().map(|hash| self.bucket(hash)).collect(),
+            (IndexKind::Contiguous | IndexKind::Dense { .. }, [key]) => {
+                with_ints!(key.values(), v => v.iter().map(|key| self.run(*key)).collect(), _ => vec![(0, 0); rows])
+            }
+            _ => vec![(0, self.rows as u32); rows],
+        };
+        for nulls in keys.iter().zip(null_safe).filter(|(_, safe)| !**safe).filter_map(|(key, _)| key.nulls()) {
+            runs.iter_mut().zip(nulls).for_each(|(run, &null)| *run = if null == 0 { *run } else { (0, 0) });
+        }
+        runs
+    }
+
+    #[inline]
+    fn bucket(&self, hash: u64) -> (u32, u32) {
+        let bucket = (hash >> self.shift) as usize;
+        let (word, next) = (self.words[bucket], self.words[bucket + 1]);
+        if word & tag(hash) == tag(hash) { (word as u32, next as u32) } else { (0, 0) }
+    }
+
+    #[inline]
+    fn run<T: Int>(&self, key: T) -> (u32, u32) {
+        let position = (key.wide() as i64).wrapping_sub(self.low) as u64;
+        if position >= self.span || i64::try_from(key.wide()).is_err() {
+            return (0, 0);
+        }
+        if self.kind == IndexKind::Contiguous {
+            return (position as u32, position as u32 + 1);
+        }
+        match rank(&self.words, position) {
+            None => (0, 0),
+            Some(rank) if self.offsets.is_empty() => (rank, rank + 1),
+            Some(rank) => (self.offsets[rank as usize], self.offsets[rank as usize + 1]),
+        }
+    }
+
+    pub fn mark(&self, rows: &[u32]) {
+        rows.iter().for_each(|&row| self.matched[row as usize].store(1, Relaxed));
+    }
+
+    /// Whether each of some rows has matched, as booleans.
+    pub fn marks(&self, rows: std::ops::Range<usize>) -> Vector {
+        Vector::new(self.matched[rows].iter().map(|mark| mark.load(Relaxed) as i8).collect::<Vec<_>>(), None)
+    }
+
+    pub fn memory(&self) -> usize {
+        let payloads: usize = self.columns.iter().flatten().map(|column| column.payload_bytes().len()).sum();
+        payloads + 8 * self.words.len() + 4 * self.offsets.len() + self.matched.len()
+    }
+}
