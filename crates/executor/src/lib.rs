@@ -1,1 +1,123 @@
 //! Runs pipelines on threads, on either back end.
+#![forbid(unsafe_code)]
+
+mod build;
+mod code_cache;
+mod dynamic_filter;
+mod execution;
+mod metrics;
+mod scans;
+mod sink;
+mod source;
+mod task;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+
+use firesteel_pipeline::{Graph, lower};
+use firesteel_plan::{RuleContext, Table};
+use firesteel_planner::SparkPlan;
+use firesteel_runtime::{Batch, Flow, guarded};
+use firesteel_types::{Result, Value, bail};
+
+use self::code_cache::CodeCache;
+use self::execution::Execution;
+pub use self::metrics::{Metrics, StageMetrics};
+
+/// One session's executor, which keeps the code that its queries compiled.
+#[derive(Default)]
+pub struct Executor {
+    cache: CodeCache,
+}
+
+/// An executed plan, lowered once. It keeps its own code, whatever the session's cache forgets.
+pub struct PreparedPlan {
+    plan: SparkPlan,
+    context: Arc<RuleContext>,
+    graph: Arc<Graph>,
+    cache: CodeCache,
+}
+
+/// Stops a run from outside.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt {
+    pub cancelled: Option<Arc<AtomicBool>>,
+    pub deadline: Option<Instant>,
+}
+
+/// What differs between runs of one plan.
+#[derive(Clone, Default)]
+pub struct Run<'a> {
+    pub parameters: &'a [Value],
+    /// Tables to read in place of those with these identities.
+    pub inputs: &'a [(u64, Arc<dyn Table>)],
+    pub interrupt: Interrupt,
+    /// Count each operator's rows.
+    pub count_rows: bool,
+}
+
+pub struct Output {
+    /// In order, with no dictionary codes.
+    pub batches: Vec<Batch>,
+    pub metrics: Metrics,
+}
+
+/// Takes a query's rows in order, on the thread that runs the query.
+pub type Deliver<'a> = &'a mut dyn FnMut(Batch) -> Result<Flow>;
+
+impl PreparedPlan {
+    pub fn new(plan: SparkPlan, context: Arc<RuleContext>) -> Result<Self> {
+        Ok(Self { graph: Arc::new(lower(&plan, false)?), plan, context, cache: CodeCache::default() })
+    }
+
+    pub fn plan(&self) -> &SparkPlan {
+        &self.plan
+    }
+}
+
+impl Interrupt {
+    pub fn check(&self) -> Result<()> {
+        if self.cancelled.as_ref().is_some_and(|cancelled| cancelled.load(Relaxed)) {
+            bail!("SPARK_JOB_CANCELLED", "The query was cancelled.");
+        }
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            bail!("SPARK_JOB_CANCELLED", "The query ran past its time-out.");
+        }
+        Ok(())
+    }
+}
+
+impl Executor {
+    pub fn execute(&self, plan: &PreparedPlan, run: &Run) -> Result<Output> {
+        guarded(|| {
+            let mut execution = Execution::new(self, plan, run, false)?;
+            let pages = execution.adaptively(|execution| execution.stage(execution.graph.root))?;
+            let batches = pages.batches.iter().map(|batch| sink::decoded(batch, &pages.facts)).collect();
+            Ok(Output { batches, metrics: execution.finish() })
+        })
+    }
+
+    /// Hands on the rows as they are made, and makes no more than a morsel a thread ahead of `deliver`.
+    pub fn stream(&self, plan: &PreparedPlan, run: &Run, deliver: Deliver) -> Result<Metrics> {
+        guarded(|| {
+            let mut execution = Execution::new(self, plan, run, false)?;
+            execution.adaptively(|execution| execution.stream(deliver))?;
+            Ok(execution.finish())
+        })
+    }
+
+    /// Each pipeline and its Cranelift IR. A pipeline's code depends on its inputs, so all stages but the last run.
+    pub fn explain_codegen(&self, plan: &PreparedPlan, run: &Run) -> Result<String> {
+        guarded(|| {
+            let mut execution = Execution::new(self, plan, run, true)?;
+            execution.adaptively(|execution| execution.prepare(execution.graph.root).map(drop))?;
+            let listings = execution.listings.unwrap_or_default();
+            let mut text = format!("Found {} compiled pipelines.\n", listings.len());
+            for (number, listing) in listings.iter().enumerate() {
+                text += &format!("== Pipeline {} / {} ==\n{listing}\n", number + 1, listings.len());
+            }
+            Ok(text)
+        })
+    }
+}

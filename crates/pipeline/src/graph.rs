@@ -1,13 +1,13 @@
 //! The stages of a query, and the pipelines into each.
 
 use firesteel_plan::table::TableRef;
-use firesteel_plan::{Expr, ExprId};
+use firesteel_plan::{AttributeSet, Expr, ExprId};
 use firesteel_runtime::fold::Fold;
 use firesteel_runtime::sort::SortKey;
 use firesteel_types::DataType;
 use rustc_hash::FxHashMap;
 
-use crate::{Register, Step};
+use crate::{Register, Step, as_register};
 
 /// A position in [`Graph::stages`].
 pub type StageId = usize;
@@ -18,6 +18,8 @@ pub struct Graph {
     pub root: StageId,
     /// The stage of each exchange.
     pub exchanges: FxHashMap<ExprId, StageId>,
+    /// The exchanges that more than one operator reads.
+    pub shared: AttributeSet,
     /// The stages whose values are the first parameters. The run's own parameters follow them.
     pub subqueries: Vec<StageId>,
     pub builds: Vec<Build>,
@@ -128,7 +130,50 @@ pub struct DynamicFilter {
     pub key: usize,
 }
 
+impl Stage {
+    /// The source, if its first columns enter the sink untouched.
+    pub fn passed_source(&self) -> Option<&Source> {
+        match &self.pipelines[..] {
+            [pipeline] if pipeline.passes_through() => Some(&pipeline.source),
+            _ => None,
+        }
+        .filter(|source| matches!(source, Source::Rows(_) | Source::Stage(_) | Source::Exchange(_) | Source::LoopRows(_)))
+    }
+}
+
+impl Sink {
+    /// Whether it gives just the rows that enter it.
+    pub fn is_plain(&self) -> bool {
+        matches!(self, Self::Collect { limit: None, offset: 0 })
+    }
+
+    /// Whether it has expressions of its own.
+    pub fn evaluates(&self) -> bool {
+        matches!(self, Self::Window(_) | Self::Merge { .. })
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Collect { limit: None, offset: 0 } => "Exchange",
+            Self::Collect { .. } => "Limit",
+            Self::Partition(_) => "Exchange hashpartitioning",
+            Self::Sort(_) => "Sort",
+            Self::TopK { .. } => "TakeOrderedAndProject",
+            Self::Aggregate { .. } => "HashAggregate",
+            Self::Window(_) => "Window",
+            Self::Merge { .. } => "SortMergeJoin",
+            Self::Loop { .. } => "UnionLoop",
+        }
+    }
+}
+
 impl Pipeline {
+    /// Whether its outputs are just the source's first columns.
+    pub fn passes_through(&self) -> bool {
+        let is_source = |(at, output)| as_register(output).is_some_and(|it| self.registers[it] == Register::Source(at));
+        self.steps.is_empty() && self.outputs.as_ref().is_some_and(|outputs| outputs.iter().enumerate().all(is_source))
+    }
+
     /// This pipeline and those that feed it, the last first.
     pub fn chain(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |pipeline| match &pipeline.source {

@@ -169,6 +169,11 @@ impl Step {
 }
 
 impl Program {
+    /// Whether it only copies columns, which the interpreter does as fast as compiled code.
+    pub fn only_gathers(&self) -> bool {
+        self.steps.is_empty() && matches!(self.terminal, Terminal::Emit(_)) && self.expressions().all(|it| it.children().is_empty())
+    }
+
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let last: Vec<_> = match &self.terminal {
             Terminal::Emit(outputs) => outputs.iter().map(|output| &output.value).collect(),

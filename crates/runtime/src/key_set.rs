@@ -45,6 +45,14 @@ impl KeySet {
         matches!(self, Self::Bitmap { .. })
     }
 
+    /// The least and greatest key, if it holds exactly the integers from one to the other.
+    pub fn as_range(&self) -> Option<(i128, i128)> {
+        let Self::Bitmap { low, high, words } = self else { return None };
+        let bits = (high - low) as usize + 1;
+        let full = words[..bits / 32].iter().all(|word| *word == u32::MAX) && words[bits / 32].count_ones() as usize == bits % 32;
+        full.then_some(((*low).into(), (*high).into()))
+    }
+
     /// Whether it may hold an integer in `low..=high`.
     pub fn overlaps(&self, (low, high): (i128, i128)) -> bool {
         match self {

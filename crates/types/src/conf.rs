@@ -62,6 +62,12 @@ settings! {
     codegen_min_rows: usize = ("spark.sql.codegen.minRows", number, "60000"),
     /// How many compiled pipelines the session keeps. 0 turns the code cache off.
     codegen_cache_entries: usize = ("spark.sql.codegen.cache.maxEntries", number, "100"),
+    /// Name generated code in `/tmp/perf-PID.map`, for `perf`.
+    codegen_perf_map: bool = ("spark.sql.codegen.perfMap", boolean, "false"),
+    /// The most rounds of a recursive CTE. -1 sets no limit.
+    recursion_level_limit: i64 = ("spark.sql.cteRecursionLevelLimit", integer, "100"),
+    /// The most rows of a recursive CTE that has no `LIMIT`. -1 sets no limit.
+    recursion_row_limit: i64 = ("spark.sql.cteRecursionRowLimit", integer, "1000000"),
     /// Optimizer rules to skip, separated by commas.
     excluded_rules: Vec<String> = ("spark.sql.optimizer.excludedRules", names, ""),
     /// Change the plan when a finished stage's size contradicts its estimate.
@@ -121,6 +127,10 @@ fn boolean(text: &str) -> Option<bool> {
 }
 
 fn number(text: &str) -> Option<usize> {
+    text.parse().ok()
+}
+
+fn integer(text: &str) -> Option<i64> {
     text.parse().ok()
 }
 

@@ -4,7 +4,7 @@ use firesteel_plan::{Attribute, Expr, ExprId, ExprKind, Patterns, TreeNode};
 use firesteel_types::{DataType, Error, Result};
 use rustc_hash::FxHashMap;
 
-use crate::{Pipeline, Register, Source, Step, as_register};
+use crate::{Pipeline, Register, Source, Step};
 
 /// Numbers the parameters: the subqueries' values first, then the run's own.
 #[derive(Default)]
@@ -118,11 +118,5 @@ impl Flow {
         }
         self.pipeline.compilable = compilable;
         Ok(())
-    }
-
-    /// Whether `outputs` are just the source's first columns, untouched.
-    pub fn passes_through(&self, outputs: &[Expr]) -> bool {
-        let source = |output: &Expr| as_register(output).map(|register| self.pipeline.registers[register]);
-        self.pipeline.steps.is_empty() && outputs.iter().enumerate().all(|(at, it)| source(it) == Some(Register::Source(at)))
     }
 }

@@ -5,7 +5,7 @@ mod flow;
 mod join;
 mod sort;
 
-use firesteel_plan::{Attribute, AttributeSet, Expr, ExprKind, Patterns, TreeNode, with_stack};
+use firesteel_plan::{Attribute, Expr, ExprKind, Patterns, TreeNode, with_stack};
 use firesteel_planner::{Operator, Partitioning, Scan, SparkPlan, is_compilable};
 use firesteel_runtime::{Batch, Facts, Pages, Vector};
 use firesteel_types::{DataType, Error, Result, Value};
@@ -17,13 +17,13 @@ use crate::*;
 pub fn lower(plan: &SparkPlan, count_rows: bool) -> Result<Graph> {
     let subquery = |node: &SparkPlan| if let Operator::Subquery(id) = node.operator() { Some(*id) } else { None };
     let slots = Slots(plan.walk(Patterns::ALL).filter_map(subquery).collect());
-    let graph = Graph { subqueries: vec![0; slots.0.len()], ..Graph::default() };
     let named = plan.walk(Patterns::ALL).flat_map(|node| match node.operator() {
         Operator::ReusedExchange(id) => vec![*id],
         Operator::Scan(scan) => scan.dynamic_filters.iter().map(|filter| filter.exchange).collect(),
         _ => Vec::new(),
     });
-    let mut lowering = Lowering { graph, slots, named: named.collect(), count_rows };
+    let graph = Graph { subqueries: vec![0; slots.0.len()], shared: named.collect(), ..Graph::default() };
+    let mut lowering = Lowering { graph, slots, count_rows };
     lowering.graph.root = lowering.materialize(plan)?;
     Ok(lowering.graph)
 }
@@ -31,8 +31,6 @@ pub fn lower(plan: &SparkPlan, count_rows: bool) -> Result<Graph> {
 struct Lowering {
     graph: Graph,
     slots: Slots,
-    /// The exchanges that another operator reads by id.
-    named: AttributeSet,
     count_rows: bool,
 }
 
@@ -224,7 +222,7 @@ impl Lowering {
     /// The flows of `plan`, or of its child if it is an exchange whose work the sink above does by itself.
     fn without_exchange(&mut self, plan: &SparkPlan) -> Result<Flows> {
         match unwrapped(plan).parts() {
-            (Operator::Exchange { id, .. }, [child]) if !self.named.contains(id) => self.flows(child),
+            (Operator::Exchange { id, .. }, [child]) if !self.graph.shared.contains(id) => self.flows(child),
             _ => self.flows(plan),
         }
     }
@@ -254,9 +252,9 @@ impl Lowering {
         for (number, mut flow) in flows.open.into_iter().enumerate() {
             pipelines.extend(std::iter::from_fn(|| closed.next_if(|(after, _)| *after <= number)).map(|(_, it)| it));
             let outputs = flow.bind_all(columns, &self.slots)?;
-            // Copying a source's columns needs no code.
-            flow.pipeline.compilable &= !(plain && flow.passes_through(&outputs));
             flow.pipeline.outputs = Some(outputs);
+            // Copying a source's columns needs no code.
+            flow.pipeline.compilable &= !(plain && flow.pipeline.passes_through());
             pipelines.push(flow.pipeline);
         }
         let types: Vec<DataType> = columns.iter().map(|column| column.data_type().clone()).collect();
@@ -270,7 +268,8 @@ impl Lowering {
     /// Records the build columns and subqueries that a finished stage reads, and whether it is within a recursion.
     fn note_uses(&mut self, stage: &mut Stage) {
         let mut exprs: Vec<Expr> = match &stage.sink {
-            Sink::Window(exprs) | Sink::Merge { keys: exprs, .. } => exprs.clone(),
+            Sink::Window(exprs) => exprs.clone(),
+            Sink::Merge { keys, build } => keys.iter().chain(self.graph.builds[*build].keys.iter().map(|key| &key.0)).cloned().collect(),
             _ => Vec::new(),
         };
         let graph = &mut self.graph;
@@ -282,6 +281,9 @@ impl Lowering {
                     (Register::Source(column @ 1..), Source::BuildRows(build)) => graph.builds[*build].payload[column - 1] = true,
                     _ => {}
                 }
+            }
+            if let Source::Table(table) = &pipeline.source {
+                exprs.extend(table.filters.iter().cloned());
             }
             exprs.extend(own().filter(|expr| expr.contains(Patterns::PARAMETER)).cloned());
             for build in pipeline.builds.iter().map(|build| &graph.builds[*build]) {

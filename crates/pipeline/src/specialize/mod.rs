@@ -49,6 +49,8 @@ pub struct Specialized {
     pub program: Program,
     pub bindings: Bindings,
     pub scan: ScanPlan,
+    /// No fewer than the rows at any step.
+    pub max_rows: usize,
 }
 
 /// An expression whose value may be a dictionary code, and its facts.
@@ -261,6 +263,6 @@ impl<'a> Specializer<'a> {
             }
             scan.predicates.push(predicate);
         }
-        Specialized { program, bindings: self.bindings, scan }
+        Specialized { program, bindings: self.bindings, scan, max_rows: self.max_rows }
     }
 }

@@ -1,0 +1,136 @@
+//! The sources that are not tables.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use firesteel_pipeline::{ScanPlan, Target};
+use firesteel_runtime::{Batch, CHUNK_ROWS, Consume, Facts, Flow, JoinTable, Scan, Selector, Vector};
+use firesteel_types::{DataType, Result};
+
+use crate::execution::Rows;
+use crate::task::Task;
+
+const MORSEL_ROWS: usize = 32 * CHUNK_ROWS;
+
+/// Numbered runs of batches.
+pub(crate) enum Morsels<'a> {
+    /// For each morsel, its batches and their rows.
+    Pages(Rows, Vec<Vec<(usize, Range<usize>)>>),
+    Range { start: i64, step: i64, rows: usize },
+    BuildRows(Arc<JoinTable>),
+    Pipeline(Box<Task<'a>>),
+}
+
+impl Morsels<'_> {
+    pub fn of_pages(rows: Rows, threads: usize) -> Self {
+        let size = (rows.rows() / (8 * threads)).clamp(256, MORSEL_ROWS);
+        let (mut morsels, mut room) = (Vec::<Vec<_>>::new(), 0);
+        for (number, batch) in rows.batches.iter().enumerate() {
+            let mut start = 0;
+            while start < batch.rows {
+                if room == 0 {
+                    morsels.push(Vec::new());
+                    room = size;
+                }
+                let (end, last) = (batch.rows.min(start + size), morsels.len() - 1);
+                morsels[last].push((number, start..end));
+                (room, start) = (room.saturating_sub(end - start), end);
+            }
+        }
+        Self::Pages(rows, morsels)
+    }
+
+    /// The morsels of a range, and the facts of its one column.
+    pub fn of_range(start: i64, end: i64, step: i64) -> (Self, Facts) {
+        let (first, stride) = (i128::from(start), i128::from(step));
+        let rows = (i128::from(end) - first + stride - stride.signum()).checked_div(stride).unwrap_or(0).max(0);
+        let last = first + (rows - 1).max(0) * stride;
+        let facts = Facts { range: Some((first.min(last), first.max(last))), ..Facts::of_type(&DataType::Long, false) };
+        (Self::Range { start, step, rows: usize::try_from(rows).unwrap_or(usize::MAX) }, facts)
+    }
+
+    pub fn max_rows(&self) -> usize {
+        match self {
+            Self::Pages(rows, _) => rows.rows(),
+            Self::Range { rows, .. } => *rows,
+            Self::BuildRows(table) => table.rows,
+            Self::Pipeline(task) => task.max_rows,
+        }
+    }
+
+    fn count(&self) -> usize {
+        match self {
+            Self::Pages(_, morsels) => morsels.len(),
+            Self::Pipeline(task) => task.morsels(),
+            _ => self.max_rows().div_ceil(MORSEL_ROWS),
+        }
+    }
+}
+
+/// Applies a program's choice of columns and its predicates to morsels.
+pub(crate) struct MorselScan<'a> {
+    morsels: Morsels<'a>,
+    facts: Vec<Facts>,
+    columns: Vec<usize>,
+    selector: Selector,
+}
+
+impl<'a> MorselScan<'a> {
+    pub fn new(morsels: Morsels<'a>, facts: &[Facts], plan: ScanPlan) -> Self {
+        let facts = plan.columns.iter().map(|column| facts[*column].clone()).collect();
+        Self { morsels, facts, columns: plan.columns, selector: Selector::new(plan.predicates) }
+    }
+
+    fn feed(&self, column: impl Fn(usize) -> Vector, rows: Range<usize>, consume: Consume) -> Result<Flow> {
+        self.selector.run(&self.columns.iter().map(|position| column(*position)).collect::<Vec<_>>(), rows, consume)
+    }
+}
+
+impl Scan for MorselScan<'_> {
+    fn facts(&self) -> &[Facts] {
+        &self.facts
+    }
+
+    fn morsels(&self) -> usize {
+        self.morsels.count()
+    }
+
+    fn max_rows(&self) -> usize {
+        self.morsels.max_rows()
+    }
+
+    fn read(&self, morsel: usize, consume: Consume) -> Result<()> {
+        let span = |rows: usize| morsel * MORSEL_ROWS..rows.min((morsel * MORSEL_ROWS).saturating_add(MORSEL_ROWS));
+        match &self.morsels {
+            Morsels::Pages(pages, morsels) => {
+                for (batch, rows) in &morsels[morsel] {
+                    if self.feed(|at| pages.batches[*batch].columns[at].clone(), rows.clone(), consume)? == Flow::Stop {
+                        break;
+                    }
+                }
+            }
+            &Morsels::Range { start, step, rows } => {
+                for first in span(rows).step_by(CHUNK_ROWS) {
+                    let count = CHUNK_ROWS.min(rows - first);
+                    let ids = || (first..first + count).map(|row| start.wrapping_add(step.wrapping_mul(row as i64)));
+                    if self.feed(|_| Vector::new(ids().collect::<Vec<_>>(), None), 0..count, consume)? == Flow::Stop {
+                        break;
+                    }
+                }
+            }
+            Morsels::BuildRows(table) => {
+                let rows = span(table.rows);
+                let column = |at: usize| match at.checked_sub(1).and_then(|stored| table.columns[stored].as_ref()) {
+                    Some(stored) => stored.slice(rows.start, rows.len()),
+                    None => table.marks(rows.clone()),
+                };
+                self.feed(column, 0..rows.len(), consume)?;
+            }
+            Morsels::Pipeline(task) => {
+                let mut pass = |batch: Batch| self.feed(|at| batch.columns[at].clone(), 0..batch.rows, consume);
+                task.worker().morsel(morsel, &mut Target::Batches(&mut pass), true)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! Each thread absorbs rows into its own groups, which are then merged.
+
+use firesteel_pipeline::{StageLayout, Target, ranges};
+use firesteel_runtime::group::{GroupTable, merge};
+use firesteel_runtime::{Batch, Facts, Pages, Width, Workers};
+use firesteel_types::{Error, Result};
+use parking_lot::Mutex;
+
+use super::owner;
+use crate::execution::{Execution, Rows};
+use crate::task::Task;
+
+/// The rows that may go to each radix partition before there are more partitions, and the most that there are.
+const PARTITION_ROWS: usize = 1 << 14;
+const MAX_PARTITIONS: usize = 128;
+
+impl Execution<'_> {
+    /// If `ordered`, one thread sees all the rows, in order.
+    pub(super) fn aggregate(&self, tasks: &[Task], layout: StageLayout, keys: usize, ordered: bool) -> Result<Rows> {
+        let groups = layout.groups.as_ref().ok_or_else(|| Error::internal("An aggregate has no layout"))?;
+        let workers = if ordered { Workers::new(1) } else { self.workers };
+        let partitions = (layout.max_rows / PARTITION_ROWS).clamp(1, MAX_PARTITIONS).next_power_of_two();
+        let budget = &self.budget;
+        let new_table = || GroupTable::new(groups.clone(), &layout.dense_keys, partitions, budget.reservation());
+        let idle = Mutex::new(vec![new_table()?]);
+        for task in tasks {
+            task.workers(&workers).run(task.morsels(), |queue| {
+                let Some(first) = queue.take() else { return Ok(()) };
+                let reused = idle.lock().pop();
+                let (mut worker, mut table) = (task.worker(), reused.map_or_else(new_table, Ok)?);
+                for morsel in std::iter::once(first).chain(std::iter::from_fn(|| queue.take())) {
+                    worker.morsel(morsel, &mut Target::Groups(&mut table), false)?;
+                }
+                idle.lock().push(table);
+                Ok(())
+            })?;
+        }
+        let borrowed = layout.facts.iter().filter_map(|facts| facts.owner.clone()).collect();
+        let mut batches = merge(idle.into_inner(), borrowed, &self.workers)?;
+        for batch in &mut batches {
+            let states = batch.columns.split_off(keys);
+            batch.columns.extend(layout.state_positions.iter().map(|state| states[*state].clone()));
+        }
+        let mut facts = layout.facts;
+        for (column, facts) in facts.iter_mut().enumerate() {
+            if column >= keys {
+                facts.width = groups.states[layout.state_positions[column - keys]].field.width;
+                measure(&batches, column, facts);
+            }
+            if facts.width == Width::Str {
+                facts.owner = owner(&batches, column);
+            }
+        }
+        self.hold(Pages { facts, batches })
+    }
+}
+
+/// A state's true range is far narrower than its type's, which lets what follows run in 64 bits.
+fn measure(batches: &[Batch], column: usize, facts: &mut Facts) {
+    let vectors = || batches.iter().map(|batch| &batch.columns[column]);
+    facts.nullable = vectors().any(|vector| vector.has_nulls());
+    facts.range = facts.width.is_int().then(|| vectors().filter_map(|it| it.range()).reduce(ranges::union).unwrap_or((0, 0)));
+}

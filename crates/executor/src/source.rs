@@ -1,0 +1,146 @@
+//! Readies a stage's pipelines: runs what they read, fits them to it, and opens their scans.
+
+use std::sync::Arc;
+
+use firesteel_pipeline::*;
+use firesteel_plan::table::ScanRequest;
+use firesteel_plan::{Expr, ExprKind, Patterns, Table, TreeNode, with_stack};
+use firesteel_runtime::{Facts, Predicate, Scan, Test};
+use firesteel_types::{DataType, Error, Result};
+
+use crate::execution::Execution;
+use crate::scans::{MorselScan, Morsels};
+use crate::task::Task;
+
+/// A source whose facts are known, and which is yet to learn what to read.
+struct Opened<'a, 'g> {
+    facts: Vec<Facts>,
+    max_rows: usize,
+    rows: OpenedRows<'a, 'g>,
+}
+
+enum OpenedRows<'a, 'g> {
+    /// With the tests of its dynamic filters, by column.
+    Table(Arc<dyn Table>, &'g TableSource, Vec<(usize, Test)>),
+    Morsels(Morsels<'a>),
+}
+
+impl<'a> Execution<'a> {
+    /// The pipelines of a stage that can give rows, and the form of those rows.
+    pub fn prepare(&mut self, id: StageId) -> Result<(Vec<Task<'a>>, StageLayout)> {
+        let graph = self.graph.clone();
+        let stage = &graph.stages[id];
+        let mut live = Vec::new();
+        for pipeline in &stage.pipelines {
+            if self.can_give_rows(pipeline)? { live.push(pipeline) } else { self.metrics.add("cancelled pipelines", 1) }
+        }
+        if !live.is_empty() {
+            self.run_subqueries(&stage.subqueries)?;
+        }
+        self.tasks(&live, &stage.types, Some(&stage.sink), stage.estimated_rows)
+    }
+
+    /// Runs a pipeline's build sides, until one turns out to be empty and needed.
+    fn can_give_rows(&mut self, pipeline: &Pipeline) -> Result<bool> {
+        for pipeline in pipeline.chain() {
+            for step in &pipeline.steps {
+                if let Step::Probe(probe) = step
+                    && self.build_rows(pipeline.builds[probe.table])?.rows() == 0
+                    && matches!(probe.mode, ProbeMode::Inner | ProbeMode::Semi)
+                {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn tasks(
+        &mut self,
+        pipelines: &[&Pipeline],
+        types: &[DataType],
+        sink: Option<&Sink>,
+        estimated_rows: f64,
+    ) -> Result<(Vec<Task<'a>>, StageLayout)> {
+        let (mut sources, mut specializers) = (Vec::new(), Vec::new());
+        for pipeline in pipelines {
+            let source = with_stack(|| self.open(&pipeline.source))?;
+            let parameters = self.parameters.clone();
+            let input = Input { facts: &source.facts, max_rows: source.max_rows, parameters: &parameters };
+            specializers.push(Specializer::new(pipeline, &input, &mut |build, keys| self.join_table(build, keys))?);
+            sources.push(source);
+        }
+        let (specialized, layout) = specialize(specializers, types, sink, estimated_rows)?;
+        let mut tasks = Vec::new();
+        for ((specialized, source), pipeline) in specialized.into_iter().zip(sources).zip(pipelines) {
+            let Specialized { program, mut bindings, scan, max_rows } = specialized;
+            bindings.counters = self.counters.clone();
+            let scan = self.scan(source, scan)?;
+            let task = Task::new(self.back_ends, program, bindings, scan, max_rows, pipeline.compilable);
+            if let Some(listings) = &mut self.listings {
+                listings.extend(task.listing()?);
+            }
+            tasks.push(task);
+        }
+        Ok((tasks, layout))
+    }
+
+    fn open<'g>(&mut self, source: &'g Source) -> Result<Opened<'a, 'g>> {
+        let (morsels, facts) = match source {
+            Source::Table(source) => return self.open_table(source),
+            &Source::Range { start, end, step } => {
+                let (morsels, facts) = Morsels::of_range(start, end, step);
+                (morsels, vec![facts])
+            }
+            Source::BuildRows(build) => {
+                let table = self.join_table(*build, &[])?.0;
+                let facts = [Facts::of_type(&DataType::Boolean, false)].into_iter().chain(table.facts.iter().cloned()).collect();
+                (Morsels::BuildRows(table), facts)
+            }
+            Source::Pipeline(inner) => {
+                let types: Vec<_> = inner.outputs.iter().flatten().map(|output| output.data_type().clone()).collect();
+                let (mut tasks, layout) = self.tasks(&[inner], &types, None, 0.0)?;
+                (Morsels::Pipeline(Box::new(tasks.remove(0))), layout.facts)
+            }
+            _ => {
+                let rows = self.held_rows(source)?.ok_or_else(|| Error::internal("A recursive reference is outside its loop"))?;
+                let facts = rows.facts.clone();
+                (Morsels::of_pages(rows, self.workers.threads()), facts)
+            }
+        };
+        Ok(Opened { facts, max_rows: morsels.max_rows(), rows: OpenedRows::Morsels(morsels) })
+    }
+
+    fn open_table<'g>(&mut self, source: &'g TableSource) -> Result<Opened<'a, 'g>> {
+        let given = self.run.inputs.iter().find(|(identity, _)| *identity == source.table.identity());
+        let table = given.map_or(&source.table.0, |(_, table)| table).clone();
+        let facts: Vec<_> = source.columns.iter().map(|column| table.facts(*column)).collect();
+        let max_rows = table.scan(ScanRequest::default())?.max_rows();
+        let mut tests = Vec::new();
+        for filter in &source.dynamic_filters {
+            tests.extend(self.dynamic_test(filter, &facts[filter.column], max_rows)?.map(|test| (filter.column, test)));
+        }
+        self.metrics.add("dynamic filters", tests.len() as u64);
+        Ok(Opened { facts, max_rows, rows: OpenedRows::Table(table, source, tests) })
+    }
+
+    fn scan(&self, opened: Opened<'a, '_>, mut plan: ScanPlan) -> Result<Arc<dyn Scan + 'a>> {
+        let (table, source, tests) = match opened.rows {
+            OpenedRows::Morsels(morsels) => return Ok(Arc::new(MorselScan::new(morsels, &opened.facts, plan))),
+            OpenedRows::Table(table, source, tests) => (table, source, tests),
+        };
+        for (column, test) in tests {
+            let column = plan.position(column);
+            plan.predicates.push(Predicate { column, test, optional: true });
+        }
+        let mut for_table = |node: &Expr| match node.kind() {
+            ExprKind::BoundReference(column, data_type, _) => Some(Expr::bound(plan.position(*column), data_type.clone(), true)),
+            ExprKind::Parameter(slot, data_type) => Some(Expr::literal(self.parameters.get(*slot)?.clone(), data_type.clone())),
+            _ => None,
+        };
+        let patterns = Patterns::BOUND_REFERENCE.or(Patterns::PARAMETER);
+        let filters = source.filters.iter().map(|filter| filter.replace(patterns, &mut for_table)).collect();
+        let columns = plan.columns.iter().map(|column| source.columns[*column]).collect();
+        table.scan(ScanRequest { columns, predicates: plan.predicates, needed: plan.needed, filters })
+    }
+}

@@ -1,0 +1,197 @@
+//! A pipeline that is ready to run, and the choice of its back end.
+//!
+//! Threads interpret until the rows seen so far promise enough more to repay compiling. Then one of them compiles
+//! while the others go on, and each changes over at its next chunk.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Once, OnceLock};
+use std::time::{Duration, Instant};
+
+use firesteel_codegen::{Code, Options, compile};
+use firesteel_interpreter::Interpreter;
+use firesteel_pipeline::{Bindings, Program, Runner, Target};
+use firesteel_runtime::{CHUNK_ROWS, Chunk, Flow, Scan, Workers};
+use firesteel_types::{Conf, Result};
+
+use crate::code_cache::CodeCache;
+use crate::{Interrupt, Metrics};
+
+/// How many variants of its pipelines one plan keeps.
+const PLAN_CACHE_ENTRIES: usize = 256;
+/// The most rows that a run should make between two looks at its interrupt.
+const UNINTERRUPTED_ROWS: usize = 1 << 22;
+/// A pipeline whose joins multiply its rows is compiled after this long, however few rows it has read.
+const PATIENCE: Duration = Duration::from_millis(3);
+
+#[derive(Clone, Copy)]
+pub(crate) struct BackEnds<'a> {
+    pub conf: &'a Conf,
+    pub interrupt: &'a Interrupt,
+    pub session: &'a CodeCache,
+    pub plan: &'a CodeCache,
+}
+
+pub(crate) struct Task<'a> {
+    back_ends: BackEnds<'a>,
+    program: Arc<Program>,
+    bindings: Bindings,
+    scan: Arc<dyn Scan + 'a>,
+    /// No fewer than the rows at any step.
+    pub max_rows: usize,
+    /// The most rows that one of the scan's can become.
+    pub fan_out: usize,
+    interpreter: OnceLock<Result<Interpreter>>,
+    /// The code, and how long it took to compile if it was not cached.
+    code: OnceLock<(Arc<Code>, Option<Duration>)>,
+    /// It could be compiled, and no thread has begun to.
+    may_compile: AtomicBool,
+    rows_seen: AtomicUsize,
+    morsels_begun: AtomicUsize,
+}
+
+impl<'a> Task<'a> {
+    pub fn new(
+        back_ends: BackEnds<'a>,
+        program: Program,
+        bindings: Bindings,
+        scan: Arc<dyn Scan + 'a>,
+        max_rows: usize,
+        compilable: bool,
+    ) -> Self {
+        let conf = back_ends.conf;
+        let compilable = compilable && conf.whole_stage && (conf.codegen_min_rows == 0 || !program.only_gathers());
+        let cached = || back_ends.plan.get(&program).or_else(|| back_ends.session.get(&program));
+        let code = compilable.then(cached).flatten().map(|code| OnceLock::from((code, None))).unwrap_or_default();
+        Self {
+            back_ends,
+            may_compile: AtomicBool::new(compilable && code.get().is_none()),
+            fan_out: bindings.tables.iter().fold(1, |rows, table| rows.saturating_mul(table.max_matches.max(1))),
+            program: Arc::new(program),
+            bindings,
+            scan,
+            max_rows,
+            interpreter: OnceLock::new(),
+            code,
+            rows_seen: AtomicUsize::new(0),
+            morsels_begun: AtomicUsize::new(0),
+        }
+    }
+
+    pub fn morsels(&self) -> usize {
+        self.scan.morsels()
+    }
+
+    /// Those of `workers` that are worth waking.
+    pub fn workers(&self, workers: &Workers) -> Workers {
+        workers.for_rows(self.max_rows.max(self.scan.max_rows()))
+    }
+
+    pub fn worker(&self) -> Worker<'_, 'a> {
+        Worker { task: self, runner: None, compiled: false, began: None }
+    }
+
+    /// The program and its IR, if it can be compiled.
+    pub fn listing(&self) -> Result<Option<String>> {
+        let compilable = self.may_compile.load(Relaxed) || self.code.get().is_some();
+        let code = if compilable { compile(&self.program, Options { listing: true, perf_map: false })? } else { None };
+        Ok(code.map(|code| format!("{}\nGenerated code:\n{}", self.program, code.listing())))
+    }
+
+    pub fn record(&self, metrics: &mut Metrics) {
+        match self.code.get() {
+            Some((_, Some(time))) => {
+                metrics.compile_time += *time;
+                metrics.add("compiled pipelines", 1);
+            }
+            Some(_) => metrics.add("code cache hits", 1),
+            None => metrics.add("interpreted pipelines", 1),
+        }
+        self.scan.metrics().into_iter().for_each(|(name, count)| metrics.add(name, count));
+    }
+
+    fn worth_compiling(&self, rows: usize, began: &mut Option<Instant>) -> bool {
+        let seen = self.rows_seen.fetch_add(rows, Relaxed) + rows;
+        let expected = seen.saturating_mul(self.morsels()) / self.morsels_begun.load(Relaxed).max(1);
+        let unfiltered = rows == CHUNK_ROWS && seen == rows;
+        let expected = if unfiltered { expected.max(self.scan.max_rows().min(self.morsels() << 16)) } else { expected };
+        expected - (seen - rows).min(expected) >= self.back_ends.conf.codegen_min_rows
+            || (self.fan_out > 1 && began.get_or_insert_with(Instant::now).elapsed() > PATIENCE)
+    }
+
+    fn compile(&self) -> Result<()> {
+        let (BackEnds { conf, session, plan, .. }, start) = (self.back_ends, Instant::now());
+        let code = match compile(&self.program, Options { listing: false, perf_map: conf.codegen_perf_map }) {
+            Ok(Some(code)) => Arc::new(code),
+            Err(error) if error.condition() == firesteel_codegen::UNAVAILABLE => {
+                static WARNING: Once = Once::new();
+                WARNING.call_once(|| eprintln!("warning: {} Queries will be interpreted.", error.message()));
+                return Ok(());
+            }
+            other => return other.map(drop),
+        };
+        // A nondeterministic function's state belongs to its query.
+        if self.program.expressions().all(|expr| expr.is_deterministic()) {
+            session.insert(&self.program, &code, conf.codegen_cache_entries);
+        }
+        plan.insert(&self.program, &code, PLAN_CACHE_ENTRIES);
+        self.code.get_or_init(|| (code, Some(start.elapsed())));
+        Ok(())
+    }
+}
+
+/// One thread's part in a task.
+pub(crate) struct Worker<'t, 'a> {
+    task: &'t Task<'a>,
+    runner: Option<Box<dyn Runner + 't>>,
+    compiled: bool,
+    began: Option<Instant>,
+}
+
+impl Worker<'_, '_> {
+    /// Runs one morsel to its end. If `eager`, no chunk's rows are held back for a fuller batch.
+    pub fn morsel(&mut self, morsel: usize, target: &mut Target, eager: bool) -> Result<Flow> {
+        let task = self.task;
+        task.morsels_begun.fetch_add(1, Relaxed);
+        task.back_ends.interrupt.check()?;
+        let (mut position, mut flow) = ((morsel as u64) << 32, Flow::Continue);
+        task.scan.read(morsel, &mut |chunk| {
+            for rows in chunk.rows.chunks((UNINTERRUPTED_ROWS / task.fan_out).max(1)) {
+                task.back_ends.interrupt.check()?;
+                let runner = self.runner(rows.len())?;
+                position = position.wrapping_add(1);
+                flow = runner.run(Chunk { rows, ..chunk }, position, target)?;
+                if eager && flow == Flow::Continue {
+                    flow = runner.flush(target)?;
+                }
+                if flow == Flow::Stop {
+                    break;
+                }
+            }
+            Ok(flow)
+        })?;
+        match &mut self.runner {
+            Some(runner) if flow == Flow::Continue => runner.flush(target),
+            _ => Ok(flow),
+        }
+    }
+
+    fn runner(&mut self, rows: usize) -> Result<&mut dyn Runner> {
+        let task = self.task;
+        if task.may_compile.load(Relaxed) && task.worth_compiling(rows, &mut self.began) && task.may_compile.swap(false, Relaxed) {
+            task.compile()?;
+        }
+        // The interpreter holds no rows back, so it can be left at any chunk.
+        let runner = match (self.runner.take(), task.code.get()) {
+            (_, Some((code, _))) if !self.compiled => {
+                self.compiled = true;
+                code.runner(&task.bindings)?
+            }
+            (Some(runner), _) => runner,
+            (None, _) => {
+                let interpreter = task.interpreter.get_or_init(|| Interpreter::new(task.program.clone()));
+                interpreter.as_ref().map_err(Clone::clone)?.runner(&task.bindings)
+            }
+        };
+        Ok(&mut **self.runner.insert(runner))
+    }
+}
