@@ -41,7 +41,11 @@ impl Execution<'_> {
     }
 
     /// The table and its key columns, for a probe whose keys are codes of `dictionaries`.
-    pub fn join_table(&mut self, id: usize, dictionaries: &[Option<Arc<Dictionary>>]) -> Result<(Arc<JoinTable>, Vec<usize>)> {
+    pub fn join_table(
+        &mut self,
+        id: usize,
+        dictionaries: &[Option<Arc<Dictionary>>],
+    ) -> Result<(Arc<JoinTable>, Vec<usize>)> {
         let rows = self.build_rows(id)?;
         if let Some((table, keys, _)) = self.builds.get(&id).and_then(|built| built.table.as_ref()) {
             return Ok((table.clone(), keys.clone()));
@@ -56,7 +60,8 @@ impl Execution<'_> {
         }
         let usage = JoinUse { keys: &columns, payload, merged: *merged, marked: *marked, existence: *existence };
         let table = Arc::new(JoinTable::build(&pages, usage, &self.workers)?);
-        let (columns, mut reservation): (Vec<_>, _) = (columns.iter().map(|key| key.0).collect(), self.budget.reservation());
+        let (columns, mut reservation): (Vec<_>, _) =
+            (columns.iter().map(|key| key.0).collect(), self.budget.reservation());
         reservation.grow(table.memory())?;
         self.builds.insert(id, Built { rows, table: Some((table.clone(), columns.clone(), reservation)) });
         Ok((table, columns))
@@ -65,12 +70,15 @@ impl Execution<'_> {
     /// The column that holds `key` as the probe will give it, which is added if need be.
     fn key_column(&self, pages: &mut Pages, key: &Expr, wanted: Option<&Arc<Dictionary>>) -> Result<usize> {
         let held = |column: usize| pages.facts[column].dictionary.as_ref();
-        if let Some(column) = as_register(key).filter(|column| held(*column).map(Arc::as_ptr) == wanted.map(Arc::as_ptr)) {
+        if let Some(column) =
+            as_register(key).filter(|column| held(*column).map(Arc::as_ptr) == wanted.map(Arc::as_ptr))
+        {
             return Ok(column);
         }
         // Searching for every row's code costs more than hashing it, so it only pays on a small side.
         let wanted = wanted.filter(|_| pages.rows() <= 1 << 16);
-        let mut facts = Facts::of_type(if wanted.is_some() { &firesteel_types::DataType::Integer } else { key.data_type() }, false);
+        let mut facts =
+            Facts::of_type(if wanted.is_some() { &firesteel_types::DataType::Integer } else { key.data_type() }, false);
         let (all, parameters) = (&*pages, &self.parameters);
         let values = self.workers.for_rows(all.rows()).map(all.batches.len(), |batch| {
             let values = evaluate(key, &all.batches[batch], &all.facts, parameters)?;

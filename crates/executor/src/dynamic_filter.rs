@@ -27,10 +27,16 @@ impl Execution<'_> {
         let keys = match facts.dictionary {
             Some(_) => key_set(&rows, filter.key, facts),
             None if self.in_recursion() => key_set(&rows, filter.key, facts),
-            None => self.key_sets.entry((filter.exchange, filter.key)).or_insert_with(|| key_set(&rows, filter.key, facts)).clone(),
+            None => self
+                .key_sets
+                .entry((filter.exchange, filter.key))
+                .or_insert_with(|| key_set(&rows, filter.key, facts))
+                .clone(),
         };
         Ok(match keys.as_range() {
-            Some((low, high)) if !facts.nullable && facts.range.is_some_and(|all| low <= all.0 && high >= all.1) => None,
+            Some((low, high)) if !facts.nullable && facts.range.is_some_and(|all| low <= all.0 && high >= all.1) => {
+                None
+            }
             Some((low, high)) => Some(Test::Range(low, high)),
             None => Some(Test::In(keys)),
         })

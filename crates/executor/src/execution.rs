@@ -179,7 +179,8 @@ impl<'a> Execution<'a> {
         if let Some(rows) = self.exchanges.get(&id) {
             return Ok(rows.clone());
         }
-        let stage = *self.graph.exchanges.get(&id).ok_or_else(|| Error::internal("A plan names an exchange that it lacks"))?;
+        let stage =
+            *self.graph.exchanges.get(&id).ok_or_else(|| Error::internal("A plan names an exchange that it lacks"))?;
         let first = self.read.len();
         let rows = self.stage(stage)?;
         if self.graph.stages[stage].volatile {

@@ -10,13 +10,15 @@ mod scans;
 mod sink;
 mod source;
 mod task;
+mod window;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use firesteel_pipeline::{Graph, lower};
-use firesteel_plan::{RuleContext, Table};
+use firesteel_plan::RuleContext;
+use firesteel_plan::table::Table;
 use firesteel_planner::SparkPlan;
 use firesteel_runtime::{Batch, Flow, guarded};
 use firesteel_types::{Result, Value, bail};

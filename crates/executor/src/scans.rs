@@ -16,7 +16,11 @@ const MORSEL_ROWS: usize = 32 * CHUNK_ROWS;
 pub(crate) enum Morsels<'a> {
     /// For each morsel, its batches and their rows.
     Pages(Rows, Vec<Vec<(usize, Range<usize>)>>),
-    Range { start: i64, step: i64, rows: usize },
+    Range {
+        start: i64,
+        step: i64,
+        rows: usize,
+    },
     BuildRows(Arc<JoinTable>),
     Pipeline(Box<Task<'a>>),
 }

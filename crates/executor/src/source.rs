@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use firesteel_pipeline::*;
-use firesteel_plan::table::ScanRequest;
-use firesteel_plan::{Expr, ExprKind, Patterns, Table, TreeNode, with_stack};
+use firesteel_plan::table::{ScanRequest, Table};
+use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode, with_stack};
 use firesteel_runtime::{Facts, Predicate, Scan, Test};
 use firesteel_types::{DataType, Error, Result};
 
@@ -94,7 +94,10 @@ impl<'a> Execution<'a> {
             }
             Source::BuildRows(build) => {
                 let table = self.join_table(*build, &[])?.0;
-                let facts = [Facts::of_type(&DataType::Boolean, false)].into_iter().chain(table.facts.iter().cloned()).collect();
+                let facts = [Facts::of_type(&DataType::Boolean, false)]
+                    .into_iter()
+                    .chain(table.facts.iter().cloned())
+                    .collect();
                 (Morsels::BuildRows(table), facts)
             }
             Source::Pipeline(inner) => {
@@ -103,7 +106,9 @@ impl<'a> Execution<'a> {
                 (Morsels::Pipeline(Box::new(tasks.remove(0))), layout.facts)
             }
             _ => {
-                let rows = self.held_rows(source)?.ok_or_else(|| Error::internal("A recursive reference is outside its loop"))?;
+                let rows = self
+                    .held_rows(source)?
+                    .ok_or_else(|| Error::internal("A recursive reference is outside its loop"))?;
                 let facts = rows.facts.clone();
                 (Morsels::of_pages(rows, self.workers.threads()), facts)
             }
@@ -134,8 +139,12 @@ impl<'a> Execution<'a> {
             plan.predicates.push(Predicate { column, test, optional: true });
         }
         let mut for_table = |node: &Expr| match node.kind() {
-            ExprKind::BoundReference(column, data_type, _) => Some(Expr::bound(plan.position(*column), data_type.clone(), true)),
-            ExprKind::Parameter(slot, data_type) => Some(Expr::literal(self.parameters.get(*slot)?.clone(), data_type.clone())),
+            ExprKind::BoundReference(column, data_type, _) => {
+                Some(Expr::bound(plan.position(*column), data_type.clone(), true))
+            }
+            ExprKind::Parameter(slot, data_type) => {
+                Some(Expr::literal(self.parameters.get(*slot)?.clone(), data_type.clone()))
+            }
             _ => None,
         };
         let patterns = Patterns::BOUND_REFERENCE.or(Patterns::PARAMETER);

@@ -177,7 +177,10 @@ impl Worker<'_, '_> {
 
     fn runner(&mut self, rows: usize) -> Result<&mut dyn Runner> {
         let task = self.task;
-        if task.may_compile.load(Relaxed) && task.worth_compiling(rows, &mut self.began) && task.may_compile.swap(false, Relaxed) {
+        if task.may_compile.load(Relaxed)
+            && task.worth_compiling(rows, &mut self.began)
+            && task.may_compile.swap(false, Relaxed)
+        {
             task.compile()?;
         }
         // The interpreter holds no rows back, so it can be left at any chunk.

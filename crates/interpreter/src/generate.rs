@@ -9,15 +9,23 @@ use crate::prepare::Generating;
 use crate::run::Running;
 
 impl Running<'_> {
-    pub(crate) fn generate(&mut self, generating: &Generating, step: usize, mut frame: Frame, target: &mut Target) -> Result<Flow> {
+    pub(crate) fn generate(
+        &mut self,
+        generating: &Generating,
+        step: usize,
+        mut frame: Frame,
+        target: &mut Target,
+    ) -> Result<Flow> {
         let Generating { generator, arguments, outer, registers } = generating;
         let columns = arguments.iter().map(|(argument, _)| frame.evaluate(argument)).collect::<Result<Vec<_>>>()?;
         let mut row = 0;
         while row < frame.rows() {
-            let builder = |field: &firesteel_types::StructField| VectorBuilder::new(Width::of_type(&field.data_type), 0);
+            let builder =
+                |field: &firesteel_types::StructField| VectorBuilder::new(Width::of_type(&field.data_type), 0);
             let (mut parents, mut builders) = (Vec::new(), generator.fields.iter().map(builder).collect::<Vec<_>>());
             while row < frame.rows() && parents.len() < CHUNK_ROWS {
-                let values: Vec<_> = columns.iter().zip(arguments).map(|(it, (_, kind))| it.get(row).to_value(kind)).collect();
+                let values: Vec<_> =
+                    columns.iter().zip(arguments).map(|(it, (_, kind))| it.get(row).to_value(kind)).collect();
                 let mut generated = false;
                 let mut emit = |values: &[Value]| {
                     parents.push(row as u32);

@@ -103,7 +103,9 @@ impl Interpreter {
                     registers: registers.clone(),
                 })
             }
-            &Step::Sample { fraction, seed } => Action::Sample { fraction: f64::from_bits(fraction), seed: seed as u64 },
+            &Step::Sample { fraction, seed } => {
+                Action::Sample { fraction: f64::from_bits(fraction), seed: seed as u64 }
+            }
             Step::Count(counter) => Action::Count(*counter),
         };
         self.actions.push(action);

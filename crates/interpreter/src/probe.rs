@@ -44,7 +44,13 @@ impl Candidates {
 }
 
 impl Running<'_> {
-    pub(crate) fn probe(&mut self, probing: &Probing, step: usize, mut frame: Frame, target: &mut Target) -> Result<Flow> {
+    pub(crate) fn probe(
+        &mut self,
+        probing: &Probing,
+        step: usize,
+        mut frame: Frame,
+        target: &mut Target,
+    ) -> Result<Flow> {
         let (probe, table) = (&probing.probe, &self.bindings.tables[probing.probe.table]);
         let runs = table.candidates(&frame.evaluate_all(&probing.keys)?, &probe.null_safe, frame.rows());
         let mut candidates = Candidates { runs, unique: table.max_matches <= 1, next: 0 };
@@ -70,7 +76,9 @@ impl Running<'_> {
             }
         };
         match probe.mode {
-            ProbeMode::Exists(register) => frame.set(register, Vector::new(found.into_iter().map(i8::from).collect::<Vec<_>>(), None)),
+            ProbeMode::Exists(register) => {
+                frame.set(register, Vector::new(found.into_iter().map(i8::from).collect::<Vec<_>>(), None))
+            }
             mode => frame.retain(&positions(found.iter().map(|found| *found == (mode == ProbeMode::Semi))), step + 1),
         }
         self.resume(step + 1, frame, target)

@@ -42,10 +42,14 @@ impl Running<'_> {
                 }
                 Action::Probe(probing) => return with_stack(|| self.probe(probing, step, frame, target)),
                 Action::Generate(generating) => return with_stack(|| self.generate(generating, step, frame, target)),
-                Action::Expand(registers, lists) => return with_stack(|| self.expand(registers, lists, step, frame, target)),
+                Action::Expand(registers, lists) => {
+                    return with_stack(|| self.expand(registers, lists, step, frame, target));
+                }
                 Action::Sample { fraction, seed } => {
                     let draw = |row| hash::mix(hash::mix(*seed, self.draws.wrapping_add(row as u64)), hash::SEED);
-                    let kept = positions((0..frame.rows()).map(|row| ((draw(row) >> 11) as f64) < fraction * (1u64 << 53) as f64));
+                    let kept = positions(
+                        (0..frame.rows()).map(|row| ((draw(row) >> 11) as f64) < fraction * (1u64 << 53) as f64),
+                    );
                     self.draws = self.draws.wrapping_add(frame.rows() as u64);
                     frame.retain(&kept, step + 1);
                 }

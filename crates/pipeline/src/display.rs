@@ -21,7 +21,14 @@ impl fmt::Display for Step {
             Self::Filter(condition) => write!(f, "filter {condition}"),
             Self::Compute(register, value) => write!(f, "compute {register} = {value}"),
             Self::Probe(probe) => {
-                write!(f, "probe table {} ({:?}, {:?}) with [{}]", probe.table, probe.index, probe.mode, list(&probe.keys))?;
+                write!(
+                    f,
+                    "probe table {} ({:?}, {:?}) with [{}]",
+                    probe.table,
+                    probe.index,
+                    probe.mode,
+                    list(&probe.keys)
+                )?;
                 probe.condition.iter().try_for_each(|condition| write!(f, " where {condition}"))?;
                 f.write_str(if probe.mark { ", marking matches" } else { "" })
             }
@@ -35,9 +42,31 @@ impl fmt::Display for Step {
     }
 }
 
+impl Program {
+    /// The kinds of its steps, on one line.
+    pub fn summary(&self) -> String {
+        let steps = self.steps.iter().filter_map(|step| match step {
+            Step::Filter(_) => Some("filter".to_owned()),
+            Step::Probe(probe) => Some(format!("{:?} probe of {:?}", probe.mode, probe.index)),
+            Step::Expand { .. } => Some("expand".to_owned()),
+            _ => None,
+        });
+        let terminal = match &self.terminal {
+            Terminal::Emit(outputs) => format!("emit {}", outputs.len()),
+            Terminal::Aggregate { layout, keys, inputs } => {
+                format!("{:?} aggregate {} by {}", layout.grouping, inputs.len(), keys.len())
+            }
+            Terminal::Discard => "discard".to_owned(),
+        };
+        steps.chain([terminal]).join(", ")
+    }
+}
+
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (number, (register, shape)) in self.registers.iter().enumerate().filter(|(_, it)| it.0 != Register::Computed) {
+        for (number, (register, shape)) in
+            self.registers.iter().enumerate().filter(|(_, it)| it.0 != Register::Computed)
+        {
             writeln!(f, "load {number} = {register:?} as {:?}{}", shape.width, if shape.nullable { "?" } else { "" })?;
         }
         self.steps.iter().try_for_each(|step| writeln!(f, "{step}"))?;
@@ -46,7 +75,8 @@ impl fmt::Display for Program {
             Terminal::Discard => writeln!(f, "discard"),
             Terminal::Aggregate { layout, keys, inputs } => {
                 let states = layout.states.iter().zip(inputs);
-                let mut states = states.map(|(state, inputs)| format!("{:?}({}) as {:?}", state.fold, list(inputs), state.field.width));
+                let mut states = states
+                    .map(|(state, inputs)| format!("{:?}({}) as {:?}", state.fold, list(inputs), state.field.width));
                 writeln!(f, "aggregate ({:?}) [{}] by [{}]", layout.grouping, states.join(", "), values(keys))
             }
         }

@@ -47,19 +47,39 @@ pub struct Stage {
 #[derive(Debug)]
 pub enum Sink {
     /// The rows in order, after `offset` and up to `limit`.
-    Collect { limit: Option<u64>, offset: u64 },
+    Collect {
+        limit: Option<u64>,
+        offset: u64,
+    },
     /// The rows, with those whose keys hash alike together.
     Partition(Vec<usize>),
     Sort(Vec<SortKey>),
-    TopK { keys: Vec<SortKey>, limit: u64, offset: u64 },
+    TopK {
+        keys: Vec<SortKey>,
+        limit: u64,
+        offset: u64,
+    },
     /// The first `keys` outputs are the keys. The result is the keys and then the states.
-    Aggregate { keys: usize, states: Vec<AggregateState>, ordered: bool },
+    Aggregate {
+        keys: usize,
+        states: Vec<AggregateState>,
+        ordered: bool,
+    },
     /// The rows, which are sorted, with a column added for each window function.
     Window(Vec<Expr>),
     /// The rows, which are sorted, with the start and end of the rows of `build` that have equal keys.
-    Merge { keys: Vec<Expr>, build: usize },
+    Merge {
+        keys: Vec<Expr>,
+        build: usize,
+    },
     /// The rows, and those of `step` again and again, until it gives none.
-    Loop { id: ExprId, step: StageId, distinct: bool, max_depth: Option<i64>, limit: Option<u64> },
+    Loop {
+        id: ExprId,
+        step: StageId,
+        distinct: bool,
+        max_depth: Option<i64>,
+        limit: Option<u64>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -100,7 +120,11 @@ pub struct Pipeline {
 #[derive(Debug)]
 pub enum Source {
     Table(TableSource),
-    Range { start: i64, end: i64, step: i64 },
+    Range {
+        start: i64,
+        end: i64,
+        step: i64,
+    },
     Rows(firesteel_runtime::Pages),
     Stage(StageId),
     Exchange(ExprId),
@@ -137,7 +161,9 @@ impl Stage {
             [pipeline] if pipeline.passes_through() => Some(&pipeline.source),
             _ => None,
         }
-        .filter(|source| matches!(source, Source::Rows(_) | Source::Stage(_) | Source::Exchange(_) | Source::LoopRows(_)))
+        .filter(|source| {
+            matches!(source, Source::Rows(_) | Source::Stage(_) | Source::Exchange(_) | Source::LoopRows(_))
+        })
     }
 }
 

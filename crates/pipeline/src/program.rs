@@ -40,11 +40,21 @@ pub enum Step {
     Compute(usize, Expr),
     Probe(Probe),
     /// Goes on once for each projection, with the registers set to it.
-    Expand { registers: Vec<usize>, projections: Vec<Vec<Expr>> },
+    Expand {
+        registers: Vec<usize>,
+        projections: Vec<Vec<Expr>>,
+    },
     /// Only the interpreter runs it.
-    Generate { generator: Expr, outer: bool, registers: Vec<usize> },
+    Generate {
+        generator: Expr,
+        outer: bool,
+        registers: Vec<usize>,
+    },
     /// Only the interpreter runs it.
-    Sample { fraction: u64, seed: i64 },
+    Sample {
+        fraction: u64,
+        seed: i64,
+    },
     /// Adds the rows that get here to one of `Bindings::counters`.
     Count(usize),
 }
@@ -171,13 +181,17 @@ impl Step {
 impl Program {
     /// Whether it only copies columns, which the interpreter does as fast as compiled code.
     pub fn only_gathers(&self) -> bool {
-        self.steps.is_empty() && matches!(self.terminal, Terminal::Emit(_)) && self.expressions().all(|it| it.children().is_empty())
+        self.steps.is_empty()
+            && matches!(self.terminal, Terminal::Emit(_))
+            && self.expressions().all(|it| it.children().is_empty())
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let last: Vec<_> = match &self.terminal {
             Terminal::Emit(outputs) => outputs.iter().map(|output| &output.value).collect(),
-            Terminal::Aggregate { keys, inputs, .. } => keys.iter().map(|key| &key.value).chain(inputs.iter().flatten()).collect(),
+            Terminal::Aggregate { keys, inputs, .. } => {
+                keys.iter().map(|key| &key.value).chain(inputs.iter().flatten()).collect()
+            }
             Terminal::Discard => Vec::new(),
         };
         self.steps.iter().flat_map(Step::expressions).chain(last)

@@ -89,9 +89,13 @@ fn unchecked(expr: &Expr, children: &[Option<Range>]) -> Option<Range> {
         ExprKind::Arithmetic(arithmetic) if expr.children()[0].data_type().is_integral() => {
             let ((low, high), (least, greatest)) = (child(0)?, child(1)?);
             match arithmetic.op {
-                ArithmeticOp::Remainder if least >= 0 => Some((low.max(1 - greatest).min(0), high.min(greatest - 1).max(0))),
+                ArithmeticOp::Remainder if least >= 0 => {
+                    Some((low.max(1 - greatest).min(0), high.min(greatest - 1).max(0)))
+                }
                 ArithmeticOp::Pmod if least >= 0 => Some((0, (greatest - 1).max(0))),
-                ArithmeticOp::IntegralDivide if least >= 0 => Some((low.min(0) / least.max(1), high.max(0) / least.max(1))),
+                ArithmeticOp::IntegralDivide if least >= 0 => {
+                    Some((low.min(0) / least.max(1), high.max(0) / least.max(1)))
+                }
                 ArithmeticOp::BitwiseAnd if least >= 0 => Some((0, greatest)),
                 _ => None,
             }
@@ -104,9 +108,12 @@ fn unchecked(expr: &Expr, children: &[Option<Range>]) -> Option<Range> {
 pub fn of_expr(expr: &Expr, register: &dyn Fn(usize) -> Option<Range>) -> Option<Range> {
     match expr.kind() {
         ExprKind::BoundReference(number, data_type, _) => register(*number).or(data_type.bounds()),
-        _ if matches!(expr.data_type(), DataType::Boolean) || expr.data_type().bounds().is_none() => expr.data_type().bounds(),
+        _ if matches!(expr.data_type(), DataType::Boolean) || expr.data_type().bounds().is_none() => {
+            expr.data_type().bounds()
+        }
         _ => {
-            let children: Vec<_> = with_stack(|| expr.children().iter().map(|child| of_expr(child, register)).collect());
+            let children: Vec<_> =
+                with_stack(|| expr.children().iter().map(|child| of_expr(child, register)).collect());
             of_node(expr, &children)
         }
     }

@@ -130,8 +130,7 @@ impl JoinTable {
     /// Gives the new order of the rows, if it differs.
     fn index_dense(&mut self, key: &Vector, existence: bool) -> Option<Vec<u32>> {
         let low = self.low;
-        let mut slots: Vec<u32> =
-            with_ints!(key.values(), v => v.iter().map(|x| (x.wide() as i64).wrapping_sub(low) as u32).collect(), _ => vec![]);
+        let mut slots: Vec<u32> = with_ints!(key.values(), v => v.iter().map(|x| (x.wide() as i64).wrapping_sub(low) as u32).collect(), _ => vec![]);
         if let Some(nulls) = key.nulls() {
             slots.iter_mut().zip(nulls).for_each(|(slot, &null)| *slot = if null == 0 { *slot } else { NO_SLOT });
         }

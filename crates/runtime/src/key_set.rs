@@ -49,7 +49,8 @@ impl KeySet {
     pub fn as_range(&self) -> Option<(i128, i128)> {
         let Self::Bitmap { low, high, words } = self else { return None };
         let bits = (high - low) as usize + 1;
-        let full = words[..bits / 32].iter().all(|word| *word == u32::MAX) && words[bits / 32].count_ones() as usize == bits % 32;
+        let full = words[..bits / 32].iter().all(|word| *word == u32::MAX)
+            && words[bits / 32].count_ones() as usize == bits % 32;
         full.then_some(((*low).into(), (*high).into()))
     }
 

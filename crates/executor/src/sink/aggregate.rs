@@ -59,5 +59,6 @@ impl Execution<'_> {
 fn measure(batches: &[Batch], column: usize, facts: &mut Facts) {
     let vectors = || batches.iter().map(|batch| &batch.columns[column]);
     facts.nullable = vectors().any(|vector| vector.has_nulls());
-    facts.range = facts.width.is_int().then(|| vectors().filter_map(|it| it.range()).reduce(ranges::union).unwrap_or((0, 0)));
+    facts.range =
+        facts.width.is_int().then(|| vectors().filter_map(|it| it.range()).reduce(ranges::union).unwrap_or((0, 0)));
 }

@@ -74,7 +74,14 @@ impl Execution<'_> {
         Ok(Arc::new(Held { pages, _reservations: reservations }))
     }
 
-    pub(super) fn top_k(&self, tasks: &[Task], layout: StageLayout, keys: &[SortKey], limit: u64, offset: u64) -> Result<Rows> {
+    pub(super) fn top_k(
+        &self,
+        tasks: &[Task],
+        layout: StageLayout,
+        keys: &[SortKey],
+        limit: u64,
+        offset: u64,
+    ) -> Result<Rows> {
         let (end, mut heaps, mut first_morsel) = (limit.saturating_add(offset) as usize, Vec::new(), 0);
         for task in tasks {
             heaps.extend(task.workers(&self.workers).run(task.morsels(), |queue| {

@@ -60,7 +60,10 @@ impl<'a> Execution<'a> {
             Some(rows) if rows.facts.len() == stage.types.len() => Ok(rows),
             Some(rows) => {
                 let narrow = |batch: &Batch| Batch::new(batch.columns[..stage.types.len()].to_vec(), batch.rows);
-                self.hold(Pages { facts: rows.facts[..stage.types.len()].to_vec(), batches: rows.batches.iter().map(narrow).collect() })
+                self.hold(Pages {
+                    facts: rows.facts[..stage.types.len()].to_vec(),
+                    batches: rows.batches.iter().map(narrow).collect(),
+                })
             }
             None => self.with_tasks(id, |this, tasks, layout| this.collect(tasks, layout, None, 0)),
         }
@@ -71,14 +74,18 @@ impl<'a> Execution<'a> {
         let result = run(self, &tasks, layout)?;
         tasks.iter().for_each(|task| task.record(&mut self.metrics));
         let graph = self.graph.clone();
-        self.release_builds(graph.stages[id].pipelines.iter().flat_map(Pipeline::chain).flat_map(|it| it.builds.iter().copied()));
+        self.release_builds(
+            graph.stages[id].pipelines.iter().flat_map(Pipeline::chain).flat_map(|it| it.builds.iter().copied()),
+        );
         Ok(result)
     }
 
     /// Charges pages to the budget.
     fn hold(&self, pages: Pages) -> Result<Rows> {
         let mut reservation = self.budget.reservation();
-        reservation.grow(pages.batches.iter().flat_map(|batch| &batch.columns).map(|column| column.payload_bytes().len()).sum())?;
+        reservation.grow(
+            pages.batches.iter().flat_map(|batch| &batch.columns).map(|column| column.payload_bytes().len()).sum(),
+        )?;
         Ok(Arc::new(Held { pages, _reservations: vec![reservation] }))
     }
 }

@@ -29,11 +29,17 @@ impl Execution<'_> {
                 break;
             }
             if (0..depth).contains(&max_depth) {
-                bail!("RECURSION_LEVEL_LIMIT_EXCEEDED", "The recursion is still going after {max_depth} levels. Raise the limit with MAX RECURSION LEVEL or spark.sql.cteRecursionLevelLimit.");
+                bail!(
+                    "RECURSION_LEVEL_LIMIT_EXCEEDED",
+                    "The recursion is still going after {max_depth} levels. Raise the limit with MAX RECURSION LEVEL or spark.sql.cteRecursionLevelLimit."
+                );
             }
             let most = self.conf.recursion_row_limit;
             if limit.is_none() && u64::try_from(most).is_ok_and(|most| total > most) {
-                bail!("RECURSION_ROW_LIMIT_EXCEEDED", "The recursion has given more than {most} rows. Add a LIMIT, or raise spark.sql.cteRecursionRowLimit.");
+                bail!(
+                    "RECURSION_ROW_LIMIT_EXCEEDED",
+                    "The recursion has given more than {most} rows. Add a LIMIT, or raise spark.sql.cteRecursionRowLimit."
+                );
             }
             self.loop_rows.insert(id, unreserved(Pages { facts: facts.clone(), batches: vec![batch] }));
             round = self.stage(step)?.pages.clone();
@@ -44,6 +50,8 @@ impl Execution<'_> {
 }
 
 fn unseen(batch: &Batch, types: &[DataType], seen: &mut FxHashSet<Vec<Value>>) -> Batch {
-    let values = |row: u32| batch.columns.iter().zip(types).map(|(it, kind)| it.get(row as usize).to_value(kind).normalized()).collect();
+    let values = |row: u32| {
+        batch.columns.iter().zip(types).map(|(it, kind)| it.get(row as usize).to_value(kind).normalized()).collect()
+    };
     batch.take(&(0..batch.rows as u32).filter(|row| seen.insert(values(*row))).collect::<Vec<_>>())
 }

@@ -39,7 +39,8 @@ impl Execution<'_> {
         let positions: Vec<_> = (0..keys.len()).collect();
         let batches = self.workers.for_rows(pages.rows()).map(pages.batches.len(), |number| {
             let mut batch = pages.batches[number].clone();
-            let (starts, ends) = merge_ranges(&key_batch(keys, &batch, &pages.facts)?, &positions, &sorted, &positions, &null_safe);
+            let (starts, ends) =
+                merge_ranges(&key_batch(keys, &batch, &pages.facts)?, &positions, &sorted, &positions, &null_safe);
             let column = |bounds: Vec<u32>| Vector::new(bounds.into_iter().map(i64::from).collect::<Vec<_>>(), None);
             batch.columns.extend([column(starts), column(ends)]);
             Ok(batch)

@@ -15,7 +15,9 @@ use crate::{AggregateState, Register, Sink, Source};
 fn partial_input(plan: &SparkPlan) -> Result<&SparkPlan> {
     match plan.parts() {
         (Operator::HashAggregate(HashAggregate { mode: AggregateMode::Partial, .. }), [input]) => Ok(input),
-        (Operator::Exchange { .. } | Operator::WholeStageCodegen(_) | Operator::InputAdapter, [child]) => partial_input(child),
+        (Operator::Exchange { .. } | Operator::WholeStageCodegen(_) | Operator::InputAdapter, [child]) => {
+            partial_input(child)
+        }
         _ => Err(Error::internal("A final aggregate has no partial one")),
     }
 }
@@ -33,7 +35,8 @@ struct States {
 impl States {
     fn column(&mut self, expr: Expr) -> usize {
         let next = self.columns.len();
-        let number = if expr.is_deterministic() { *self.column_numbers.entry(expr.clone()).or_insert(next) } else { next };
+        let number =
+            if expr.is_deterministic() { *self.column_numbers.entry(expr.clone()).or_insert(next) } else { next };
         if number == next {
             self.columns.push(expr);
         }
@@ -70,14 +73,20 @@ impl States {
 }
 
 impl Lowering {
-    pub(super) fn aggregate(&mut self, aggregate: &HashAggregate, child: &SparkPlan, output: &[Attribute]) -> Result<Flows> {
+    pub(super) fn aggregate(
+        &mut self,
+        aggregate: &HashAggregate,
+        child: &SparkPlan,
+        output: &[Attribute],
+    ) -> Result<Flows> {
         let input = self.flows(partial_input(child)?)?;
         let named = |list: &[Expr]| list.iter().map(Expr::to_attribute).collect::<Option<Vec<_>>>();
         let (keys, functions) = named(&aggregate.keys)
             .zip(named(&aggregate.functions))
             .ok_or_else(|| Error::internal("An aggregate's key or function has no name"))?;
         let mut states = States { columns: aggregate.keys.iter().map(normalized).collect(), ..States::default() };
-        let finishes = aggregate.functions.iter().map(|call| states.add(call, keys.len())).collect::<Result<Vec<_>>>()?;
+        let finishes =
+            aggregate.functions.iter().map(|call| states.add(call, keys.len())).collect::<Result<Vec<_>>>()?;
         let state_count = states.states.len();
         let sink = Sink::Aggregate { keys: keys.len(), states: states.states, ordered: states.ordered };
         let stage = self.stage(input, &states.columns, sink)?;

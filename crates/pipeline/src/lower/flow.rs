@@ -23,7 +23,8 @@ impl Slots {
                     Some(Expr::leaf(ExprKind::Parameter(self.0.len() + slot, data_type.clone())))
                 }
                 (ExprKind::SubqueryResult(id, data_type), _) => {
-                    let slot = self.0.iter().position(|other| other == id).ok_or_else(|| missing("a subquery".into()))?;
+                    let slot =
+                        self.0.iter().position(|other| other == id).ok_or_else(|| missing("a subquery".into()))?;
                     Some(Expr::leaf(ExprKind::Parameter(slot, data_type.clone())))
                 }
                 _ => None,
@@ -97,7 +98,11 @@ impl Flow {
     /// The values of the latest operator's columns.
     pub fn values(&self) -> Result<Vec<Expr>> {
         let value = |column: &Attribute| self.columns.get(&column.id).cloned();
-        self.output.iter().map(value).collect::<Option<_>>().ok_or_else(|| Error::internal("An operator lacks a column"))
+        self.output
+            .iter()
+            .map(value)
+            .collect::<Option<_>>()
+            .ok_or_else(|| Error::internal("An operator lacks a column"))
     }
 
     pub fn set_output(&mut self, output: &[Attribute]) {

@@ -43,7 +43,9 @@ impl Lowering {
     pub(super) fn join(&mut self, join: &Join, left: &SparkPlan, right: &SparkPlan) -> Result<Flows> {
         let builds_left = join.build_side == BuildSide::Left;
         let (built, streamed) = if builds_left { (left, right) } else { (right, left) };
-        let sides = |key: &JoinKey| if builds_left { [key.left.clone(), key.right.clone()] } else { [key.right.clone(), key.left.clone()] };
+        let sides = |key: &JoinKey| {
+            if builds_left { [key.left.clone(), key.right.clone()] } else { [key.right.clone(), key.left.clone()] }
+        };
         let (build_keys, mut keys): (Vec<_>, Vec<_>) = join.keys.iter().map(|key| sides(key).into()).unzip();
         let (mode, leftover) = modes(&join.join_type, join.build_side)?;
         let build = self.build(join, built, &build_keys, mode, leftover.is_some())?;
@@ -65,12 +67,23 @@ impl Lowering {
                 flow.define(attribute, Register::Stored { table, column });
             }
             let mode = match (&join.join_type, mode) {
-                (JoinType::Existence(exists), ProbeMode::Exists(_)) => ProbeMode::Exists(flow.define(exists, Register::Computed)),
+                (JoinType::Existence(exists), ProbeMode::Exists(_)) => {
+                    ProbeMode::Exists(flow.define(exists, Register::Computed))
+                }
                 _ => mode,
             };
             let null_safe = if merged { vec![false; 2] } else { join.keys.iter().map(|key| key.null_safe).collect() };
             let condition = join.condition.as_ref().map(|condition| flow.bind(condition, &self.slots)).transpose()?;
-            flow.push(Step::Probe(Probe { table, index: IndexKind::All, keys, null_safe, condition, mode, mark: leftover.is_some(), null_aware: join.null_aware }));
+            flow.push(Step::Probe(Probe {
+                table,
+                index: IndexKind::All,
+                keys,
+                null_safe,
+                condition,
+                mode,
+                mark: leftover.is_some(),
+                null_aware: join.null_aware,
+            }));
             Ok(())
         })?;
         if let Some(leftover) = leftover {
@@ -82,14 +95,18 @@ impl Lowering {
     fn build(&mut self, join: &Join, built: &SparkPlan, keys: &[Expr], mode: ProbeMode, marked: bool) -> Result<usize> {
         let flows = self.flows(built)?;
         let stage = self.stage(flows, &column_exprs(built), COLLECT)?;
-        let keys = keys.iter().zip(&join.keys).map(|(key, pair)| Ok((self.slots.bind_to(key, built.output())?, pair.null_safe)));
+        let keys = keys
+            .iter()
+            .zip(&join.keys)
+            .map(|(key, pair)| Ok((self.slots.bind_to(key, built.output())?, pair.null_safe)));
         self.graph.builds.push(Build {
             stage,
             keys: keys.collect::<Result<_>>()?,
             payload: vec![false; built.output().len()],
             merged: join.algorithm == JoinAlgorithm::SortMerge,
             marked,
-            existence: join.condition.is_none() && matches!(mode, ProbeMode::Semi | ProbeMode::Anti | ProbeMode::Exists(_)),
+            existence: join.condition.is_none()
+                && matches!(mode, ProbeMode::Semi | ProbeMode::Anti | ProbeMode::Exists(_)),
             probes: 0,
         });
         Ok(self.graph.builds.len() - 1)
@@ -113,7 +130,9 @@ fn add_leftover(flows: &mut Flows, leftover: Leftover, build: usize, built: &[At
     } else {
         let mut pending = std::mem::take(&mut flows.closed).into_iter().peekable();
         for (number, marking) in flows.open.drain(..).enumerate() {
-            flows.closed.extend(std::iter::from_fn(|| pending.next_if(|(after, _)| *after <= number)).map(|(_, it)| (0, it)));
+            flows
+                .closed
+                .extend(std::iter::from_fn(|| pending.next_if(|(after, _)| *after <= number)).map(|(_, it)| (0, it)));
             flows.closed.push((0, marking.pipeline));
         }
     }

@@ -101,8 +101,12 @@ impl Lowering {
         let output = plan.output();
         let stage = match plan.parts() {
             (Operator::Scan(scan), _) => return Ok(Flows::of(Source::Table(self.scan(scan, output)?), output)),
-            (Operator::LocalTableScan(rows), _) => return Ok(Flows::of(Source::Rows(local_pages(rows, output)), output)),
-            (&Operator::Range { start, end, step }, _) => return Ok(Flows::of(Source::Range { start, end, step }, output)),
+            (Operator::LocalTableScan(rows), _) => {
+                return Ok(Flows::of(Source::Rows(local_pages(rows, output)), output));
+            }
+            (&Operator::Range { start, end, step }, _) => {
+                return Ok(Flows::of(Source::Range { start, end, step }, output));
+            }
             (Operator::ReusedExchange(id), _) => return Ok(Flows::of(Source::Exchange(*id), output)),
             (Operator::UnionLoopRef(id), _) => return Ok(Flows::of(Source::LoopRows(*id), output)),
             (Operator::HashAggregate(aggregate), [child]) => return self.aggregate(aggregate, child, output),
@@ -233,7 +237,8 @@ impl Lowering {
         {
             let flows = self.flows(query)?;
             // Two rows are enough to know that there are too many.
-            self.graph.subqueries[slot] = self.stage(flows, &column_exprs(query), Sink::Collect { limit: Some(2), offset: 0 })?;
+            self.graph.subqueries[slot] =
+                self.stage(flows, &column_exprs(query), Sink::Collect { limit: Some(2), offset: 0 })?;
         }
         Ok(())
     }
@@ -246,7 +251,8 @@ impl Lowering {
 
     /// Ends the flows in a sink that takes `columns`.
     fn stage(&mut self, flows: Flows, columns: &[Expr], sink: Sink) -> Result<StageId> {
-        let plain = columns.iter().all(|column| column.children().is_empty()) && !matches!(sink, Sink::Aggregate { .. });
+        let plain =
+            columns.iter().all(|column| column.children().is_empty()) && !matches!(sink, Sink::Aggregate { .. });
         let flows = if plain { flows } else { flows.extend(columns, |_| Ok(()))? };
         let (mut pipelines, mut closed) = (Vec::new(), flows.closed.into_iter().peekable());
         for (number, mut flow) in flows.open.into_iter().enumerate() {
@@ -269,7 +275,9 @@ impl Lowering {
     fn note_uses(&mut self, stage: &mut Stage) {
         let mut exprs: Vec<Expr> = match &stage.sink {
             Sink::Window(exprs) => exprs.clone(),
-            Sink::Merge { keys, build } => keys.iter().chain(self.graph.builds[*build].keys.iter().map(|key| &key.0)).cloned().collect(),
+            Sink::Merge { keys, build } => {
+                keys.iter().chain(self.graph.builds[*build].keys.iter().map(|key| &key.0)).cloned().collect()
+            }
             _ => Vec::new(),
         };
         let graph = &mut self.graph;
@@ -277,8 +285,12 @@ impl Lowering {
             let own = || pipeline.steps.iter().flat_map(Step::expressions).chain(pipeline.outputs.iter().flatten());
             for register in own().flat_map(registers_of) {
                 match (pipeline.registers[register], &pipeline.source) {
-                    (Register::Stored { table, column }, _) => graph.builds[pipeline.builds[table]].payload[column] = true,
-                    (Register::Source(column @ 1..), Source::BuildRows(build)) => graph.builds[*build].payload[column - 1] = true,
+                    (Register::Stored { table, column }, _) => {
+                        graph.builds[pipeline.builds[table]].payload[column] = true
+                    }
+                    (Register::Source(column @ 1..), Source::BuildRows(build)) => {
+                        graph.builds[*build].payload[column - 1] = true
+                    }
                     _ => {}
                 }
             }
@@ -308,7 +320,8 @@ impl Lowering {
 }
 
 fn local_pages(rows: &[Vec<Value>], output: &[Attribute]) -> Pages {
-    let column = |(at, column): (usize, &Attribute)| Vector::from_values(&column.data_type, rows.iter().map(|row| &row[at]));
+    let column =
+        |(at, column): (usize, &Attribute)| Vector::from_values(&column.data_type, rows.iter().map(|row| &row[at]));
     let columns: Vec<_> = output.iter().enumerate().map(column).collect();
     Pages { facts: columns.iter().map(Facts::measure).collect(), batches: vec![Batch::new(columns, rows.len())] }
 }

@@ -11,9 +11,11 @@ use crate::{Sink, Source, StageId};
 /// The sort's keys as positions in `columns`, to which those that are not yet columns are added.
 fn sort_keys(order: &[Expr], columns: &mut Vec<Expr>) -> Result<Vec<SortKey>> {
     let key = |item: &Expr| match item.parts() {
-        (ExprKind::SortOrder(order), [key]) => {
-            Ok(SortKey { column: position_in(columns, key), ascending: order.ascending, nulls_first: order.nulls_first })
-        }
+        (ExprKind::SortOrder(order), [key]) => Ok(SortKey {
+            column: position_in(columns, key),
+            ascending: order.ascending,
+            nulls_first: order.nulls_first,
+        }),
         _ => Err(Error::internal("A sort key has no direction")),
     };
     order.iter().map(key).collect()

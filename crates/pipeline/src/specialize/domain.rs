@@ -29,7 +29,9 @@ pub(super) fn sole_register(expr: &Expr) -> Option<&Expr> {
 
 /// `expr` with its one register as column 0.
 pub(super) fn over_first_column(expr: &Expr) -> Expr {
-    expr.replace(Patterns::BOUND_REFERENCE, &mut |node| as_register(node).map(|_| Expr::bound(0, node.data_type().clone(), true)))
+    expr.replace(Patterns::BOUND_REFERENCE, &mut |node| {
+        as_register(node).map(|_| Expr::bound(0, node.data_type().clone(), true))
+    })
 }
 
 impl Specializer<'_> {
@@ -41,8 +43,12 @@ impl Specializer<'_> {
         let Some((reference, register)) = sole_register(expr).zip(registers_of(expr).next()) else { return Ok(None) };
         let facts = &self.facts[register];
         let (low, domain) = match (&facts.dictionary, facts.range) {
-            (Some(dictionary), _) if dictionary.entries().len() <= (self.max_rows / 2).max(64) => (0, dictionary.entries().clone()),
-            (None, Some((low, high))) if facts.width <= Width::I64 && high - low < (self.max_rows / 64).min(1 << 16) as i128 => {
+            (Some(dictionary), _) if dictionary.entries().len() <= (self.max_rows / 2).max(64) => {
+                (0, dictionary.entries().clone())
+            }
+            (None, Some((low, high)))
+                if facts.width <= Width::I64 && high - low < (self.max_rows / 64).min(1 << 16) as i128 =>
+            {
                 (low as i64, Vector::new((low as i64..=high as i64).collect::<Vec<_>>(), None))
             }
             _ => return Ok(None),
@@ -61,14 +67,19 @@ impl Specializer<'_> {
     pub(super) fn tabulate(&mut self, expr: &Expr) -> Result<Option<Carried>> {
         // Inline code is as quick as a lookup, so this is for strings and calls.
         let Some(register) = registers_of(expr).next() else { return Ok(None) };
-        let is_null_check = matches!(expr.parts(), (_, [child]) if as_register(child).is_some()) && expr.contains(Patterns::NULL_CHECK);
-        if is_null_check || (self.facts[register].dictionary.is_none() && !expr.contains(Patterns::FUNCTION.or(Patterns::IN))) {
+        let is_null_check =
+            matches!(expr.parts(), (_, [child]) if as_register(child).is_some()) && expr.contains(Patterns::NULL_CHECK);
+        if is_null_check
+            || (self.facts[register].dictionary.is_none() && !expr.contains(Patterns::FUNCTION.or(Patterns::IN)))
+        {
             return Ok(None);
         }
         if let Some(known) = self.tabulated.get(expr) {
             return Ok(Some(known.clone()));
         }
-        let Some(Tabulation { register, low, results, for_null }) = self.evaluate_over_domain(expr)? else { return Ok(None) };
+        let Some(Tabulation { register, low, results, for_null }) = self.evaluate_over_domain(expr)? else {
+            return Ok(None);
+        };
         let (values, facts) = narrowed(results, expr.data_type(), for_null.is_null());
         let lookup = self.add_lookup(register, Lookup { low, values }, facts);
         let mut result = self.held(lookup, expr.data_type());

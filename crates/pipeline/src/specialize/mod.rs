@@ -84,7 +84,9 @@ impl<'a> Specializer<'a> {
     pub fn new(pipeline: &'a Pipeline, input: &Input, build: BuildTable) -> Result<Self> {
         let unknown = Facts::of_type(&DataType::Null, true);
         let facts: Vec<_> = (pipeline.registers.iter())
-            .map(|register| if let Register::Source(column) = register { &input.facts[*column] } else { &unknown }.clone())
+            .map(|register| {
+                if let Register::Source(column) = register { &input.facts[*column] } else { &unknown }.clone()
+            })
             .collect();
         let mut this = Self {
             pipeline,
@@ -125,7 +127,11 @@ impl<'a> Specializer<'a> {
                     }
                 }
                 let arguments = generator.children().iter().map(|child| self.value(child)).collect::<Result<_>>()?;
-                Step::Generate { generator: generator.with_children(arguments), outer: *outer, registers: registers.clone() }
+                Step::Generate {
+                    generator: generator.with_children(arguments),
+                    outer: *outer,
+                    registers: registers.clone(),
+                }
             }
             Step::Sample { .. } | Step::Count(_) => step.clone(),
         };
@@ -209,7 +215,8 @@ impl<'a> Specializer<'a> {
         {
             return Ok(expr.with_children(codes.into_iter().map(|code| code.expr).collect()));
         }
-        let children = with_stack(|| expr.children().iter().map(|child| self.value(child)).collect::<Result<Vec<_>>>())?;
+        let children =
+            with_stack(|| expr.children().iter().map(|child| self.value(child)).collect::<Result<Vec<_>>>())?;
         Ok(if children.is_empty() { expr.clone() } else { expr.with_children(children) })
     }
 

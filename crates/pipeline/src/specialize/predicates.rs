@@ -73,7 +73,8 @@ impl Specializer<'_> {
     pub(super) fn take_predicates(&mut self, condition: &Expr) -> Result<Vec<Expr>> {
         let mut rest = Vec::new();
         // Null checks go last, since any other test of the column makes them needless.
-        let (null_checks, others): (Vec<_>, Vec<_>) = condition.conjuncts().iter().partition(|it| *it.kind() == ExprKind::IsNotNull);
+        let (null_checks, others): (Vec<_>, Vec<_>) =
+            condition.conjuncts().iter().partition(|it| *it.kind() == ExprKind::IsNotNull);
         for conjunct in others.into_iter().chain(null_checks) {
             match self.test(conjunct)? {
                 Some((register, test)) => self.add_predicate(register, test),
@@ -94,7 +95,8 @@ impl Specializer<'_> {
             // The range so far includes any earlier bounds, so this test replaces theirs.
             (*low, *high) = (least.max(*low), greatest.min(*high));
             let empty = |other: &Predicate| matches!(other.test, Test::Range(low, high) if low > high);
-            self.predicates.retain(|other| other.column != column || !matches!(other.test, Test::Range(..)) || empty(other));
+            self.predicates
+                .retain(|other| other.column != column || !matches!(other.test, Test::Range(..)) || empty(other));
             facts.range = Some(if low <= high { (*low, *high) } else { (least, least) });
         }
         facts.nullable &= matches!(test, Test::IsNull | Test::Custom(_));
@@ -119,14 +121,16 @@ impl Specializer<'_> {
         if simple.is_some() {
             return Ok(simple);
         }
-        if let Some(table) = self.evaluate_over_domain(conjunct)?.filter(|table| table.for_null != Value::Boolean(true)) {
+        if let Some(table) = self.evaluate_over_domain(conjunct)?.filter(|table| table.for_null != Value::Boolean(true))
+        {
             let passing = (0..table.results.len()).filter(|row| table.results.get(*row).i64() != 0);
             return Ok(one_of(passing.map(|row| table.low + row as i64).collect()).map(|test| (table.register, test)));
         }
         let is_string = |register: &usize| self.facts[*register].width == Width::Str;
         match sole_register(conjunct).and_then(as_register).filter(is_string) {
             Some(register) if conjunct.is_speculable() => {
-                let (evaluator, parameters) = (Evaluator::new(&over_first_column(conjunct))?, self.bindings.parameters.clone());
+                let (evaluator, parameters) =
+                    (Evaluator::new(&over_first_column(conjunct))?, self.bindings.parameters.clone());
                 Ok(Some((register, Test::Custom(Arc::new(StringTest { evaluator, parameters })))))
             }
             _ => Ok(None),
@@ -138,7 +142,10 @@ impl Specializer<'_> {
     }
 
     fn against_constant(&self, op: Comparison, column: &Expr, constant: &Expr) -> Option<(usize, Test)> {
-        if constant.contains(Patterns::BOUND_REFERENCE) || !constant.is_deterministic() || column.data_type().class() == Class::Bytes {
+        if constant.contains(Patterns::BOUND_REFERENCE)
+            || !constant.is_deterministic()
+            || column.data_type().class() == Class::Bytes
+        {
             return None;
         }
         let (register, factor) = match column.parts() {
@@ -167,7 +174,8 @@ impl Specializer<'_> {
     }
 
     fn against_column(&self, op: Comparison, left: &Expr, right: &Expr) -> Option<(usize, Test)> {
-        let (register, Register::Source(other)) = (self.plain_int(left)?, self.registers[self.plain_int(right)?].0) else {
+        let (register, Register::Source(other)) = (self.plain_int(left)?, self.registers[self.plain_int(right)?].0)
+        else {
             return None;
         };
         let (order, negated) = match op {

@@ -25,7 +25,8 @@ impl Specializer<'_> {
         for (position, key) in carried.iter().enumerate() {
             let stored = key_columns.get(position).map(|column| (*column, &table.facts[*column]));
             let as_codes = stored.is_some_and(|(_, facts)| facts.dictionary.is_some());
-            let mut key = if as_codes { key.expr.clone() } else { self.decode_as(key, probe.keys[position].data_type()).expr };
+            let mut key =
+                if as_codes { key.expr.clone() } else { self.decode_as(key, probe.keys[position].data_type()).expr };
             if let (IndexKind::Hash, Some((column, facts))) = (table.kind, stored) {
                 key = self.in_register(key);
                 let register = self.add_register(Register::Stored { table: probe.table, column }, facts.clone());
@@ -37,7 +38,11 @@ impl Specializer<'_> {
         conditions.extend(probe.condition.as_ref().map(|condition| self.value(condition)).transpose()?);
 
         if probe.null_aware && table.rows > 0 {
-            self.steps.push(Step::Filter(if table.has_null_key { Expr::boolean(false) } else { keys[0].is_not_null() }));
+            self.steps.push(Step::Filter(if table.has_null_key {
+                Expr::boolean(false)
+            } else {
+                keys[0].is_not_null()
+            }));
         }
         let condition = (!conditions.is_empty()).then(|| and(conditions));
         self.steps.push(Step::Probe(Probe { index: table.kind, keys, condition, ..probe.clone() }));

@@ -33,7 +33,8 @@ fn is_null(value: &Carried) -> bool {
 
 /// Whether the values are all codes of one dictionary, or all plain. NULL is either.
 pub(super) fn agree(values: &[Carried]) -> bool {
-    let mut dictionaries = values.iter().filter(|value| !is_null(value)).map(|it| it.facts.dictionary.as_ref().map(Arc::as_ptr));
+    let mut dictionaries =
+        values.iter().filter(|value| !is_null(value)).map(|it| it.facts.dictionary.as_ref().map(Arc::as_ptr));
     dictionaries.next().is_none_or(|first| dictionaries.all(|other| other == first))
 }
 
@@ -73,7 +74,8 @@ pub fn specialize(
     let mut values = vec![Vec::with_capacity(types.len()); feeding.len()];
     let needs_values = values_needed(sink, types.len());
     for (position, data_type) in types.iter().enumerate() {
-        let mut column = feeding.iter_mut().map(|(outputs, it)| it.carry(&outputs[position])).collect::<Result<Vec<_>>>()?;
+        let mut column =
+            feeding.iter_mut().map(|(outputs, it)| it.carry(&outputs[position])).collect::<Result<Vec<_>>>()?;
         if needs_values[position] || !agree(&column) {
             column.iter_mut().zip(&mut feeding).for_each(|(value, (_, it))| *value = it.decode_as(value, data_type));
         }
@@ -84,7 +86,9 @@ pub fn specialize(
     let mut terminals: Vec<_> = match sink {
         Some(Sink::Aggregate { keys, states, .. }) => aggregate(&mut layout, *keys, states, values, estimated_rows),
         _ => (values.into_iter())
-            .map(|list| Terminal::Emit(list.into_iter().zip(&layout.facts).map(|(value, facts)| output(value, facts)).collect()))
+            .map(|list| {
+                Terminal::Emit(list.into_iter().zip(&layout.facts).map(|(value, facts)| output(value, facts)).collect())
+            })
             .collect(),
     };
     terminals.reverse();
@@ -111,7 +115,13 @@ fn values_needed(sink: Option<&Sink>, columns: usize) -> Vec<bool> {
     needed
 }
 
-fn aggregate(layout: &mut StageLayout, keys: usize, wanted: &[AggregateState], values: Vec<Vec<Expr>>, rows: f64) -> Vec<Terminal> {
+fn aggregate(
+    layout: &mut StageLayout,
+    keys: usize,
+    wanted: &[AggregateState],
+    values: Vec<Vec<Expr>>,
+    rows: f64,
+) -> Vec<Terminal> {
     let facts = std::mem::take(&mut layout.facts);
     let can_skip = |state: &AggregateState| facts[state.inputs[0]].nullable;
     // Counting values that cannot be NULL is counting rows, which one last state does for all.
@@ -119,11 +129,13 @@ fn aggregate(layout: &mut StageLayout, keys: usize, wanted: &[AggregateState], v
     let own: Vec<_> = wanted.iter().filter(|state| !counts_rows(state)).collect();
     let mut states: Vec<_> = own.iter().map(|it| state(it, &facts[it.inputs[0]], keys == 0, layout.max_rows)).collect();
     let mut next = 0..;
-    layout.state_positions = wanted.iter().map(|it| if counts_rows(it) { own.len() } else { next.next().unwrap_or(0) }).collect();
+    layout.state_positions =
+        wanted.iter().map(|it| if counts_rows(it) { own.len() } else { next.next().unwrap_or(0) }).collect();
 
     let row_bytes = 8 + states.iter().map(|state| state.field.width.bytes() as u64 + 1).sum::<u64>();
     let worth = (rows.min(layout.max_rows as f64) as u64).max(layout.max_rows.min(1 << 19) as u64 / 32).max(64);
-    let dense_keys = dense_keys(&facts[..keys]).filter(|all| all.last().is_none_or(|key| key.groups() <= worth.min(MAX_DENSE_BYTES / row_bytes)));
+    let dense_keys = dense_keys(&facts[..keys])
+        .filter(|all| all.last().is_none_or(|key| key.groups() <= worth.min(MAX_DENSE_BYTES / row_bytes)));
     let grouping = match dense_keys {
         _ if keys == 0 => Grouping::Global,
         Some(_) => Grouping::Dense,
@@ -168,7 +180,8 @@ fn dense_keys(keys: &[Facts]) -> Option<Vec<DenseKey>> {
     let mut stride = 1;
     let key = |facts: &Facts| {
         let (low, high) = facts.range.filter(|range| ranges::within(*range, ranges::I64))?;
-        let key = DenseKey { low: low as i64, values: u64::try_from(high - low + 1).ok()?, stride, nullable: facts.nullable };
+        let key =
+            DenseKey { low: low as i64, values: u64::try_from(high - low + 1).ok()?, stride, nullable: facts.nullable };
         stride = key.groups();
         Some(key)
     };

@@ -80,7 +80,8 @@ pub struct GroupLayout {
 impl GroupLayout {
     /// `keys` are each a width and whether it may be NULL.
     pub fn new(grouping: Grouping, keys: &[(Width, bool)], mut states: Vec<State>) -> Self {
-        let mut keys: Vec<_> = keys.iter().map(|&(width, null)| Field { offset: 0, width, flag: null.then_some(0) }).collect();
+        let mut keys: Vec<_> =
+            keys.iter().map(|&(width, null)| Field { offset: 0, width, flag: null.then_some(0) }).collect();
         let (mut size, mut plain_keys) = (0, 0..0);
         let place = |size: &mut usize, bytes: usize| std::mem::replace(size, *size + bytes);
         if grouping == Grouping::Hash {

@@ -74,7 +74,8 @@ fn merge_range(
     let exists = |row: Row| count.is_none_or(|count| row.get::<i64>(count.field.offset) != 0);
     let (mut rows, mut positions) = (Vec::new(), Vec::new());
     for position in range {
-        let mut found = arrays.iter().map(|array| Row(array.0.wrapping_add(position * layout.size))).filter(|row| exists(*row));
+        let mut found =
+            arrays.iter().map(|array| Row(array.0.wrapping_add(position * layout.size))).filter(|row| exists(*row));
         if let Some(first) = found.next() {
             found.try_for_each(|row| first.merge(row, layout))?;
             rows.push(first);
@@ -103,7 +104,8 @@ fn finish(rows: &[Row], state: &State, owner: &Owner) -> Result<Vector> {
         Fold::Opaque(aggregator) => {
             let mut results = VectorBuilder::new(field.width, rows.len());
             for row in rows {
-                results.push_value(&row.accumulator(field).map_or_else(|| aggregator.start().finish(), |it| it.finish())?);
+                results
+                    .push_value(&row.accumulator(field).map_or_else(|| aggregator.start().finish(), |it| it.finish())?);
             }
             results.finish()
         }
@@ -126,6 +128,7 @@ fn gather(rows: &[Row], field: &Field, null_flag: bool, owner: &Owner) -> Vector
         // SAFETY: each is zero or a view whose bytes are in a table's arena or borrowed, and `owner` holds both.
         Width::Str => Values::Str(unsafe { Strings::from_raw(read(rows, field.offset), owner.clone()) }),
     };
-    let nulls = field.flag.map(|flag| rows.iter().map(|row| row.get::<u8>(flag) ^ u8::from(!null_flag)).collect::<Vec<_>>());
+    let nulls =
+        field.flag.map(|flag| rows.iter().map(|row| row.get::<u8>(flag) ^ u8::from(!null_flag)).collect::<Vec<_>>());
     Vector::new(values, nulls.map(Into::into))
 }

@@ -99,7 +99,8 @@ impl Row {
         let plain = layout.plain_keys.clone();
         // SAFETY: both rows' strings are alive.
         let same_string = |at| unsafe { self.get::<Str>(at).equals(&other.get(at)) };
-        plain.clone().step_by(8).all(|at| self.get::<u64>(at) == other.get(at)) && (8..plain.start).step_by(16).all(same_string)
+        plain.clone().step_by(8).all(|at| self.get::<u64>(at) == other.get(at))
+            && (8..plain.start).step_by(16).all(same_string)
     }
 
     /// The accumulator of an opaque state, if it has been started.
@@ -140,7 +141,9 @@ impl Row {
         let beats = |order: Ordering| value.compare(self.datum(field)) == order;
         match (&state.fold, field.width) {
             (Fold::Sum | Fold::Count, Width::F64) => self.change(field.offset, |sum: f64| sum + value.f64()),
-            (Fold::Sum | Fold::Count, Width::I64) => self.change(field.offset, |sum: i64| sum.wrapping_add(value.i64())),
+            (Fold::Sum | Fold::Count, Width::I64) => {
+                self.change(field.offset, |sum: i64| sum.wrapping_add(value.i64()))
+            }
             (Fold::Sum, _) => self.change(field.offset, |sum| add_exact(sum, value.i128())),
             _ if self.flag(field) == Some(false) => replace(self),
             (Fold::Min, _) if beats(Ordering::Less) => replace(self),
@@ -156,7 +159,8 @@ impl Row {
         for state in &layout.states {
             let field = &state.field;
             // SAFETY: both are rows of the layout, and they are different rows.
-            let copy = |row: Self, bytes| unsafe { row.0.add(field.offset).copy_from(other.0.add(field.offset), bytes) };
+            let copy =
+                |row: Self, bytes| unsafe { row.0.add(field.offset).copy_from(other.0.add(field.offset), bytes) };
             match &state.fold {
                 Fold::Opaque(_) => match (self.accumulator(field), other.accumulator(field)) {
                     (Some(into), Some(from)) => into.merge(&from.state())?,

@@ -45,7 +45,12 @@ pub struct GroupTable {
 
 impl GroupTable {
     /// `partitions` is a power of two up to 256, and the same for all tables that will be merged.
-    pub fn new(layout: Arc<GroupLayout>, dense_keys: &[DenseKey], partitions: usize, mut reservation: Reservation) -> Result<Self> {
+    pub fn new(
+        layout: Arc<GroupLayout>,
+        dense_keys: &[DenseKey],
+        partitions: usize,
+        mut reservation: Reservation,
+    ) -> Result<Self> {
         let hashed = layout.grouping == Grouping::Hash;
         let groups = if hashed { 0 } else { dense_keys.last().map_or(1, DenseKey::groups) as usize };
         reservation.grow(groups * layout.size)?;
@@ -141,7 +146,8 @@ impl GroupTable {
 
     /// Absorbs `rows` rows: their keys, and each state's inputs.
     pub fn update(&mut self, keys: &[Vector], inputs: &[Vec<Vector>], rows: usize) -> Result<()> {
-        let groups = if self.layout.grouping == Grouping::Hash { self.find(keys, rows)? } else { self.index(keys, rows)? };
+        let groups =
+            if self.layout.grouping == Grouping::Hash { self.find(keys, rows)? } else { self.index(keys, rows)? };
         let layout = self.layout.clone();
         layout.states.iter().zip(inputs).try_for_each(|(state, inputs)| self.update_state(state, &groups, inputs))
     }
@@ -190,7 +196,9 @@ impl GroupTable {
         match (&state.fold, field.width, inputs) {
             (Fold::Count, _, []) => groups.iter().for_each(|row| row.change(field.offset, |count: i64| count + 1)),
             (Fold::Sum, Width::I64, [input]) => add(groups, field, input, &input.i64s(), i64::wrapping_add),
-            (Fold::Sum, Width::F64, [input]) => add(groups, field, input, input.f64s().unwrap_or(&[]), |a: f64, b| a + b),
+            (Fold::Sum, Width::F64, [input]) => {
+                add(groups, field, input, input.f64s().unwrap_or(&[]), |a: f64, b| a + b)
+            }
             (Fold::Sum, Width::I128, [input]) if !state.may_overflow => {
                 with_ints!(input.values(), v => add(groups, field, input, v, |a: i128, b| a.wrapping_add(b.wide())), _ => {});
             }

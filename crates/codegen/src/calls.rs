@@ -1,0 +1,138 @@
+//! The Rust that generated code calls. Nothing here unwinds, and no signature has an `i128`.
+//!
+//! The `unsafe` functions share one contract: the context is that of the run under way, and every row, cell and
+//! string view is one that the generated code has just made from live data.
+
+use std::cmp::Ordering;
+
+use firesteel_pipeline::{Target, too_many_rows};
+use firesteel_runtime::group::GroupTable;
+use firesteel_runtime::{Arena, Flow, Str, guarded, hash};
+use firesteel_types::{Datum, Error, Result};
+
+use crate::abi::{CONTINUE, Cell, FAILED, STOP, Site};
+use crate::output::Buffers;
+
+/// What the calls of one run over a chunk work on.
+pub(crate) struct Context<'a, 't> {
+    pub sites: &'a [Site],
+    pub target: &'a mut Target<'t>,
+    pub buffers: &'a mut Buffers,
+    /// The strings that were computed for this chunk.
+    pub arena: &'a mut Arena,
+    pub scratch: &'a mut Vec<u8>,
+    pub error: Option<Error>,
+}
+
+impl Context<'_, '_> {
+    #[inline]
+    fn attempt(&mut self, failed: u64, body: impl FnOnce(&mut Self) -> Result<u64>) -> u64 {
+        guarded(|| body(self)).unwrap_or_else(|error| {
+            self.error = Some(error);
+            failed
+        })
+    }
+
+    #[inline]
+    fn groups(&mut self) -> Result<&mut GroupTable> {
+        match self.target {
+            Target::Groups(groups) => Ok(groups),
+            Target::Batches(_) => Err(Error::internal("A program's sink is of the wrong kind")),
+        }
+    }
+}
+
+/// # Safety
+/// `cells` must point to `count` cells whose strings are alive.
+#[inline]
+unsafe fn with_datums<R>(cells: *const Cell, count: usize, body: impl FnOnce(&[Datum]) -> R) -> R {
+    // SAFETY: passed on to the caller.
+    let datums = unsafe { std::slice::from_raw_parts(cells, count).iter().map(|cell| cell.datum()) };
+    let mut few = [Datum::Null; 4];
+    if count > few.len() {
+        return body(&datums.collect::<Vec<_>>());
+    }
+    few.iter_mut().zip(datums).for_each(|(slot, datum)| *slot = datum);
+    body(&few[..count])
+}
+
+/// Calls a kernel, and leaves its result in the first cell.
+pub(crate) unsafe extern "C" fn kernel(context: &mut Context, site: usize, cells: *mut Cell, count: usize) -> u64 {
+    context.attempt(FAILED, |Context { sites, arena, scratch, .. }| {
+        let site = &sites[site];
+        let call = |arguments: &[Datum]| {
+            scratch.clear();
+            let result = site.kernel.call(arguments, scratch)?;
+            let fits = site
+                .bounds
+                .is_none_or(|(low, high)| (low..=high).contains(&result.i128()) && !matches!(result, Datum::Float(_)));
+            match result {
+                Datum::Null => Ok(None),
+                _ if fits && site.is_string == matches!(result, Datum::Bytes(_)) => {
+                    Ok(Some(Cell::payload_of(result, arena)))
+                }
+                _ => Err(Error::internal("A function's result is not of its declared type")),
+            }
+        };
+        // SAFETY: see the module's contract.
+        let result = unsafe { with_datums(cells, count, call) }?;
+        // SAFETY: there is always room for one cell.
+        unsafe { (*cells).payload = result.unwrap_or_default() };
+        Ok(if result.is_some() { CONTINUE } else { STOP })
+    })
+}
+
+/// Hands on the full output buffers.
+pub(crate) unsafe extern "C" fn flush(context: &mut Context, rows: usize) -> u64 {
+    context.attempt(FAILED, |context| {
+        // SAFETY: the code has written that many rows, and this chunk's strings are still alive.
+        let flow = unsafe { context.buffers.flush(rows, context.target) }?;
+        Ok(if flow == Flow::Stop { STOP } else { CONTINUE })
+    })
+}
+
+/// The row of a new group, or zero.
+pub(crate) extern "C" fn insert_group(context: &mut Context, hash: u64, position: usize) -> u64 {
+    context.attempt(0, |context| Ok(context.groups()?.insert(hash, position)? as u64))
+}
+
+/// The tail of a copy of a long string that lasts as long as the groups, or zero.
+pub(crate) unsafe extern "C" fn keep_key(context: &mut Context, head: u64, tail: u64) -> u64 {
+    let view = Str { head, tail };
+    // SAFETY: see the module's contract.
+    context.attempt(0, |context| Ok(context.groups()?.keep(unsafe { view.bytes() }).tail))
+}
+
+pub(crate) unsafe extern "C" fn update_state(
+    context: &mut Context,
+    row: *mut u8,
+    state: usize,
+    cells: *const Cell,
+    count: usize,
+) -> u64 {
+    context.attempt(FAILED, |context| {
+        let groups = context.groups()?;
+        // SAFETY: see the module's contract.
+        unsafe { with_datums(cells, count, |inputs| groups.update_row(row, state, inputs)) }.map(|()| CONTINUE)
+    })
+}
+
+pub(crate) extern "C" fn second_match(context: &mut Context) -> u64 {
+    context.attempt(FAILED, |_| Err(too_many_rows()))
+}
+
+/// -1, 0 or 1.
+pub(crate) unsafe extern "C" fn compare_strings(head: u64, tail: u64, other_head: u64, other_tail: u64) -> i64 {
+    let (left, right) = (Str { head, tail }, Str { head: other_head, tail: other_tail });
+    let prefix = |head: u64| ((head >> 32) as u32).swap_bytes();
+    // SAFETY: see the module's contract.
+    let order: Ordering =
+        prefix(head).cmp(&prefix(other_head)).then_with(|| unsafe { left.bytes().cmp(right.bytes()) });
+    order as i64
+}
+
+pub(crate) unsafe extern "C" fn long_string_word(head: u64, tail: u64) -> u64 {
+    let view = Str { head, tail };
+    // SAFETY: see the module's contract.
+    hash::long_string_word(unsafe { view.bytes() })
+}

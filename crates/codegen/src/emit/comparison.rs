@@ -1,0 +1,110 @@
+//! Comparisons in Spark's order, and tests against a few constants.
+
+use cranelift_codegen::ir::Value;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use firesteel_plan::{Comparison, ValueSet};
+use firesteel_runtime::Str;
+use firesteel_types::DataType;
+
+use super::emitter::Emitter;
+use super::value::{Form, Payload, Val};
+use crate::calls;
+
+/// Past this many constants, the kernel's set is quicker than comparing with each.
+const MAX_INLINE_SET: usize = 12;
+
+fn condition(op: Comparison) -> IntCC {
+    match op {
+        Comparison::Equal | Comparison::EqualNullSafe => IntCC::Equal,
+        Comparison::Less => IntCC::SignedLessThan,
+        Comparison::LessOrEqual => IntCC::SignedLessThanOrEqual,
+        Comparison::Greater => IntCC::SignedGreaterThan,
+        Comparison::GreaterOrEqual => IntCC::SignedGreaterThanOrEqual,
+    }
+}
+
+impl Emitter<'_> {
+    /// Compares the payloads, whether or not they are NULL.
+    pub fn compare(&mut self, op: Comparison, left: Val, right: Val) -> Value {
+        match (left.payload, right.payload) {
+            (Payload::Float(a), Payload::Float(b)) => self.compare_floats(op, a, b),
+            (Payload::Str(head, tail), Payload::Str(other_head, other_tail)) if condition(op) == IntCC::Equal => {
+                self.same_string([head, tail], [other_head, other_tail])
+            }
+            (Payload::Str(head, tail), Payload::Str(other_head, other_tail)) => {
+                let order = self.call(calls::compare_strings as _, &[head, tail, other_head, other_tail]);
+                ins!(self, icmp_imm_s(condition(op), order, 0))
+            }
+            (a, b) => {
+                let form = if a.form() == Form::Wide || b.form() == Form::Wide { Form::Wide } else { Form::Int };
+                ins!(self, icmp(condition(op), self.scalar(left, form), self.scalar(right, form)))
+            }
+        }
+    }
+
+    /// `<=>`.
+    pub fn identical(&mut self, left: Val, right: Val) -> Value {
+        let (equal, any_null) = (self.compare(Comparison::Equal, left, right), self.either(left.null, right.null));
+        let equal = self.unless(equal, any_null);
+        left.null.zip(right.null).map_or(equal, |(a, b)| ins!(self, bor(equal, ins!(self, band(a, b)))))
+    }
+
+    /// NaN equals itself and exceeds everything else.
+    fn compare_floats(&mut self, op: Comparison, a: Value, b: Value) -> Value {
+        let is_nan = |e: &mut Self, value| ins!(e, fcmp(FloatCC::Unordered, value, value));
+        match op {
+            Comparison::Greater | Comparison::GreaterOrEqual => self.compare_floats(op.flipped(), b, a),
+            Comparison::Less => ins!(
+                self,
+                band(ins!(self, fcmp(FloatCC::UnorderedOrLessThan, a, b)), ins!(self, fcmp(FloatCC::Ordered, a, a)))
+            ),
+            Comparison::LessOrEqual => {
+                ins!(self, bor(ins!(self, fcmp(FloatCC::LessThanOrEqual, a, b)), is_nan(self, b)))
+            }
+            _ => ins!(
+                self,
+                bor(ins!(self, fcmp(FloatCC::Equal, a, b)), ins!(self, band(is_nan(self, a), is_nan(self, b))))
+            ),
+        }
+    }
+
+    fn same_view(&mut self, a: [Value; 2], b: [Value; 2]) -> Value {
+        let difference = ins!(self, bor(ins!(self, bxor(a[0], b[0])), ins!(self, bxor(a[1], b[1]))));
+        self.not(difference)
+    }
+
+    /// Only long strings with one length and prefix, in different places, need their bytes compared.
+    fn same_string(&mut self, a: [Value; 2], b: [Value; 2]) -> Value {
+        let (same, merge) = (self.same_view(a, b), self.merge(Form::Bool, false, None));
+        let alike = ins!(self, band(ins!(self, icmp(IntCC::Equal, a[0], b[0])), self.is_long(a[0])));
+        let undecided = self.unless(alike, Some(same));
+        self.leave_unless(undecided, (merge.block, &[same]));
+        let order = self.call(calls::compare_strings as _, &[a[0], a[1], b[0], b[1]]);
+        let same = Val::boolean(self.not(order), None);
+        merge.finish(self, same).payload.first()
+    }
+
+    pub fn in_set(&mut self, value: Val, data_type: &DataType, set: &ValueSet) -> Option<Value> {
+        if !is_inline_set(data_type, set) {
+            return None;
+        }
+        let mut found = self.flag(false);
+        for candidate in &set.values {
+            let candidate = self.literal(candidate, data_type);
+            let equal = match (value.payload, candidate.payload) {
+                (Payload::Str(head, tail), Payload::Str(other_head, other_tail)) => {
+                    self.same_view([head, tail], [other_head, other_tail])
+                }
+                _ => self.compare(Comparison::Equal, value, candidate),
+            };
+            found = ins!(self, bor(found, equal));
+        }
+        Some(found)
+    }
+}
+
+pub(super) fn is_inline_set(data_type: &DataType, set: &ValueSet) -> bool {
+    let short =
+        |value: &firesteel_types::Value| value.as_flat().is_some_and(|datum| datum.bytes().len() <= Str::INLINE);
+    !set.has_null && !data_type.is_encoded() && set.values.len() <= MAX_INLINE_SET && set.values.iter().all(short)
+}

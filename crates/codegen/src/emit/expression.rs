@@ -1,0 +1,219 @@
+//! Expressions: leaves, the choice between inline code and a call, and the call.
+
+use cranelift_codegen::ir::Value;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{F64, I8, I64};
+use firesteel_pipeline::ranges::{self, Range};
+use firesteel_plan::{Expr, ExprKind, TreeNode, with_stack};
+use firesteel_types::{Class, DataType, MAX_PRECISION, Result};
+
+use super::emitter::Emitter;
+use super::value::{Form, Payload, Val};
+use crate::abi::{Cell, CellPart, FAILED, Site, Slot};
+use crate::calls;
+
+/// A node's result by inline code, which is right unless `unusual` is set.
+pub(super) struct Inline {
+    pub payload: Payload,
+    pub unusual: Option<Value>,
+}
+
+impl From<Payload> for Inline {
+    fn from(payload: Payload) -> Self {
+        Self { payload, unusual: None }
+    }
+}
+
+impl Emitter<'_> {
+    pub fn expr(&mut self, expr: &Expr) -> Result<Val> {
+        let val = with_stack(|| self.node(expr))?;
+        Ok(Val { null: val.null.filter(|_| expr.nullable()), ..val })
+    }
+
+    pub fn exprs<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<Val>> {
+        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    fn node(&mut self, expr: &Expr) -> Result<Val> {
+        let data_type = expr.data_type();
+        Ok(match expr.parts() {
+            (ExprKind::Literal(value, _), _) => self.literal(value, data_type),
+            (ExprKind::BoundReference(register, ..), _) => {
+                let val = self.register(*register)?;
+                let range = clamped(val.range, data_type);
+                Val { payload: self.convert(val.payload, Form::of(data_type, range)), range, ..val }
+            }
+            (ExprKind::Parameter(slot, _), _) => {
+                let [null, low, high] = [CellPart::IsNull, CellPart::Low, CellPart::High]
+                    .map(|part| self.slot(Slot::Parameter(*slot, part)));
+                let range = data_type.bounds();
+                Val {
+                    payload: self.of_halves(Form::of(data_type, range), low, high),
+                    null: Some(ins!(self, ireduce(I8, null))),
+                    range,
+                }
+            }
+            (ExprKind::Alias { .. } | ExprKind::RuntimeReplaceable(_), [child]) => self.expr(child)?,
+            (ExprKind::And | ExprKind::Or, operands) => self.junction(*expr.kind() == ExprKind::Or, operands)?,
+            (ExprKind::CaseWhen, _) => self.case_when(expr)?,
+            (ExprKind::Coalesce, _) => self.coalesce(expr)?,
+            (ExprKind::In, [value, candidates @ ..]) => self.is_in(value, candidates)?,
+            (ExprKind::IsNull | ExprKind::IsNotNull, [child]) => {
+                let child = self.expr(child)?;
+                let null = self.null_flag(child);
+                Val::boolean(if *expr.kind() == ExprKind::IsNull { null } else { self.not(null) }, None)
+            }
+            (ExprKind::Comparison(firesteel_plan::Comparison::EqualNullSafe), [left, right])
+                if !left.data_type().is_encoded() =>
+            {
+                let (left, right) = (self.expr(left)?, self.expr(right)?);
+                Val::boolean(self.identical(left, right), None)
+            }
+            _ => self.operator(expr)?,
+        })
+    }
+
+    pub fn literal(&mut self, value: &firesteel_types::Value, data_type: &DataType) -> Val {
+        let mut buffer = Vec::new();
+        let datum = value.to_datum(&mut buffer);
+        let range = (data_type.class() == Class::Int).then(|| (datum.i128(), datum.i128()));
+        let bits = Cell::payload_of(datum, &mut self.emitted.constants);
+        let payload = match Form::of(data_type, range) {
+            Form::Bool => Payload::Bool(self.flag(datum.i64() != 0)),
+            Form::Float => Payload::Float(ins!(self, f64const(datum.f64()))),
+            form => {
+                let (low, high) = (self.int(bits.head as i64), self.int(bits.tail as i64));
+                self.of_halves(form, low, high)
+            }
+        };
+        Val { payload, null: datum.is_null().then(|| self.flag(true)), range }
+    }
+
+    /// The payload whose cell has these two words.
+    fn of_halves(&mut self, form: Form, low: Value, high: Value) -> Payload {
+        match form {
+            Form::Bool | Form::Int => self.convert(Payload::Int(low), form),
+            Form::Wide => Payload::Wide(ins!(self, iconcat(low, high))),
+            Form::Float => Payload::Float(self.bitcast(F64, low)),
+            Form::Str => Payload::Str(low, high),
+        }
+    }
+
+    /// A node that has a kernel, which is called only for what inline code cannot do.
+    fn operator(&mut self, expr: &Expr) -> Result<Val> {
+        let kernel = firesteel_eval::kernel(expr)?;
+        let (mut operands, mut null) = (Vec::new(), None);
+        for child in expr.children() {
+            let operand = match null {
+                Some(null) if child.can_fail() && !self.is_cheap(child) => self.skipping(null, child)?,
+                _ => self.expr(child)?,
+            };
+            null = self.either(null, operand.null.filter(|_| kernel.strict));
+            operands.push(operand);
+        }
+        let range = ranges::of_node(expr, &operands.iter().map(|operand| operand.range).collect::<Vec<_>>());
+        let form = Form::of(expr.data_type(), range);
+        let inline = if kernel.strict { self.inline(expr, &operands) } else { None };
+        if let Some(Inline { payload, unusual: None }) = inline {
+            return Ok(Val { payload: self.convert(payload, form), null, range });
+        }
+        let merge = self.merge(form, expr.nullable(), range);
+        match (inline, null) {
+            (Some(Inline { payload, unusual: Some(unusual) }), _) => {
+                let (slow, unusual) = (self.cold_block(), self.unless(unusual, null));
+                let usual = merge.arguments(self, Val { payload, null, range });
+                self.branch(unusual, (slow, &[]), (merge.block, &usual));
+                self.enter(slow);
+            }
+            (_, Some(null)) => {
+                let missing = merge.null(self);
+                merge.give_if(self, null, missing);
+            }
+            _ => {}
+        }
+        let result = self.call_kernel(
+            Site { kernel: kernel.kernel, bounds: range, is_string: form == Form::Str },
+            &operands,
+            form,
+        );
+        Ok(merge.finish(self, result))
+    }
+
+    fn inline(&mut self, expr: &Expr, operands: &[Val]) -> Option<Inline> {
+        match (expr.kind(), operands) {
+            (ExprKind::Not, &[operand]) => {
+                let flag = self.scalar(operand, Form::Bool);
+                Some(Payload::Bool(self.not(flag)).into())
+            }
+            (ExprKind::Comparison(op), &[left, right]) if !expr.children()[0].data_type().is_encoded() => {
+                Some(Payload::Bool(self.compare(*op, left, right)).into())
+            }
+            (ExprKind::InSet(set), &[value]) => {
+                self.in_set(value, expr.children()[0].data_type(), set).map(|it| Payload::Bool(it).into())
+            }
+            (ExprKind::NormalizeNaNAndZero, &[Val { payload: Payload::Float(value), .. }]) => {
+                let bits = self.float_word(value);
+                Some(Payload::Float(self.bitcast(F64, bits)).into())
+            }
+            _ => self.arithmetic(expr, operands),
+        }
+    }
+
+    /// The value of `expr`, or NULL without evaluating it if `skip` is set.
+    fn skipping(&mut self, skip: Value, expr: &Expr) -> Result<Val> {
+        let range = self.range(expr);
+        let merge = self.merge(Form::of(expr.data_type(), range), true, range);
+        let missing = merge.null(self);
+        merge.give_if(self, skip, missing);
+        let val = self.scoped(|e| e.expr(expr))?;
+        Ok(merge.finish(self, val))
+    }
+
+    /// The range that [`Emitter::expr`] will find, or a wider one.
+    pub fn range(&self, expr: &Expr) -> Option<Range> {
+        ranges::of_expr(expr, &|register| match self.program.registers.get(register) {
+            Some((_, shape)) => super::registers::range_of(shape),
+            None => self.registers[register]?.range,
+        })
+    }
+
+    /// Writes values to the cells, and gives their address.
+    pub fn fill_cells(&mut self, values: &[Val]) -> Value {
+        let cells = self.cells(values.len());
+        for (number, val) in values.iter().enumerate() {
+            let (tag, payload) = match val.payload.form() {
+                Form::Bool | Form::Int => (Cell::INT, self.convert(val.payload, Form::Int)),
+                Form::Wide => (Cell::WIDE, val.payload),
+                Form::Float => (Cell::FLOAT, val.payload),
+                Form::Str => (Cell::STRING, val.payload),
+            };
+            let (tag, start) = (self.int(tag as i64), number * size_of::<Cell>());
+            let tag = val.null.map_or(tag, |null| ins!(self, select(null, self.int(Cell::NULL as i64), tag)));
+            for (at, word) in std::iter::once(tag).chain(payload.values()).enumerate() {
+                self.store(word, cells, start + 8 * at);
+            }
+        }
+        cells
+    }
+
+    fn call_kernel(&mut self, site: Site, operands: &[Val], form: Form) -> Val {
+        let (cells, range) = (self.fill_cells(operands), site.bounds);
+        let arguments = [self.int(self.emitted.sites.len() as i64), cells, self.int(operands.len() as i64)];
+        self.emitted.sites.push(site);
+        let status = self.call_in_context(calls::kernel as _, &arguments);
+        let failed = ins!(self, icmp_imm_s(IntCC::Equal, status, FAILED as i64));
+        self.fail_if(failed);
+        let (low, high) = (self.load(I64, cells, 8), self.load(I64, cells, 16));
+        Val { payload: self.of_halves(form, low, high), null: Some(ins!(self, ireduce(I8, status))), range }
+    }
+}
+
+/// Rounding to bits can take a range past its type's. Only an unchecked sum really lies beyond.
+fn clamped(range: Option<Range>, data_type: &DataType) -> Option<Range> {
+    let bounds = data_type.bounds()?;
+    Some(match range {
+        Some(range) if matches!(data_type, DataType::Decimal(MAX_PRECISION, _)) => range,
+        Some((low, high)) => (low.clamp(bounds.0, bounds.1), high.clamp(bounds.0, bounds.1)),
+        None => bounds,
+    })
+}

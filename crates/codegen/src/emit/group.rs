@@ -1,0 +1,117 @@
+//! Finds a row's group.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I64};
+use cranelift_codegen::ir::{Block, Value};
+use firesteel_pipeline::Output;
+use firesteel_plan::{Comparison, Expr};
+use firesteel_runtime::group::{Directory, Field, GroupLayout, Grouping, TAG_MASK, TAG_SHIFT};
+use firesteel_types::Result;
+
+use super::emitter::Emitter;
+use super::value::{Form, Payload, Val};
+use crate::abi::Slot;
+use crate::calls;
+
+impl Emitter<'_> {
+    pub fn aggregate(&mut self, layout: &GroupLayout, keys: &[Output], inputs: &[Vec<Expr>]) -> Result<()> {
+        let values = self.exprs(keys.iter().map(|key| &key.value))?;
+        let row = match layout.grouping {
+            Grouping::Global => self.slot(Slot::Groups),
+            Grouping::Dense => self.dense_group(layout, &values),
+            Grouping::Hash => self.hashed_group(layout, keys, &values),
+        };
+        for (number, (state, inputs)) in layout.states.iter().zip(inputs).enumerate() {
+            let inputs = self.exprs(inputs)?;
+            self.update_state(row, number, state, &inputs);
+        }
+        Ok(())
+    }
+
+    fn dense_group(&mut self, layout: &GroupLayout, keys: &[Val]) -> Value {
+        let mut row = self.slot(Slot::Groups);
+        for (number, (key, field)) in keys.iter().zip(&layout.keys).enumerate() {
+            let value = self.scalar(*key, Form::Int);
+            let null = key.null.filter(|_| field.flag.is_some());
+            let value = null.map_or(value, |null| ins!(self, select(null, self.slot(Slot::NullKey(number)), value)));
+            let stride = if number == 0 { self.int(layout.size as i64) } else { self.slot(Slot::Stride(number)) };
+            row = ins!(self, iadd(row, ins!(self, imul(value, stride))));
+        }
+        row
+    }
+
+    fn hashed_group(&mut self, layout: &GroupLayout, outputs: &[Output], keys: &[Val]) -> Value {
+        let hash = self.hash(keys);
+        let stored =
+            |(key, field): (&Val, &Field)| Val { payload: self.zeroed(*key, Form::of_width(field.width)), ..*key };
+        let keys: Vec<_> = keys.iter().zip(&layout.keys).map(stored).collect();
+        let (head, collided, vacant, found) = (self.block(), self.block(), self.block(), self.block());
+        let [step, group] = [head, found].map(|block| self.builder.append_block_param(block, I64));
+        self.jump(head, &[hash]);
+
+        self.enter(head);
+        let directory = self.slot(Slot::Directory);
+        let position = ins!(self, band(step, self.load(I64, directory, std::mem::offset_of!(Directory, mask))));
+        let entries = self.load(I64, directory, std::mem::offset_of!(Directory, start));
+        let address = self.element(entries, position, 8);
+        let entry = self.load(I64, address, 0);
+        self.leave_unless(entry, (vacant, &[]));
+        let tag = ins!(self, band(ins!(self, ishl_imm_s(hash, i64::from(TAG_SHIFT))), self.int(TAG_MASK as i64)));
+        // With the right tag taken off, only the row's address is left.
+        let row = ins!(self, bxor(entry, tag));
+        let other_tag = ins!(self, ushr_imm_s(row, i64::from(TAG_MASK.trailing_zeros())));
+        self.leave_if(other_tag, (collided, &[]));
+        self.require_keys(row, &layout.keys, &keys, collided);
+        self.jump(found, &[row]);
+
+        self.enter(collided);
+        let following = ins!(self, iadd_imm_s(position, 1));
+        self.jump(head, &[following]);
+
+        self.enter(vacant);
+        let row = self.call_in_context(calls::insert_group as _, &[hash, position]);
+        let failed = self.not(row);
+        self.fail_if(failed);
+        keys.iter()
+            .zip(&layout.keys)
+            .zip(outputs)
+            .for_each(|((key, field), output)| self.store_key(row, field, *key, output.borrowed));
+        self.jump(found, &[row]);
+        self.enter(found);
+        group
+    }
+
+    fn require_keys(&mut self, row: Value, fields: &[Field], keys: &[Val], different: Block) {
+        for (field, key) in fields.iter().zip(keys) {
+            let held = Val { payload: self.load_payload(field.width, row, field.offset), ..*key };
+            let same = match (held.payload, key.payload) {
+                (Payload::Float(a), Payload::Float(b)) => {
+                    ins!(self, icmp(IntCC::Equal, self.bitcast(I64, a), self.bitcast(I64, b)))
+                }
+                _ => self.compare(Comparison::Equal, held, *key),
+            };
+            self.leave_unless(same, (different, &[]));
+            if let Some(flag) = field.flag {
+                let same = ins!(self, icmp(IntCC::Equal, self.load(I8, row, flag), self.null_flag(*key)));
+                self.leave_unless(same, (different, &[]));
+            }
+        }
+    }
+
+    fn store_key(&mut self, row: Value, field: &Field, key: Val, borrowed: bool) {
+        self.store_payload(key.payload, field.width, row, field.offset);
+        if let (Some(flag), Some(null)) = (field.flag, key.null) {
+            self.store(null, row, flag);
+        }
+        if let (Payload::Str(head, tail), false) = (key.payload, borrowed) {
+            let (done, is_long) = (self.block(), self.is_long(head));
+            self.leave_unless(is_long, (done, &[]));
+            let copy = self.call_in_context(calls::keep_key as _, &[head, tail]);
+            let failed = self.not(copy);
+            self.fail_if(failed);
+            self.store(copy, row, field.offset + 8);
+            self.jump(done, &[]);
+            self.enter(done);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Builds a program's function.
+//!
+//! The steps are emitted one after another into the current block. A step that drops a row jumps to `next`, and a
+//! step that loops (a probe, an expand) makes its own latch the `next` of all that follow.
+
+/// One instruction, whose operands may themselves be emitted.
+macro_rules! ins {
+    ($emitter:expr, $op:ident($a:expr)) => {{
+        let a = $a;
+        cranelift_codegen::ir::InstBuilder::$op($emitter.builder.ins(), a)
+    }};
+    ($emitter:expr, $op:ident($a:expr, $b:expr)) => {{
+        let (a, b) = ($a, $b);
+        cranelift_codegen::ir::InstBuilder::$op($emitter.builder.ins(), a, b)
+    }};
+    ($emitter:expr, $op:ident($a:expr, $b:expr, $c:expr)) => {{
+        let (a, b, c) = ($a, $b, $c);
+        cranelift_codegen::ir::InstBuilder::$op($emitter.builder.ins(), a, b, c)
+    }};
+}
+
+mod arithmetic;
+mod comparison;
+mod conditional;
+mod emitter;
+mod expression;
+mod group;
+mod hashing;
+mod probe;
+mod registers;
+mod states;
+mod steps;
+mod value;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{AbiParam, Function};
+use cranelift_codegen::isa::TargetFrontendConfig;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use firesteel_pipeline::Program;
+use firesteel_runtime::Arena;
+use firesteel_types::Result;
+
+use self::emitter::Emitter;
+use crate::abi::{CONTINUE, Site, Slot};
+
+/// What a function needs beside its code.
+#[derive(Default)]
+pub(crate) struct Emitted {
+    pub slots: Vec<Slot>,
+    pub sites: Vec<Site>,
+    /// The bytes of long literals.
+    pub constants: Arena,
+}
+
+pub(crate) fn emit(program: &Program, function: &mut Function, target: TargetFrontendConfig) -> Result<Emitted> {
+    function.signature.params = vec![AbiParam::new(I64); 3];
+    function.signature.returns = vec![AbiParam::new(I64)];
+    let mut context = FunctionBuilderContext::new();
+    let (mut e, [rows, count]) = Emitter::new(program, FunctionBuilder::new(function, &mut context));
+    e.open_sink();
+    let end = e.element(rows, count, 4);
+    let (head, latch, done) = (e.block(), e.block(), e.block());
+    let cursor = e.builder.append_block_param(head, I64);
+    e.jump(head, &[rows]);
+
+    e.enter(head);
+    e.source_row = ins!(e, uextend(I64, e.load(I32, cursor, 0)));
+    e.next = latch;
+    program.steps.iter().try_for_each(|step| e.step(step))?;
+    e.terminal()?;
+    e.jump(e.next, &[]);
+
+    e.enter(latch);
+    let following = ins!(e, iadd_imm_s(cursor, 4));
+    let more = ins!(e, icmp(IntCC::NotEqual, following, end));
+    e.branch(more, (head, &[following]), (done, &[]));
+
+    e.enter(done);
+    e.close_sink();
+    let status = e.int(CONTINUE as i64);
+    e.jump(e.exit, &[status]);
+    Ok(e.finish(target))
+}

@@ -1,0 +1,124 @@
+//! The steps that need no table, and the append to the output buffers.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I64;
+use cranelift_frontend::Switch;
+use firesteel_pipeline::{Output, Step, Terminal};
+use firesteel_plan::Expr;
+use firesteel_runtime::group::Grouping;
+use firesteel_types::{Error, Result};
+
+use super::emitter::Emitter;
+use super::registers::{form_of, range_of};
+use crate::abi::{BUFFER_ROWS, Column, Slot};
+use crate::calls;
+
+impl Emitter<'_> {
+    pub fn step(&mut self, step: &Step) -> Result<()> {
+        match step {
+            Step::Filter(condition) => self.require(condition, self.next)?,
+            Step::Compute(register, value) => self.registers[*register] = Some(self.expr(value)?),
+            Step::Probe(probe) => self.probe(probe)?,
+            Step::Expand { registers, projections } => self.expand(registers, projections)?,
+            Step::Count(counter) => {
+                let count = ins!(self, iadd_imm_s(self.slot(Slot::Counter(*counter)), 1));
+                self.set_slot(Slot::Counter(*counter), count);
+            }
+            Step::Generate { .. } | Step::Sample { .. } => return Err(Error::internal("A step cannot be compiled")),
+        }
+        Ok(())
+    }
+
+    /// A loop over the projections, so that what follows is emitted once.
+    fn expand(&mut self, registers: &[usize], projections: &[Vec<Expr>]) -> Result<()> {
+        let (head, latch, projected) = (self.block(), self.block(), self.block());
+        let number = self.builder.append_block_param(head, I64);
+        let shapes = registers.iter().map(|register| &self.program.registers[*register].1);
+        let merges: Vec<_> =
+            shapes.map(|shape| self.merge_at(projected, form_of(shape), shape.nullable, range_of(shape))).collect();
+        let (first, blocks): (_, Vec<_>) = (self.int(0), projections.iter().map(|_| self.block()).collect());
+        self.jump(head, &[first]);
+
+        self.enter(head);
+        let mut switch = Switch::new();
+        blocks.iter().zip(0..).for_each(|(block, entry)| switch.set_entry(entry, *block));
+        switch.emit(&mut self.builder, number, self.next);
+        for (block, projection) in blocks.into_iter().zip(projections) {
+            self.enter(block);
+            let values = self.scoped(|e| e.exprs(projection))?;
+            let arguments: Vec<_> =
+                merges.iter().zip(values).flat_map(|(merge, val)| merge.arguments(self, val)).collect();
+            self.jump(projected, &arguments);
+        }
+
+        self.enter(latch);
+        let following = ins!(self, iadd_imm_s(number, 1));
+        self.jump(head, &[following]);
+
+        self.enter(projected);
+        registers.iter().zip(merges).for_each(|(register, merge)| self.registers[*register] = Some(merge.result()));
+        self.next = latch;
+        Ok(())
+    }
+
+    /// Before the loop: loads what the sink keeps in machine registers.
+    pub fn open_sink(&mut self) {
+        match &self.program.terminal {
+            Terminal::Emit(_) => {
+                let (variable, buffered) = (self.builder.declare_var(I64), self.slot(Slot::Buffered));
+                self.builder.def_var(variable, buffered);
+                self.resident.push((0, variable));
+            }
+            Terminal::Aggregate { layout, .. } if layout.grouping == Grouping::Global => {
+                self.load_global_states(layout)
+            }
+            _ => {}
+        }
+    }
+
+    /// After the loop: stores it.
+    pub fn close_sink(&mut self) {
+        for (offset, variable) in std::mem::take(&mut self.resident) {
+            let value = self.builder.use_var(variable);
+            if let Terminal::Emit(_) = self.program.terminal {
+                self.set_slot(Slot::Buffered, value);
+            } else {
+                let row = self.slot(Slot::Groups);
+                self.store(value, row, offset);
+            }
+        }
+    }
+
+    pub fn terminal(&mut self) -> Result<()> {
+        match &self.program.terminal {
+            Terminal::Emit(outputs) => self.append(outputs),
+            Terminal::Aggregate { layout, keys, inputs } => self.aggregate(layout, keys, inputs),
+            Terminal::Discard => Ok(()),
+        }
+    }
+
+    fn append(&mut self, outputs: &[Output]) -> Result<()> {
+        let buffered = self.resident[0].1;
+        let row = self.builder.use_var(buffered);
+        for (number, output) in outputs.iter().enumerate() {
+            let val = self.expr(&output.value)?;
+            let address = self.value_address(Column::Output(number), row, output.width);
+            self.store_payload(val.payload, output.width, address, 0);
+            if output.nullable {
+                let (null, address) = (self.null_flag(val), self.flag_address(Column::Output(number), row));
+                self.store(null, address, 0);
+            }
+        }
+        let rows = ins!(self, iadd_imm_s(row, 1));
+        self.builder.def_var(buffered, rows);
+        let (full, drain) = (ins!(self, icmp_imm_s(IntCC::Equal, rows, BUFFER_ROWS as i64)), self.cold_block());
+        self.branch(full, (drain, &[]), (self.next, &[]));
+        self.enter(drain);
+        let status = self.call_in_context(calls::flush as _, &[rows]);
+        let (resumed, none) = (self.cold_block(), self.int(0));
+        self.builder.def_var(buffered, none);
+        self.branch(status, (self.exit, &[status]), (resumed, &[]));
+        self.enter(resumed);
+        Ok(())
+    }
+}

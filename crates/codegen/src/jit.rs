@@ -1,0 +1,123 @@
+//! Turns a program's IR into executable memory, and frees it.
+
+use std::io::Write;
+use std::sync::{Arc, LazyLock};
+
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{Module, ModuleError, default_libcall_names};
+use firesteel_pipeline::{Program, Step};
+use firesteel_plan::{Expr, Patterns, TreeNode};
+use firesteel_runtime::Arena;
+use firesteel_types::{Error, Result};
+
+use crate::abi::{Entry, Site, Slot};
+use crate::emit::{Emitted, emit};
+
+/// The condition of the error when this machine cannot run generated code.
+pub const UNAVAILABLE: &str = "CODEGEN_UNAVAILABLE";
+
+/// Past this many expression nodes and steps, compile time grows faster than any gain.
+const MAX_NODES: usize = 4000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Keep the IR as text.
+    pub listing: bool,
+    pub perf_map: bool,
+}
+
+/// A program's native function.
+pub struct Code {
+    pub(crate) program: Arc<Program>,
+    pub(crate) entry: Entry,
+    pub(crate) slots: Vec<Slot>,
+    pub(crate) sites: Vec<Site>,
+    listing: String,
+    /// The function holds addresses within these two.
+    _constants: Arena,
+    _memory: Memory,
+}
+
+/// A module that frees its pages when dropped, which `JITModule` does not.
+struct Memory(Option<JITModule>);
+
+// SAFETY: once the function is finalized, the module is only ever dropped.
+unsafe impl Sync for Memory {}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let Some(module) = self.0.take() {
+            // SAFETY: every runner borrows the `Code`, so none is left to call the function.
+            unsafe { module.free_memory() };
+        }
+    }
+}
+
+impl Code {
+    pub fn listing(&self) -> &str {
+        &self.listing
+    }
+}
+
+fn host() -> Result<OwnedTargetIsa, String> {
+    let mut flags = settings::builder();
+    let verify = if cfg!(debug_assertions) { "true" } else { "false" };
+    let chosen = [
+        ("opt_level", "speed"),
+        ("enable_verifier", verify),
+        ("unwind_info", "false"),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        ("use_colocated_libcalls", "false"),
+        ("is_pic", "false"),
+    ];
+    chosen.iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
+    cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
+}
+
+fn unavailable(cause: impl std::fmt::Display) -> Error {
+    Error::new(UNAVAILABLE, format!("Generated code cannot run here: {cause}."))
+}
+
+fn failure(error: ModuleError) -> Error {
+    match error {
+        ModuleError::Allocation { .. } | ModuleError::Backend(_) => unavailable(error),
+        _ => Error::internal(format!("Cranelift refused a pipeline: {error:?}")),
+    }
+}
+
+/// `None` if the program is one for the interpreter.
+pub fn compile(program: &Arc<Program>, options: Options) -> Result<Option<Code>> {
+    static HOST: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(host);
+    let interpreted = program.steps.iter().any(|step| matches!(step, Step::Generate { .. } | Step::Sample { .. }))
+        || program.expressions().any(|expr| expr.contains(Patterns::LAMBDA));
+    if interpreted || 8 * program.steps.len() + program.expressions().map(Expr::size).sum::<usize>() > MAX_NODES {
+        return Ok(None);
+    }
+    let isa = HOST.as_ref().map_err(unavailable)?;
+    let mut memory = Memory(None);
+    let module = memory.0.insert(JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names())));
+    let mut context = module.make_context();
+    let Emitted { slots, sites, constants } = emit(program, &mut context.func, isa.frontend_config())?;
+    let listing = if options.listing { context.func.display().to_string() } else { String::new() };
+    let id = module.declare_anonymous_function(&context.func.signature).map_err(failure)?;
+    module.define_function(id, &mut context).map_err(failure)?;
+    module.finalize_definitions().map_err(failure)?;
+    let address = module.get_finalized_function(id);
+    if options.perf_map {
+        name_for_perf(address, context.compiled_code().map_or(0, |code| code.code_buffer().len()), program);
+    }
+    // SAFETY: `emit` gave the function this signature, in the host's default calling convention.
+    let entry = unsafe { std::mem::transmute::<*const u8, Entry>(address) };
+    Ok(Some(Code { program: program.clone(), entry, slots, sites, listing, _constants: constants, _memory: memory }))
+}
+
+/// `perf` looks for this file by its name. A profile without names is no reason to fail a query.
+fn name_for_perf(address: *const u8, bytes: usize, program: &Program) {
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    if let Ok(mut file) = std::fs::OpenOptions::new().create(true).append(true).open(path) {
+        _ = writeln!(file, "{:x} {bytes:x} pipeline: {}", address as usize, program.summary());
+    }
+}

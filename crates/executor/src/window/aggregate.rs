@@ -1,0 +1,114 @@
+//! An aggregate function over each row's frame, from its states and its `finish` expression.
+
+use std::ops::Range;
+
+use firesteel_eval::{Evaluator, Input};
+use firesteel_plan::function::AggregateState;
+use firesteel_plan::{Expr, ExprKind};
+use firesteel_runtime::fold::Fold;
+use firesteel_runtime::{Vector, Width};
+use firesteel_types::{Error, Result, Value};
+
+use super::Compute;
+use super::frame::Frames;
+use super::opaque::Opaque;
+use super::rows::Rows;
+use super::sliding::{self, FrameFold};
+
+/// What the states of an aggregate absorb. Inputs are NULL in the rows that its `FILTER` rejects.
+pub(super) struct StateInputs<'a> {
+    states: &'a [AggregateState],
+    finish: &'a Expr,
+    columns: Vec<Vec<Vector>>,
+    wanted: Option<Vec<bool>>,
+}
+
+impl<'a> StateInputs<'a> {
+    pub fn new(aggregate: &'a Expr, rows: &Rows) -> Result<Self> {
+        let (ExprKind::Aggregate { function, distinct: false, filtered }, arguments) = aggregate.parts() else {
+            return Err(Error::unsupported(format!("{aggregate} over a window")));
+        };
+        let condition = arguments.last().filter(|_| *filtered).map(|condition| rows.column(condition, None)).transpose()?;
+        let wanted: Option<Vec<_>> = condition.map(|column| (0..column.len()).map(|row| column.get(row).i64() != 0).collect());
+        let mut known: Vec<(Expr, Vector)> = Vec::new();
+        let mut column = |input: Expr| {
+            if let Some((_, column)) = known.iter().find(|(expr, _)| *expr == input) {
+                return Ok(column.clone());
+            }
+            let column = rows.column(&input, wanted.as_deref())?;
+            known.push((input, column.clone()));
+            Ok(column)
+        };
+        let columns = function.states.iter().map(|state| {
+            let inputs: Vec<_> = state.inputs.iter().map(|input| input.instantiate(arguments)).collect();
+            let counts_rows = state.fold == Fold::Count && inputs.iter().all(|x| x.as_literal().is_some_and(|x| *x != Value::Null));
+            match (counts_rows, filtered) {
+                (true, false) => Ok(Vec::new()),
+                (true, true) => Ok(vec![column(Expr::boolean(true))?]),
+                (false, _) => inputs.into_iter().map(&mut column).collect(),
+            }
+        });
+        let columns = columns.collect::<Result<_>>()?;
+        Ok(Self { states: &function.states, finish: &function.finish, columns, wanted })
+    }
+
+    fn fold<'b>(&'b self, state: &'b AggregateState, inputs: &'b [Vector], rows: usize) -> Option<Box<dyn FrameFold + 'b>> {
+        match &state.fold {
+            Fold::Count => Some(sliding::count(inputs.first())),
+            Fold::Sum => sliding::sum(inputs.first()?),
+            Fold::Min | Fold::Any => Some(sliding::extreme(inputs.first()?, false)),
+            Fold::Max => Some(sliding::extreme(inputs.first()?, true)),
+            Fold::SquaredDeviations => sliding::squared_deviations(inputs.first()?),
+            Fold::Opaque(aggregator) => {
+                let width = Width::of_type(&state.data_type);
+                Some(Box::new(Opaque::new(&**aggregator, inputs, self.wanted.as_deref(), width, rows)))
+            }
+        }
+    }
+}
+
+pub(super) struct WindowAggregate<'a> {
+    folds: Vec<Box<dyn FrameFold + 'a>>,
+    has_opaque_state: bool,
+    finish: Evaluator,
+    frames: Frames<'a>,
+    parameters: &'a [Value],
+}
+
+impl<'a> WindowAggregate<'a> {
+    pub fn new(inputs: &'a StateInputs, frames: Frames<'a>, rows: &'a Rows) -> Result<Self> {
+        let folds = inputs.states.iter().zip(&inputs.columns).map(|(state, columns)| {
+            inputs.fold(state, columns, rows.len()).ok_or_else(|| Error::internal("An aggregate state has the wrong input"))
+        });
+        Ok(Self {
+            folds: folds.collect::<Result<_>>()?,
+            has_opaque_state: inputs.states.iter().any(|state| matches!(state.fold, Fold::Opaque(_))),
+            finish: Evaluator::new(inputs.finish)?,
+            frames,
+            parameters: rows.parameters,
+        })
+    }
+}
+
+impl Compute for WindowAggregate<'_> {
+    fn compute(&self, stretch: Range<usize>) -> Result<Vector> {
+        let mut frames = self.frames.of(stretch)?;
+        // Rows with the same frame, such as peers or a whole partition, share one result.
+        let places = frames.windows(2).any(|pair| pair[0] == pair[1]).then(|| {
+            let later = frames.windows(2).scan(0, |place, pair| {
+                *place += u32::from(pair[0] != pair[1]);
+                Some(*place)
+            });
+            let places: Vec<_> = std::iter::once(0).chain(later).collect();
+            frames.dedup();
+            places
+        });
+        let states = self.folds.iter().map(|fold| fold.fold(&frames)).collect::<Result<Vec<_>>>()?;
+        let results = self.finish.evaluate(&Input { columns: &states, rows: frames.len(), parameters: self.parameters })?;
+        Ok(places.map_or_else(|| results.clone(), |places| results.take(&places)))
+    }
+
+    fn is_slow_to_start(&self) -> bool {
+        self.has_opaque_state
+    }
+}

@@ -1,0 +1,119 @@
+//! The rows that each row's frame holds.
+
+use std::ops::Range;
+
+use firesteel_plan::{ExprKind, Frame, FrameBound};
+use firesteel_runtime::sort::{SortKey, gallop};
+use firesteel_runtime::{Vector, Width};
+use firesteel_types::{Error, Result};
+
+use super::Window;
+use super::groups::{Groups, Layout};
+use super::rows::{Formula, Rows};
+
+const DEFAULT_FRAME: Frame = Frame { range: true, lower: FrameBound::UnboundedPreceding, upper: FrameBound::CurrentRow };
+
+/// One end of a frame.
+enum Bound<'a> {
+    /// So many rows after the current one, within the partition.
+    Offset(i64),
+    Peers(&'a Groups),
+    /// Where the sort key passes this value.
+    Value(Formula),
+}
+
+/// The sort key of a frame that has a [`Bound::Value`].
+struct RangeKey {
+    column: Vector,
+    order: SortKey,
+}
+
+pub(super) struct Frames<'a> {
+    lower: Bound<'a>,
+    upper: Bound<'a>,
+    key: Option<RangeKey>,
+    partitions: &'a Groups,
+    rows: &'a Rows<'a>,
+}
+
+impl<'a> Frames<'a> {
+    pub fn new(window: &Window, rows: &'a Rows, layout: &'a Layout) -> Result<Self> {
+        const FAR: i64 = u32::MAX as i64;
+        let frame = window.frame.unwrap_or(DEFAULT_FRAME);
+        let mut offsets = window.offsets.iter();
+        let mut bound = |bound| -> Result<Bound<'a>> {
+            let mut offset = || offsets.next().ok_or_else(|| Error::internal("A window frame has no offset"));
+            Ok(match bound {
+                FrameBound::UnboundedPreceding => Bound::Offset(-FAR),
+                FrameBound::UnboundedFollowing => Bound::Offset(FAR),
+                FrameBound::CurrentRow if frame.range => Bound::Peers(layout.peers(rows)?),
+                FrameBound::CurrentRow => Bound::Offset(0),
+                _ if frame.range => Bound::Value(Formula::new(offset()?)?),
+                FrameBound::Preceding => Bound::Offset(-rows.constant(offset()?)?.clamp(-FAR, FAR)),
+                FrameBound::Following => Bound::Offset(rows.constant(offset()?)?.clamp(-FAR, FAR)),
+            })
+        };
+        let (lower, upper) = (bound(frame.lower)?, bound(frame.upper)?);
+        let key = match window.sort_orders.first().map(|order| order.parts()) {
+            Some((ExprKind::SortOrder(order), [key])) if frame.range && !window.offsets.is_empty() => {
+                let column = rows.column(key, None)?;
+                let order = SortKey { column: 0, ascending: order.ascending, nulls_first: order.nulls_first };
+                Some(RangeKey { column: column.with_width(column.width().max(Width::I64)), order })
+            }
+            _ => None,
+        };
+        Ok(Self { lower, upper, key, partitions: &layout.partitions, rows })
+    }
+
+    /// The frame of each row. Neither end ever moves back from one row to the next.
+    pub fn of(&self, stretch: Range<usize>) -> Result<Vec<Range<u32>>> {
+        let (starts, ends) = (self.edges(&self.lower, false, stretch.clone())?, self.edges(&self.upper, true, stretch)?);
+        Ok(starts.into_iter().zip(ends).map(|(start, end)| start..end.max(start)).collect())
+    }
+
+    /// For each row, the first row at the bound, or the first one `past` it.
+    fn edges(&self, bound: &Bound, past: bool, stretch: Range<usize>) -> Result<Vec<u32>> {
+        match (bound, &self.key) {
+            (Bound::Offset(offset), _) => {
+                let (offset, rows) = (offset + i64::from(past), stretch.clone().zip(self.partitions.of_each(stretch)));
+                Ok(rows.map(|(row, all)| (row as i64 + offset).max(all.start as i64).min(all.end as i64) as u32).collect())
+            }
+            (Bound::Peers(peers), _) => {
+                Ok(peers.of_each(stretch).map(|peers| if past { peers.end } else { peers.start } as u32).collect())
+            }
+            (Bound::Value(formula), Some(key)) => {
+                Ok(self.search(key, &self.rows.on_stretch(formula, stretch.clone(), None)?, past, stretch))
+            }
+            (Bound::Value(_), None) => Err(Error::internal("A RANGE frame has an offset and no order")),
+        }
+    }
+
+    fn search(&self, RangeKey { column, order }: &RangeKey, bounds: &Vector, past: bool, stretch: Range<usize>) -> Vec<u32> {
+        let before = |order: std::cmp::Ordering| order.is_lt() | past & order.is_eq();
+        let general = |row, bound| before(order.compare(column.get(row), bounds.get(bound)));
+        if column.width() != Width::I64 || bounds.width() > Width::I64 {
+            return self.advance(stretch, general);
+        }
+        let (keys, values) = (column.i64s(), bounds.i64s());
+        // Complementing reverses the order of integers.
+        let flip = if order.ascending { 0 } else { -1 };
+        let typed = |row: usize, bound: usize| before((keys[row] ^ flip).cmp(&(values[bound] ^ flip)));
+        if column.nulls().is_none() && bounds.nulls().is_none() {
+            return self.advance(stretch, typed);
+        }
+        self.advance(stretch, |row, at| if column.is_null(row) || bounds.is_null(at) { general(row, at) } else { typed(row, at) })
+    }
+
+    /// `before` takes a row and a place in the stretch, and says whether the row is before the edge for that place.
+    fn advance(&self, stretch: Range<usize>, before: impl Fn(usize, usize) -> bool) -> Vec<u32> {
+        let mut edges = Vec::with_capacity(stretch.len());
+        for (partition, rows) in self.partitions.meeting(stretch.clone()) {
+            let mut edge = partition.start;
+            edges.extend(rows.map(|current| {
+                edge = gallop(edge..partition.end, |row| before(row, current - stretch.start));
+                edge as u32
+            }));
+        }
+        edges
+    }
+}
