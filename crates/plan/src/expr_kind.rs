@@ -105,6 +105,10 @@ pub enum ExprKind {
 
     /// A name of one or more parts.
     UnresolvedAttribute(Arc<[Name]>),
+    /// \[name]: a column of the DataFrame with this `UnresolvedPlanId`, which tells the sides of a self-join apart.
+    UnresolvedPlanColumn(u64),
+    /// \[value]: an item of this `|>` operator. Those of `AGGREGATE` must aggregate, and no others may.
+    UnresolvedPipeItem(&'static str),
     /// \[arguments..., `WITHIN GROUP` sort orders..., and the `FILTER` condition if there is one]
     UnresolvedFunction(Arc<UnresolvedFunction>),
     /// `*`, `t.*` or `* EXCEPT (names)`.

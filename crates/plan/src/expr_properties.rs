@@ -90,6 +90,8 @@ fn pattern(kind: &K) -> Patterns {
         K::UnresolvedFunction(_) => Patterns::UNRESOLVED_FUNCTION,
         K::UnresolvedStar { .. } => Patterns::UNRESOLVED_STAR,
         K::UnresolvedAlias(_)
+        | K::UnresolvedPlanColumn(_)
+        | K::UnresolvedPipeItem(_)
         | K::UnresolvedExtractValue
         | K::UnresolvedLambda(_)
         | K::UnresolvedParameter(_)

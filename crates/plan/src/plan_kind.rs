@@ -118,6 +118,8 @@ pub enum PlanKind {
 
     /// A table, view or CTE by name.
     UnresolvedRelation(Arc<[Name]>),
+    /// \[input]: a DataFrame, whose columns an `UnresolvedPlanColumn` with this number names.
+    UnresolvedPlanId(u64),
     /// `VALUES`. With no names, the columns are `col1`, `col2` and so on.
     UnresolvedInlineTable {
         names: Vec<Name>,

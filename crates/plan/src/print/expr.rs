@@ -179,6 +179,7 @@ impl<'a> Printed<'a> {
                 [name] => write!(f, "{} AS {name}", self.of(value)),
                 names => write!(f, "{} AS ({})", self.of(value), names.join(", ")),
             },
+            (K::UnresolvedPlanColumn(_) | K::UnresolvedPipeItem(_), [value]) => self.of(value).fmt(f),
             (K::UnresolvedExtractValue, [value, key]) => write!(f, "{}[{}]", self.of(value), self.of(key)),
             (K::UnresolvedWindow(name), [function]) => write!(f, "{} OVER {name}", self.of(function)),
             (K::UnresolvedLambda(names), [body]) => {

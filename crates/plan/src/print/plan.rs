@@ -42,12 +42,19 @@ impl Display for JoinHint {
 impl Plan {
     /// The tree, with `suffix` at the end of each node's line.
     pub fn tree_string(&self, suffix: &mut dyn FnMut(&Self) -> String) -> String {
-        print_tree(self, &mut |node| Line {
+        print_tree(untagged(self), &mut |node| Line {
             text: format!("{}{}{}", if node.is_resolved() { "" } else { "'" }, label(node.kind()), suffix(node)),
             inner: subqueries(node),
-            children: node.children().iter().collect(),
+            children: node.children().iter().map(untagged).collect(),
         })
     }
+}
+
+fn untagged(mut plan: &Plan) -> &Plan {
+    while let (K::UnresolvedPlanId(_), [input]) = plan.parts() {
+        plan = input;
+    }
+    plan
 }
 
 fn subqueries(node: &Plan) -> Vec<&Plan> {
