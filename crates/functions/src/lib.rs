@@ -1,1 +1,66 @@
 //! Spark's built-in functions.
+//!
+//! # Adding a function
+//!
+//! Write what it does to one row. The attribute registers it, and both back ends call it:
+//!
+//! ```text
+//! /// `n!`, or NULL when `n` is negative or the product exceeds BIGINT.
+//! #[scalar("factorial(n: int) -> bigint")]
+//! #[example("factorial(4)" => "24", "factorial(21)" => "NULL")]
+//! fn factorial(n: i32) -> Option<i64> { … }
+//! ```
+//!
+//! The Rust types are the contract:
+//!
+//! | Type | Meaning |
+//! |---|---|
+//! | `bool`, `i32`, `i64`, `i128`, `f64`, `&[u8]`, `&str`, `Datum`, `Vec<Value>` | An argument. NULL skips the call |
+//! | `Option<T>` | An argument that may be NULL, or a result that may be |
+//! | `&[Datum]` | All remaining arguments, NULL or not |
+//! | `&T` where `T: Prepare` | A pattern or format, parsed once if it is constant |
+//! | `&Context` | The mode, the time zone and the types |
+//! | `&mut Vec<u8>` | Where a string result is written |
+//! | `Result<T>` | It can raise an error |
+//!
+//! In a signature, `a, b(…)` are names for one function and `a | b(…)` are different functions with one binder.
+//! A parameter is `name: type|type`, `name: type = default`, `name?: type` or `name...: type`. Arguments are cast as
+//! Spark casts them, unless the types follow `exact`. The result is a type, or the name of the parameter whose type it
+//! has. Of several signatures for one name, the one that needs the fewest casts wins.
+//!
+//! Options follow the signature: `batch` (a typed loop, for hot functions), `fails = test`, `role = Role`, `named`
+//! (takes `name => value`), `internal` (not listed), `ignore_nulls` and `within_group`.
+//!
+//! Where the result depends on more than that, `#[function]` or `#[aggregate]` registers a binder, which turns a
+//! `Bound` call into any expression, and `#[kernel]` derives a body for it to use.
+#![forbid(unsafe_code)]
+#![allow(unexpected_cfgs, reason = "`inventory::submit!` names a platform that this compiler does not know")]
+
+mod binding;
+mod registry;
+
+mod aggregates;
+mod conditional;
+mod datetime;
+mod math;
+mod strings;
+mod window;
+
+use std::sync::Arc;
+
+use firesteel_plan::function::FunctionRegistry;
+pub use registry::{Builtin, all, describe};
+
+/// The registry of every built-in function.
+pub fn builtin() -> Arc<dyn FunctionRegistry> {
+    Arc::new(registry::Builtins)
+}
+
+/// What nearly every family uses.
+mod prelude {
+    pub(crate) use firesteel_macros::{aggregate, function, kernel, scalar};
+    pub(crate) use firesteel_plan::{Expr, ExprKind};
+    pub(crate) use firesteel_types::{DataType, Datum, Error, Result, Value, bail};
+
+    pub(crate) use crate::binding::{Bound, Context, Prepare, State, lossy};
+}

@@ -1,0 +1,7 @@
+//! Aggregate functions.
+
+mod counting;
+mod extremes;
+mod positional;
+mod sums;
+mod variance;

@@ -1,0 +1,4 @@
+//! Dates, times and timestamps.
+
+mod arithmetic;
+mod fields;

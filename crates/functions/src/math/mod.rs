@@ -1,0 +1,5 @@
+//! Functions of numbers.
+
+mod operators;
+mod random;
+mod rounding;
