@@ -41,9 +41,16 @@ mod registry;
 
 mod aggregates;
 mod conditional;
+mod conversion;
 mod datetime;
+mod encodings;
+mod hashes;
 mod math;
+mod misc;
+mod predicates;
+mod regex;
 mod strings;
+mod url;
 mod window;
 
 use std::sync::Arc;

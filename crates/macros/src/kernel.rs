@@ -176,10 +176,10 @@ pub fn derive(function: &ItemFn, batch: bool) -> syn::Result<TokenStream> {
     let makes_null = shape.optional || holds_null || (!strict && skips_nulls);
     let reads_context = !fields.is_empty() || shape.any(|parameter| matches!(parameter, Parameter::Context));
     let fallible = shape.fallible;
-    let can_fail =
-        if fields.is_empty() { quote!(#fallible) } else { quote!(#(kernel.#fields.can_fail(#fallible))||*) };
+    let can_fail = if fields.is_empty() { quote!(#fallible) } else { quote!(#(kernel.#fields.can_fail(#fallible))||*) };
     let (constant, name) = (constant_name(function), shape.name.to_string());
-    let (context_field, context) = (reads_context.then(|| quote!(context: Context)), reads_context.then(|| quote!(context)));
+    let (context_field, context) =
+        (reads_context.then(|| quote!(context: Context)), reads_context.then(|| quote!(context)));
     Ok(quote! {
         #[allow(unused, clippy::all)]
         pub(crate) const #constant: crate::binding::Derived = {

@@ -1,7 +1,7 @@
 //! Counts of rows.
 
-use firesteel_plan::function::AggregateRole;
 use firesteel_plan::and;
+use firesteel_plan::function::AggregateRole;
 use firesteel_runtime::fold::Fold;
 
 use crate::prelude::*;

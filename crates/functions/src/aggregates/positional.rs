@@ -21,7 +21,8 @@ impl Positional {
 
 impl Accumulator for Positional {
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
-        if let Some(value) = arguments.first().filter(|value| self.is_open() && !(self.ignore_nulls && value.is_null())) {
+        if let Some(value) = arguments.first().filter(|value| self.is_open() && !(self.ignore_nulls && value.is_null()))
+        {
             self.chosen = Some(value.to_value(&self.data_type));
         }
         Ok(())

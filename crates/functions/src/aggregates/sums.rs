@@ -1,14 +1,11 @@
 //! Sums and averages. All but floats are summed exactly, so the order of the rows cannot cause an overflow.
 
 use firesteel_plan::function::AggregateRole;
-use firesteel_plan::{ArithmeticOp, EvalMode};
+use firesteel_plan::{Arithmetic, ArithmeticOp, EvalMode};
 use firesteel_runtime::fold::Fold;
 use firesteel_types::{MAX_PRECISION, decimal, pow10};
 
 use crate::prelude::*;
-
-/// The digits of a decimal that a double always holds.
-const DOUBLE_DIGITS: u8 = 15;
 
 fn total(call: &Bound) -> State {
     match call[0].data_type() {
@@ -60,11 +57,8 @@ fn avg(call: &Bound) -> Result<Expr> {
             // The total is NULL when the count is zero.
             _ => {
                 let [total, count] = [total, count].map(|state| state.cast(&DataType::Double, call.conf));
-                let mut quotient = total.arithmetic(ArithmeticOp::Divide, &count, call.conf).kind().clone();
-                if let ExprKind::Arithmetic(arithmetic) = &mut quotient {
-                    arithmetic.mode = EvalMode::Legacy;
-                }
-                return Ok(Expr::new(quotient, vec![total, count]));
+                let divide = Arithmetic { op: ArithmeticOp::Divide, mode: EvalMode::Try, allow_precision_loss: true };
+                return Ok(Expr::new(ExprKind::Arithmetic(divide), vec![total, count]));
             }
         };
         let lenient = call.is_try() || (!call.conf.ansi && result.is_numeric());
@@ -82,20 +76,10 @@ fn exact_mean(total: i128, count: i64, context: &Context) -> Result<i128> {
     let mean = (total / count).checked_mul(factor).zip(decimal::divide_half_up(rest, count));
     let mean = mean.and_then(|(whole, fraction)| whole.checked_add(fraction));
     let mean = match context.result {
-        // Spark averages short decimals as doubles, which can round a near tie the other way.
-        DataType::Decimal(precision, to) if precision <= DOUBLE_DIGITS && mean.is_some_and(|m| is_near_tie(m, rest, count)) => {
-            decimal::from_f64(total as f64 / count as f64 / pow10(scale) as f64, precision, to)
-        }
         DataType::Decimal(precision, _) => mean.filter(|mean| decimal::fits(*mean, precision)),
         _ => mean,
     };
     mean.ok_or_else(|| {
         Error::new("NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", format!("The mean does not fit {}.", context.result))
     })
-}
-
-/// Whether the fraction of `rest / count` is within a double's error, at the size of `mean`, of one half.
-fn is_near_tie(mean: i128, rest: i128, count: i128) -> bool {
-    let fraction = (rest % count).abs() as f64 / count as f64;
-    (fraction - 0.5).abs() <= mean.abs().max(1) as f64 * 4.0 * f64::EPSILON
 }

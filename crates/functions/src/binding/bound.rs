@@ -47,7 +47,10 @@ pub(super) fn unexpected_type(name: &str, arguments: &[Expr], position: usize, w
 }
 
 pub(super) fn wrong_count(name: &str, wanted: impl Display, given: usize) -> Error {
-    Error::new("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", format!("`{name}` takes {wanted} arguments, but was given {given}."))
+    Error::new(
+        "WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
+        format!("`{name}` takes {wanted} arguments, but was given {given}."),
+    )
 }
 
 impl Bound<'_> {
@@ -57,7 +60,12 @@ impl Bound<'_> {
     }
 
     pub fn signature(&self, data_type: DataType) -> Signature {
-        Signature { name: self.printed_name().into(), alias_of: self.declaration.main_name(self.name), data_type, variant: String::new() }
+        Signature {
+            name: self.printed_name().into(),
+            alias_of: self.declaration.main_name(self.name),
+            data_type,
+            variant: String::new(),
+        }
     }
 
     /// The type after the signature's arrow.
@@ -93,7 +101,8 @@ impl Bound<'_> {
     /// Binds another built-in function.
     pub fn invoke(&self, name: &str, arguments: &[Expr]) -> Result<Expr> {
         let (distinct, within_group, filter, ignore_nulls) = (false, &[], None, None);
-        let bound = Builtins.bind(&Call { name, arguments, distinct, within_group, filter, ignore_nulls, ..*self.call });
+        let bound =
+            Builtins.bind(&Call { name, arguments, distinct, within_group, filter, ignore_nulls, ..*self.call });
         bound.unwrap_or_else(|| Err(Error::internal(format!("There is no function {name}"))))
     }
 

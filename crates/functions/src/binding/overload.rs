@@ -12,7 +12,8 @@ use crate::registry::{Builtin, Kind};
 /// The overload that needs the fewest casts wins, and the first of those.
 pub(crate) fn bind(overloads: &[&Builtin], call: &Call) -> Result<Expr> {
     let declare = |builtin: &Builtin| {
-        Declaration::parse(builtin.signature).ok_or_else(|| Error::internal(format!("Bad signature {}", builtin.signature)))
+        Declaration::parse(builtin.signature)
+            .ok_or_else(|| Error::internal(format!("Bad signature {}", builtin.signature)))
     };
     let declarations: Vec<_> = overloads.iter().map(|builtin| declare(builtin)).try_collect()?;
     let (mut best, mut failure) = (None::<(usize, _, _)>, None);

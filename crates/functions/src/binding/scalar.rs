@@ -94,7 +94,8 @@ impl Bound<'_> {
     ) -> Scalar {
         let types: Vec<_> = arguments.iter().map(|argument| argument.data_type().clone()).collect();
         let scalar = self.closure(result, move |row, out| {
-            Ok(body(row.iter().zip(&types).map(|(datum, data_type)| datum.to_value(data_type)).collect())?.to_datum(out))
+            Ok(body(row.iter().zip(&types).map(|(datum, data_type)| datum.to_value(data_type)).collect())?
+                .to_datum(out))
         });
         scalar.arguments(arguments)
     }

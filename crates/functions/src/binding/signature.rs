@@ -107,7 +107,7 @@ impl Parameter {
     }
 }
 
-fn concrete_type(name: &str) -> Option<DataType> {
+pub(crate) fn concrete_type(name: &str) -> Option<DataType> {
     Some(match name {
         "void" => DataType::Null,
         "boolean" => DataType::Boolean,
@@ -162,6 +162,7 @@ fn literal(text: &str) -> Option<Expr> {
     match text.strip_prefix('\'') {
         Some(quoted) => quoted.strip_suffix('\'').map(Expr::string),
         None if text == "NULL" => Some(Expr::null(DataType::Null)),
+        None if text == "X'00'" => Some(Expr::literal(Value::Bytes([0].into()), DataType::Binary)),
         None if text.contains('.') => Some(Expr::literal(Value::Float(text.parse().ok()?), DataType::Double)),
         None => text.parse().map(Expr::int).ok().or(text.parse().map(Expr::boolean).ok()),
     }

@@ -29,7 +29,8 @@ fn datediff(end: i32, start: i32) -> i32 {
 #[scalar("add_months(start: date, months: int) -> date")]
 #[example("add_months('2031-01-31', 1)" => "2031-02-28")]
 fn add_months(start: i32, months: i32) -> Result<i32> {
-    datetime::add_months(start, months.into()).ok_or_else(|| Error::new("ARITHMETIC_OVERFLOW", "The date is out of range."))
+    datetime::add_months(start, months.into())
+        .ok_or_else(|| Error::new("ARITHMETIC_OVERFLOW", "The date is out of range."))
 }
 
 #[kernel]
@@ -53,9 +54,9 @@ fn add_or_subtract(call: &Bound) -> Result<Expr> {
     let text = format!("{} {} {}", left.pretty_sql(), if adds { '+' } else { '-' }, right.pretty_sql());
     match (left.data_type(), right.data_type()) {
         (Date, Byte | Short | Integer) => by_days(right.clone()),
-        (Date, DayTimeInterval(IntervalField::Day, IntervalField::Day)) => {
-            by_days(call.kernel(&WHOLE_DAYS, Integer).named("extractansiintervaldays").arguments([right.clone()]).build()?)
-        }
+        (Date, DayTimeInterval(IntervalField::Day, IntervalField::Day)) => by_days(
+            call.kernel(&WHOLE_DAYS, Integer).named("extractansiintervaldays").arguments([right.clone()]).build()?,
+        ),
         (Date, YearMonthInterval(..)) => {
             let minus = ExprKind::Unary(firesteel_plan::UnaryOp::Minus, call.mode());
             let months = if adds { right.clone() } else { right.wrap(minus) };

@@ -1,5 +1,10 @@
 //! Functions of numbers.
 
+mod bases;
+mod bits;
+mod elementary;
 mod operators;
-mod random;
+pub(crate) mod random;
+mod ranges;
 mod rounding;
+mod trigonometry;

@@ -61,7 +61,9 @@ fn try_arithmetic(call: &Bound) -> Result<Expr> {
     };
     let is_temporal = |argument: &Expr| {
         let data_type = argument.data_type();
-        is_datetime(data_type) || is_ansi_interval(data_type) || matches!(data_type, DataType::CalendarInterval | DataType::Time(_))
+        is_datetime(data_type)
+            || is_ansi_interval(data_type)
+            || matches!(data_type, DataType::CalendarInterval | DataType::Time(_))
     };
     let core = binary(call, op);
     if core.is_resolved() || !call.arguments.iter().any(is_temporal) {

@@ -98,3 +98,38 @@ fn rand(call: &Bound) -> Result<Expr> {
 fn randn(call: &Bound) -> Result<Expr> {
     random_double(call, 0, Generator::gaussian)
 }
+
+/// A random number from `min` up to `max`, of their type.
+#[function("uniform(min: exact numeric, max: exact numeric, seed?: exact int|bigint)")]
+#[example("uniform(5, 10) BETWEEN 5 AND 9" => "true")]
+fn uniform(call: &Bound) -> Result<Expr> {
+    let bound = |position| firesteel_eval::fold(&call.cast(position, &DataType::Double));
+    (0..call.arguments.len()).try_for_each(|position| call.constant(position).map(drop))?;
+    let data_type = call.unified(&call.arguments[..2])?[0].data_type().clone();
+    let (Value::Float(min), Value::Float(max)) = (bound(0)?, bound(1)?) else {
+        return call.replaced_by(Expr::null(data_type));
+    };
+    let source = Source::of(call, 2)?;
+    let draw = call
+        .closure(DataType::Double, move |_, _| Ok(Datum::Float(min + (max - min) * source.draw(Generator::fraction))));
+    call.replaced_by(
+        draw.sees_nulls().never_null().infallible().nondeterministic().build()?.cast(&data_type, call.conf),
+    )
+}
+
+/// A string of `length` random digits and letters.
+#[function("randstr(length: int, seed?: exact int|bigint) -> string")]
+#[example("length(randstr(12))" => "12")]
+fn randstr(call: &Bound) -> Result<Expr> {
+    const ALPHABET: &[u8] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    let (length, source) = (call.constant(0)?.as_flat().map_or(0, Datum::i64), Source::of(call, 1)?);
+    if length < 0 {
+        bail!("INVALID_PARAMETER_VALUE.LENGTH", "The length given to `randstr` must not be negative.");
+    }
+    let scalar = call.closure(DataType::String, move |_, out| {
+        let pick = |generator: &mut Generator| (generator.bits(32) as i32).unsigned_abs() as usize % ALPHABET.len();
+        source.draw(|generator| out.extend((0..length).map(|_| ALPHABET[pick(generator)])));
+        Ok(Datum::Bytes(out))
+    });
+    scalar.sees_nulls().never_null().infallible().nondeterministic().build()
+}

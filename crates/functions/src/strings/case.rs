@@ -21,3 +21,24 @@ fn lower(text: &[u8], out: &mut Vec<u8>) {
         false => out.extend(lossy(text).to_lowercase().bytes()),
     }
 }
+
+/// The string with each word capitalised and the rest in lower case. Spaces separate words.
+#[scalar("initcap(str: string) -> string")]
+#[example("initcap('élan VITAL, well-known')" => "Élan Vital, Well-known")]
+fn initcap(text: &str, out: &mut Vec<u8>) {
+    for word in text.split_inclusive(' ') {
+        let Some(first) = word.chars().next() else { continue };
+        let mut capital = first.to_uppercase();
+        // Three Latin digraphs in a row are the upper, title and lower case of one letter.
+        let title = ['ǅ', 'ǈ', 'ǋ', 'ǲ'].into_iter().find(|title| u32::from(*title).abs_diff(first.into()) <= 1);
+        let head: String = capital
+            .next()
+            .map(|upper| title.unwrap_or(upper))
+            .into_iter()
+            .chain(capital.flat_map(char::to_lowercase))
+            .collect();
+        out.extend(head.bytes());
+        // A final sigma depends on the letters before it, so the whole word is lowered.
+        out.extend(word.to_lowercase().bytes().skip(first.to_lowercase().map(char::len_utf8).sum()));
+    }
+}

@@ -1,6 +1,5 @@
 //! Strings put together.
 
-
 use crate::prelude::*;
 
 /// All binary if they all are, and otherwise all strings.
@@ -8,7 +7,8 @@ fn as_strings_or_binaries(call: &Bound, from: usize) -> Result<(DataType, Vec<Ex
     let values = &call.arguments[from..];
     let binary = !values.is_empty() && values.iter().all(|value| *value.data_type() == DataType::Binary);
     let data_type = if binary { DataType::Binary } else { DataType::String };
-    let values = (from..call.arguments.len()).map(|position| call.coerced(position, &data_type)).collect::<Result<_>>()?;
+    let values =
+        (from..call.arguments.len()).map(|position| call.coerced(position, &data_type)).collect::<Result<_>>()?;
     Ok((data_type, values))
 }
 
@@ -22,4 +22,48 @@ fn concat(call: &Bound) -> Result<Expr> {
         Ok(Datum::Bytes(out))
     });
     scalar.arguments(values).never_null().infallible().build()
+}
+
+/// The strings, and the elements of arrays of strings, with `separator` between them. NULLs are left out.
+#[function("concat_ws(separator: string, values...: array<string>|string) -> string")]
+#[example("concat_ws('-', 'a', NULL, array('b', 'c'), 4)" => "a-b-c-4")]
+fn concat_ws(call: &Bound) -> Result<Expr> {
+    // A bare NULL becomes an array, which is left out just as a NULL string is.
+    call.kernel(&JOINED, DataType::String).build()
+}
+
+#[kernel]
+fn joined(separator: &[u8], values: &[Datum], context: &Context, out: &mut Vec<u8>) {
+    let mut before: &[u8] = &[];
+    let mut append = |value: Datum| {
+        if let Datum::Bytes(text) = value {
+            out.extend_from_slice(std::mem::replace(&mut before, separator));
+            out.extend_from_slice(text);
+        }
+    };
+    for (value, data_type) in values.iter().zip(context.types.iter().skip(1)) {
+        match value {
+            Datum::Bytes(array) if data_type.is_nested() => {
+                firesteel_types::nested::items(array).for_each(|item| append(item.as_flat().unwrap_or(Datum::Null)));
+            }
+            _ => append(*value),
+        }
+    }
+}
+
+/// The `n`th of the strings or binaries.
+#[function("elt(n: int, first: any, rest...: any)")]
+#[example("elt(2, 'a', 'b')" => "b", "elt(3, 'a', 'b')" => "error INVALID_ARRAY_INDEX")]
+fn elt(call: &Bound) -> Result<Expr> {
+    let (data_type, mut arguments) = as_strings_or_binaries(call, 1)?;
+    arguments.insert(0, call[0].clone());
+    call.kernel(&NTH, data_type).arguments(arguments).fails_if(call.conf.ansi).build()
+}
+
+#[kernel]
+fn nth<'a>(n: i32, values: &[Datum<'a>], context: &Context) -> Result<Datum<'a>> {
+    match values.get((n as usize).wrapping_sub(1)) {
+        None if context.ansi => bail!("INVALID_ARRAY_INDEX", "The index {n} is not between 1 and {}.", values.len()),
+        value => Ok(value.copied().unwrap_or(Datum::Null)),
+    }
 }

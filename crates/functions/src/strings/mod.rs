@@ -1,6 +1,13 @@
 //! Functions of strings and binaries. Positions count characters in a string and bytes in a binary, from 1.
 
 mod case;
+mod characters;
 mod joining;
+mod padding;
+mod printf;
+mod searching;
+mod sentences;
+mod similarity;
 mod slicing;
+mod trimming;
 pub(crate) mod utf8;

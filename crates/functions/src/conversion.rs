@@ -1,0 +1,14 @@
+//! Casts, written as functions.
+
+use crate::prelude::*;
+
+/// `value`, cast to the type that the function is named after.
+#[function(
+    "boolean | tinyint | smallint | int | bigint | float | double | decimal | string | binary | date | time | \
+     timestamp(value: any)"
+)]
+#[example("int('42'), string(1.50), decimal(2.5)" => "42, 1.50, 3")]
+fn cast(call: &Bound) -> Result<Expr> {
+    let to = crate::binding::signature::concrete_type(call.name).unwrap_or(DataType::Decimal(10, 0));
+    Ok(call.cast(0, &to))
+}

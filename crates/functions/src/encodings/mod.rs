@@ -1,0 +1,6 @@
+//! Between bytes and text.
+
+mod charsets;
+mod radix;
+
+pub(crate) use radix::write_hex;

@@ -1,0 +1,115 @@
+//! Errors on demand, identifiers, and facts about the engine.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use crate::encodings::write_hex;
+use crate::prelude::*;
+
+/// The release of Spark whose answers firesteel gives.
+const SPARK_VERSION: &str = "4.3.0";
+
+#[kernel]
+fn raise(message: Option<&[u8]>) -> Result<Value> {
+    Err(Error::new("USER_RAISED_EXCEPTION", lossy(message.unwrap_or(b"null"))))
+}
+
+/// Raises `USER_RAISED_EXCEPTION` with this message.
+#[function("raise_error(message: string) -> void")]
+#[example("raise_error('no such account')" => "error USER_RAISED_EXCEPTION")]
+fn raise_error(call: &Bound) -> Result<Expr> {
+    call.kernel(&RAISE, DataType::Null).build()
+}
+
+/// NULL if the condition is true, and otherwise an error.
+#[function("assert_true(condition: boolean, message?: string) -> void")]
+#[example("assert_true(2 > 1)" => "NULL", "assert_true(NULL, 'unknown')" => "error USER_RAISED_EXCEPTION")]
+fn assert_true(call: &Bound) -> Result<Expr> {
+    let condition = call[0].pretty_sql();
+    let message = call.arguments.get(1).cloned().unwrap_or_else(|| Expr::string(format!("'{condition}' is not true!")));
+    let text = format!("assert_true({condition}, {})", message.pretty_sql());
+    call.replaced_as(text, call[0].choose(&Expr::null(DataType::Null), &call.invoke("raise_error", &[message])?))
+}
+
+/// A constant that still mentions the call's arguments, so that an aggregate among them counts as one.
+fn fixed_text(call: &Bound, text: String) -> Result<Expr> {
+    let text = Expr::string(text);
+    match call.arguments.first().filter(|argument| !argument.is_foldable()) {
+        Some(argument) => {
+            let never = firesteel_plan::and([Expr::boolean(false), argument.is_null()]);
+            call.replaced_by(never.choose(&text, &text))
+        }
+        None => call.replaced_by(text),
+    }
+}
+
+/// The name of the value's type.
+#[function("typeof(value: any) -> string")]
+#[example("typeof(1.50)" => "decimal(3,2)")]
+fn type_of(call: &Bound) -> Result<Expr> {
+    fixed_text(call, call[0].data_type().to_string())
+}
+
+/// The string's collation. Strings are always compared by their bytes.
+#[function("collation(str: exact string) -> string")]
+#[example("collation('a')" => "SYSTEM.BUILTIN.UTF8_BINARY")]
+fn collation(call: &Bound) -> Result<Expr> {
+    fixed_text(call, "SYSTEM.BUILTIN.UTF8_BINARY".into())
+}
+
+/// The string itself. The only collation is `UTF8_BINARY`.
+#[function("collate(str: exact string, collation: exact string) -> string")]
+#[example("collate('a', 'utf8_binary')" => "a", "collate('a', 'unicode')" => "error UNSUPPORTED_FEATURE")]
+fn collate(call: &Bound) -> Result<Expr> {
+    match call.constant(1)?.as_str() {
+        Some(name) if name.eq_ignore_ascii_case("UTF8_BINARY") => call.replaced_by(call[0].clone()),
+        _ => Err(Error::unsupported("collations other than UTF8_BINARY")),
+    }
+}
+
+/// The release of Spark that firesteel follows, and then firesteel's own.
+#[function("version() -> string")]
+#[example("version() LIKE '4.%'" => "true")]
+fn version(call: &Bound) -> Result<Expr> {
+    fixed_text(call, format!("{SPARK_VERSION} firesteel-{}", env!("CARGO_PKG_VERSION")))
+}
+
+/// The name of the user who runs the process.
+#[function("current_user, session_user, user() -> string")]
+#[example("current_user() IS NOT NULL" => "true")]
+fn current_user(call: &Bound) -> Result<Expr> {
+    let name = ["SPARK_USER", "USER", "USERNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
+    fixed_text(call, name.unwrap_or_else(|| "unknown".into()))
+}
+
+/// A random UUID, of version 4.
+#[function("uuid() -> string")]
+#[example("length(uuid()), uuid() = uuid()" => "36, false")]
+fn uuid(call: &Bound) -> Result<Expr> {
+    let scalar = call.closure(DataType::String, |_, out| {
+        // Two keyed hashes, since the generator behind `rand` has only 64 bits of state.
+        let half = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ());
+        let mut bytes = (u128::from(half()) << 64 | u128::from(half())).to_be_bytes();
+        (bytes[6], bytes[8]) = (bytes[6] & 0x0F | 0x40, bytes[8] & 0x3F | 0x80);
+        write_hex(&bytes, out);
+        out.make_ascii_lowercase();
+        [8, 13, 18, 23].into_iter().for_each(|at| out.insert(at, b'-'));
+        Ok(Datum::Bytes(out))
+    });
+    scalar.never_null().infallible().nondeterministic().build()
+}
+
+/// A number that no other row gets. The numbers rise in the order in which rows are computed.
+#[function("monotonically_increasing_id() -> bigint")]
+#[example("count(DISTINCT n) FROM (SELECT monotonically_increasing_id() n FROM range(5))" => "5")]
+fn monotonically_increasing_id(call: &Bound) -> Result<Expr> {
+    let next = AtomicI64::new(0);
+    let scalar = call.closure(DataType::Long, move |_, _| Ok(Datum::Int(next.fetch_add(1, Ordering::Relaxed))));
+    scalar.never_null().infallible().nondeterministic().build()
+}
+
+/// Always 0: the rows of one process are one partition.
+#[function("SPARK_PARTITION_ID() -> int")]
+#[example("spark_partition_id()" => "0")]
+fn spark_partition_id(call: &Bound) -> Result<Expr> {
+    call.replaced_by(Expr::int(0))
+}
