@@ -1,8 +1,19 @@
 //! Catalyst's analyzer: syntax to a resolved, checked plan.
 #![forbid(unsafe_code)]
 
+mod analyzer;
 pub mod catalog;
+mod check;
+mod coercion;
+mod columns;
 mod errors;
+mod expressions;
 pub mod parser;
+mod rules;
+mod scope;
+mod select_block;
+mod store_assignment;
 
+pub use analyzer::{Analyzer, ExtendedRule, Parameters};
 pub use catalog::{Catalog, SessionCatalog};
+pub use rules::rules;

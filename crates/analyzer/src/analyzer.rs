@@ -1,0 +1,71 @@
+//! The analyzer's entry points.
+
+use std::sync::Arc;
+
+use firesteel_plan::{Expr, Name, Plan, RuleContext};
+use firesteel_types::{DataType, Result, Value, bail};
+
+use crate::catalog::TableDefinition;
+use crate::columns::Columns;
+use crate::parser::Insert;
+use crate::scope::Scope;
+use crate::{Catalog, check, store_assignment};
+
+/// Resolves and checks the plans of one statement.
+#[derive(Clone)]
+pub struct Analyzer {
+    pub catalog: Arc<Catalog>,
+    pub context: Arc<RuleContext>,
+    pub parameters: Arc<Parameters>,
+    /// They run last in the Resolution batch.
+    pub extended_rules: Vec<ExtendedRule>,
+}
+
+/// What the statement's markers stand for. Each is a literal or a `Parameter`.
+#[derive(Clone, Debug, Default)]
+pub struct Parameters {
+    pub named: Vec<(Name, Expr)>,
+    pub positional: Vec<Expr>,
+}
+
+type ApplyRule = dyn Fn(&Plan, &RuleContext) -> Result<Option<Plan>> + Send + Sync;
+
+/// A resolution rule from outside. It is offered each node once the node's children are resolved.
+#[derive(Clone)]
+pub struct ExtendedRule {
+    pub name: &'static str,
+    pub apply: Arc<ApplyRule>,
+}
+
+impl Analyzer {
+    pub fn new(catalog: Arc<Catalog>, context: Arc<RuleContext>) -> Self {
+        Self { catalog, context, parameters: Arc::default(), extended_rules: Vec::new() }
+    }
+
+    /// The resolved and checked form of an unresolved plan. Its leaves get fresh ids.
+    pub fn analyze(&self, plan: &Plan) -> Result<Plan> {
+        Scope::new(self).analyze(plan)
+    }
+
+    /// Resolves `expr` over the columns of an analyzed plan.
+    pub fn resolve_expression(&self, expr: &Expr, over: &Plan) -> Result<Expr> {
+        let resolved = Scope::new(self).resolve_expression(expr, &Columns::of([over]))?;
+        check::casts(&resolved)?;
+        Ok(resolved)
+    }
+
+    /// The value and type of an expression over constants and variables.
+    pub fn evaluate(&self, expr: &Expr) -> Result<(Value, DataType)> {
+        let resolved = self.resolve_expression(expr, &Plan::one_row())?;
+        let resolved = resolved.unaliased();
+        if !resolved.is_foldable() {
+            bail!("NOT_A_CONSTANT_STRING.NOT_CONSTANT", "{} is not a constant.", resolved.pretty_sql());
+        }
+        Ok((firesteel_eval::fold(resolved)?, resolved.data_type().clone()))
+    }
+
+    /// The rows that an `INSERT` writes, with the table's columns in the table's order.
+    pub fn analyze_insert(&self, insert: &Insert, table: &TableDefinition) -> Result<Plan> {
+        store_assignment::analyze_insert(insert, table, &Scope::new(self))
+    }
+}

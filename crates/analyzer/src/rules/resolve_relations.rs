@@ -1,0 +1,105 @@
+//! A name in `FROM` is the innermost CTE, then a temporary view, and then a table or view of a database.
+
+use std::sync::Arc;
+
+use firesteel_plan::table::TableRef;
+use firesteel_plan::{Attribute, Name, Patterns, Plan, PlanKind, with_stack};
+use firesteel_types::coercion::{can_up_cast, without_char_lengths};
+use firesteel_types::{Result, StructField, bail};
+
+use super::AnalyzerRule;
+use super::cte_substitution::invalid_recursion;
+use crate::catalog::{CatalogEntry, CatalogTable, TableIdentifier, View};
+use crate::columns::visible;
+use crate::errors::quoted;
+use crate::scope::{Cte, CteState, Scope};
+
+pub const RESOLVE_RELATIONS: AnalyzerRule = AnalyzerRule::whole("ResolveRelations", Patterns::UNRESOLVED_PLAN, resolve)
+    .summary("Looks up each name in `FROM`: a CTE, a view or a table.")
+    .required();
+
+const MAX_VIEW_DEPTH: usize = 100;
+
+fn resolve(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
+    let PlanKind::UnresolvedRelation(name) = plan.kind() else { return Ok(None) };
+    if let [only] = &name[..]
+        && let Some(cte) = scope.ctes.iter().rfind(|cte| scope.conf.same_name(&cte.name, only))
+    {
+        return Ok(Some(read_cte(cte, scope)?.wrap(PlanKind::SubqueryAlias([cte.name.clone()].into()))));
+    }
+    let Ok((id, entry)) = scope.catalog().lookup_in(name, &scope.database, scope.sees_temporary) else {
+        return Ok(None);
+    };
+    let parts: Arc<[Name]> = id.parts().into();
+    let relation = match entry {
+        CatalogEntry::Table(table) => read_table(parts.join(".").into(), table, scope),
+        CatalogEntry::View(view) => read_view(id, view, scope).map_err(|error| error.without_span())?,
+    };
+    Ok(Some(relation.wrap(PlanKind::SubqueryAlias(parts))))
+}
+
+fn read_cte(cte: &Cte, scope: &Scope) -> Result<Plan> {
+    Ok(Plan::leaf(match &cte.state {
+        CteState::Defined(output) => {
+            PlanKind::CteRef { id: cte.id, name: cte.name.clone(), output: scope.renew(output) }
+        }
+        CteState::Looping(output) => PlanKind::UnionLoopRef { id: cte.id, output: scope.renew(output) },
+        CteState::Pending => return Err(invalid_recursion(&cte.name)),
+    }))
+}
+
+fn read_table(name: Name, table: &CatalogTable, scope: &Scope) -> Plan {
+    let column = |field: &StructField| {
+        Attribute::new(scope.next_id(), field.name.clone(), without_char_lengths(&field.data_type), field.nullable)
+    };
+    let output: Vec<_> = table.data.schema().iter().map(column).collect();
+    Plan::leaf(PlanKind::Relation {
+        name,
+        table: TableRef(table.data.clone()),
+        columns: (0..output.len()).collect(),
+        output,
+    })
+}
+
+fn read_view(id: &TableIdentifier, view: &View, scope: &Scope) -> Result<Plan> {
+    if scope.expanding.contains(id) {
+        bail!("RECURSIVE_VIEW", "The view {id} reads itself.");
+    }
+    if scope.expanding.len() >= MAX_VIEW_DEPTH {
+        bail!("VIEW_EXCEED_MAX_NESTED_DEPTH", "The view {id} is nested more than {MAX_VIEW_DEPTH} deep.");
+    }
+    let mut inner = scope.of_definition(id);
+    inner.conf = view.conf.clone().unwrap_or(inner.conf);
+    inner.database = view.database.clone().unwrap_or(inner.database);
+    let query = visible(&with_stack(|| inner.resolve(&view.plan))?);
+    let query = match &view.query_columns {
+        Some(columns) => as_created(id, &query, columns, &inner)?,
+        None => query,
+    };
+    if view.column_names.is_empty() {
+        return Ok(query);
+    }
+    scope.settle(query.wrap(PlanKind::UnresolvedColumnAliases(view.column_names.clone())))
+}
+
+/// The columns that the view's query had when the view was made, with the types that they had then.
+fn as_created(id: &TableIdentifier, query: &Plan, columns: &[StructField], scope: &Scope) -> Result<Plan> {
+    let is_same = |(now, then): (&Attribute, &StructField)| now.name == then.name && now.data_type == then.data_type;
+    if query.output().len() == columns.len() && query.output().iter().zip(columns).all(is_same) {
+        return Ok(query.clone());
+    }
+    let mut unused: Vec<_> = query.output().iter().collect();
+    let mut list = Vec::new();
+    for then in columns {
+        let name = quoted(&[&then.name]);
+        let Some(position) = unused.iter().position(|now| scope.conf.same_name(&now.name, &then.name)) else {
+            bail!("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", "The query of the view {id} no longer has the column {name}.");
+        };
+        let (now, to) = (unused.remove(position), &then.data_type);
+        if now.data_type != *to && !can_up_cast(&now.data_type, to) {
+            bail!("CANNOT_UP_CAST_DATATYPE", "The column {name} of the view {id} is now {}, not {to}.", now.data_type);
+        }
+        list.push(scope.named(&now.expr().cast(to, &scope.conf)));
+    }
+    Ok(query.project(list))
+}

@@ -1,0 +1,31 @@
+//! The `(a, b)` of `t(a, b)` renames columns by position. Beyond an alias or a `DISTINCT`, hidden join keys are gone.
+
+use firesteel_plan::{Patterns, Plan, PlanKind, TreeNode};
+use firesteel_types::{Result, bail};
+
+use super::AnalyzerRule;
+use crate::columns::{has_hidden, visible};
+use crate::scope::Scope;
+
+pub const RESOLVE_SUBQUERY_COLUMN_ALIASES: AnalyzerRule =
+    AnalyzerRule::whole("ResolveSubqueryColumnAliases", Patterns::UNRESOLVED_PLAN.or(Patterns::PROJECT), resolve)
+        .summary("Renames a relation's columns, and ends the reach of the keys that a `USING` join hid.")
+        .required();
+
+fn resolve(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
+    match plan.parts() {
+        (PlanKind::UnresolvedColumnAliases(names), [input]) => {
+            let input = visible(input);
+            let (given, columns) = (names.len(), input.output());
+            if given != columns.len() {
+                bail!("ASSIGNMENT_ARITY_MISMATCH", "{given} names were given for {} columns.", columns.len());
+            }
+            let list = columns.iter().zip(names).map(|(column, name)| scope.alias(&column.expr(), name.clone()));
+            Ok(Some(input.project(list.collect())))
+        }
+        (PlanKind::SubqueryAlias(_) | PlanKind::Distinct, [input]) if has_hidden(input) => {
+            Ok(Some(plan.with_children(vec![visible(input)])))
+        }
+        _ => Ok(None),
+    }
+}
