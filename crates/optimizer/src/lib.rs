@@ -55,6 +55,7 @@ const OPERATOR_OPTIMIZATION: RuleBatch<Plan> = fixed_point(
         PUSH_PREDICATE_THROUGH_GENERATE,
         PUSH_DOWN_PREDICATE,
         SAMPLE_PUSH_DOWN,
+        OUTER_JOIN_TO_ANTI_JOIN,
         SET_OPERATION_PUSH_DOWN,
         finish::COMBINE_UNIONS,
         PROJECT_COLLAPSING,
@@ -69,7 +70,7 @@ const OPERATOR_OPTIMIZATION: RuleBatch<Plan> = fixed_point(
 pub const BATCHES: &[RuleBatch<Plan>] = &[
     once("Inline CTE", &[INLINE_CTE]),
     finish::FINISH_ANALYSIS,
-    once("Subquery", &[REWRITE_SUBQUERIES]),
+    once("Subquery", &[REWRITE_SUBQUERIES, MERGE_SCALAR_SUBQUERIES]),
     once("Decimal Optimizations", &[DECIMAL_AGGREGATES]),
     OPERATOR_OPTIMIZATION,
     once(
@@ -77,8 +78,12 @@ pub const BATCHES: &[RuleBatch<Plan>] = &[
         &[PUSH_EXTRA_PREDICATE_THROUGH_JOIN, INFER_FILTERS_FROM_CONSTRAINTS, PUSH_PREDICATES_THROUGH_CTE],
     ),
     OPERATOR_OPTIMIZATION,
-    once("Distinct Aggregate Rewrite", &[REWRITE_DISTINCT_AGGREGATES]),
-    once("Join Reorder", &[COST_BASED_JOIN_REORDER]),
+    once("Aggregate Rewrite", &[REWRITE_DISTINCT_AGGREGATES, REMOVE_REDUNDANT_AGGREGATES, SHARE_REPEATED_AGGREGATES]),
+    once("Join Reorder", &[COST_BASED_JOIN_REORDER, COLUMN_PRUNING]),
+    once(
+        "Aggregate Placement",
+        &[ROLL_UP_FROM_FINEST_LEVEL, PUSH_AGGREGATE_THROUGH_JOIN, REMOVE_DETERMINED_GROUPING_KEYS, TOP_K_PUSH_DOWN],
+    ),
     once(
         "Finish Optimization",
         &[

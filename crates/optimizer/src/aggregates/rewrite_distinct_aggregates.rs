@@ -9,6 +9,7 @@ use itertools::Itertools;
 use crate::algebra::aggregation::*;
 use crate::algebra::columns::{Extracted, append, new_column, references};
 use crate::algebra::predicates::is_null;
+use crate::algebra::states::{any_value, count_rows};
 use crate::algebra::uniqueness::is_unique;
 
 pub const REWRITE_DISTINCT_AGGREGATES: Rule<Plan> =
@@ -35,7 +36,7 @@ fn rewrite(plan: &Plan, context: &RuleContext) -> Result<Option<Plan>> {
             let mut partials = Extracted::default();
             let results = replace_calls(&results, &mut |call| match call.distinct {
                 true => AggregateCall { distinct: false, ..call }.expr(),
-                false => call.in_two_levels(&mut partials, context),
+                false => call.merging(&call.partial_states(&mut partials, context), None),
             });
             let finer = keys.iter().cloned().chain(references(columns)).unique().collect();
             group_by(&input, finer, partials.items).aggregate(keys.clone(), results)

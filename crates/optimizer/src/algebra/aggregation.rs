@@ -1,11 +1,11 @@
-//! Taking aggregates apart, and computing them in two levels.
+//! Taking aggregates apart.
 
 use std::sync::Arc;
 
-use firesteel_plan::function::{AggregateFunction, AggregateRole, AggregateState, Signature};
+use firesteel_plan::function::{AggregateFunction, AggregateRole, AggregateState};
 use firesteel_plan::*;
 use firesteel_runtime::fold::Fold;
-use firesteel_types::{DataType, MAX_PRECISION, Result};
+use firesteel_types::Result;
 
 use super::columns::Extracted;
 
@@ -48,86 +48,6 @@ impl<'a> AggregateCall<'a> {
         self.function.role != AggregateRole::OrderSensitive
             && self.function.states.iter().all(|state| !matches!(state.fold, Fold::Opaque(_) | Fold::Any))
     }
-
-    /// Whether [`Self::in_two_levels`] applies.
-    pub fn is_decomposable(self) -> bool {
-        let merges = |state: &AggregateState| !matches!(state.fold, Fold::Opaque(_) | Fold::SquaredDeviations);
-        !self.distinct && self.function.role != AggregateRole::OrderSensitive && self.function.states.iter().all(merges)
-    }
-
-    /// The call that gives the same result from the states of finer groups, whose calls it adds to `partials`.
-    pub fn in_two_levels(self, partials: &mut Extracted, context: &RuleContext) -> Expr {
-        let (mut columns, mut states, mut finished) = (Vec::new(), Vec::new(), Vec::new());
-        for (at, state) in self.function.states.iter().enumerate() {
-            let inputs: Vec<_> = state.inputs.iter().map(|input| input.instantiate(self.arguments)).collect();
-            let partial = fold_call(&state.fold, &inputs, &state.data_type, self.filter);
-            let column = partials.column(&partial, fold_name(&state.fold), context);
-            let (fold, data_type) = match state.fold {
-                Fold::Count => (Fold::Sum, DataType::Decimal(MAX_PRECISION, 0)),
-                _ => (state.fold.clone(), state.data_type.clone()),
-            };
-            let mut merged = Expr::bound(at, data_type.clone(), true);
-            if state.fold == Fold::Count {
-                let total = merged.wrap(ExprKind::CheckOverflow(DataType::Long, EvalMode::Legacy));
-                merged = Expr::new(ExprKind::Coalesce, vec![total, Expr::long(0)]);
-            }
-            states.push(AggregateState {
-                fold,
-                inputs: vec![Expr::bound(at, state.data_type.clone(), true)],
-                data_type,
-            });
-            finished.push(merged);
-            columns.push(column.expr());
-        }
-        let signature = self.function.signature.clone();
-        let function = Arc::new(AggregateFunction {
-            signature: Signature { name: format!("merge_{}", signature.name).into(), alias_of: None, ..signature },
-            nullable: self.function.nullable,
-            states,
-            finish: self.function.finish.instantiate(&finished),
-            role: AggregateRole::Plain,
-        });
-        AggregateCall { function: &function, distinct: false, arguments: &columns, filter: None }.expr()
-    }
-}
-
-fn fold_name(fold: &Fold) -> &'static str {
-    match fold {
-        Fold::Count => "count",
-        Fold::Sum => "exact_sum",
-        Fold::Min => "min",
-        Fold::Max => "max",
-        _ => "any_value",
-    }
-}
-
-/// A call whose result is one state as it stands.
-fn fold_call(fold: &Fold, arguments: &[Expr], data_type: &DataType, filter: Option<&Expr>) -> Expr {
-    let inputs = arguments.iter().enumerate().map(|(at, value)| Expr::bound(at, value.data_type().clone(), true));
-    let nullable = *fold != Fold::Count;
-    let function = Arc::new(AggregateFunction {
-        signature: Signature {
-            name: fold_name(fold).into(),
-            alias_of: None,
-            data_type: data_type.clone(),
-            variant: "state".into(),
-        },
-        nullable,
-        states: vec![AggregateState { fold: fold.clone(), inputs: inputs.collect(), data_type: data_type.clone() }],
-        finish: Expr::bound(0, data_type.clone(), nullable),
-        role: if nullable { AggregateRole::Plain } else { AggregateRole::Count },
-    });
-    AggregateCall { function: &function, distinct: false, arguments, filter }.expr()
-}
-
-/// Any one `value` that is not NULL, among the rows that pass `filter`.
-pub fn any_value(value: &Expr, filter: Option<&Expr>) -> Expr {
-    fold_call(&Fold::Any, std::slice::from_ref(value), value.data_type(), filter)
-}
-
-/// `count(*)`.
-pub fn count_rows() -> Expr {
-    fold_call(&Fold::Count, &[], &DataType::Long, None)
 }
 
 /// Each aggregate call in an `Aggregate`'s results.

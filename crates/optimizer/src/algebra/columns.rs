@@ -1,6 +1,7 @@
 //! Naming, renaming and replacing columns.
 
 use firesteel_plan::*;
+use firesteel_types::DataType;
 use rustc_hash::FxHashMap;
 
 /// A reference to each column.
@@ -50,6 +51,11 @@ pub fn rename(plan: &Plan, columns: &[Attribute]) -> Plan {
 pub fn is_trivial(value: &Expr) -> bool {
     use ExprKind::*;
     matches!(value.kind(), Attribute(_) | Literal(..) | Parameter(..) | SubqueryResult(..))
+}
+
+/// Whether values that are equal are also the same. `0.0` and `-0.0` are not, nor maps in different orders.
+pub fn has_one_form(value: &Expr) -> bool {
+    !value.data_type().exists(&|inner| inner.is_floating() || matches!(inner, DataType::Map(..)))
 }
 
 /// Rewrites each of a node's own expressions, at its root.

@@ -74,3 +74,23 @@ pub fn is_self_contained(plan: &Plan) -> bool {
 pub fn read_definition(id: ExprId, name: &str, columns: Vec<Attribute>) -> Plan {
     Plan::leaf(PlanKind::CteRef { id, name: name.into(), output: columns })
 }
+
+/// Rewrites each definition in turn, and then the query. `rewrite` may add definitions for its result to read.
+pub fn rewrite_defining(
+    root: &Plan,
+    rewrite: &mut dyn FnMut(&Plan, &mut Definitions) -> Result<Option<Plan>>,
+) -> Result<Option<Plan>> {
+    let ((old, query), mut definitions, mut changed) = (split_definitions(root), Vec::new(), false);
+    for (id, definition) in old {
+        let new = rewrite(&definition, &mut definitions)?;
+        changed |= new.is_some();
+        definitions.push((id, new.unwrap_or(definition)));
+    }
+    let new = rewrite(&query, &mut definitions)?;
+    Ok((changed || new.is_some()).then(|| with_definitions(definitions, new.unwrap_or(query))))
+}
+
+/// Reads the definition `id`, which is `definition`, under new ids.
+pub fn read_afresh(id: ExprId, name: &str, definition: &Plan, context: &RuleContext) -> Plan {
+    read_definition(id, name, definition.output().iter().map(|column| column.with_id(context.ids.next())).collect())
+}

@@ -6,5 +6,6 @@ pub mod definitions;
 pub mod fresh;
 pub mod predicates;
 pub mod row_counts;
+pub mod states;
 pub mod uniqueness;
 pub mod windows;

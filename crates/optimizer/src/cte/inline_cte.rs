@@ -86,11 +86,11 @@ impl Inliner<'_> {
     }
 }
 
-/// Whether computing it again costs about as much as reading a stored copy.
+/// Whether rows only stream through it. Then storing them saves little, and would keep its readers' filters out.
 fn is_cheap(definition: &Plan) -> bool {
     let streams = |node: &Plan| {
         node.children().is_empty()
-            || matches!(node.kind(), K::Project(_) | K::Filter(_) | K::SubqueryAlias(_) | K::Union)
+            || matches!(node.kind(), K::Project(_) | K::Filter(_) | K::SubqueryAlias(_) | K::Union | K::Join { .. })
     };
     definition.is_deterministic()
         && !definition.contains(Patterns::SUBQUERY)

@@ -2,9 +2,10 @@
 //! and one order for a map's entries. A float grouping key is normalized too, because it is part of the answer.
 
 use firesteel_plan::{ExprKind as K, *};
-use firesteel_types::{DataType, Result};
+use firesteel_types::Result;
 
 use crate::algebra::aggregation::replace_keys;
+use crate::algebra::columns::has_one_form;
 
 const PATTERNS: Patterns =
     Patterns::COMPARISON.or(Patterns::IN).or(Patterns::SORT_ORDER).or(Patterns::WINDOW_EXPRESSION);
@@ -30,8 +31,7 @@ fn normalize_operator(plan: &Plan, _: &RuleContext) -> Result<Option<Plan>> {
 }
 
 fn has_many_forms(value: &Expr) -> bool {
-    *value.kind() != K::NormalizeNaNAndZero
-        && value.data_type().exists(&|inner| inner.is_floating() || matches!(inner, DataType::Map(..)))
+    *value.kind() != K::NormalizeNaNAndZero && !has_one_form(value)
 }
 
 fn normalize_operands(expr: &Expr) -> Option<Expr> {

@@ -9,6 +9,7 @@ mod project_collapsing;
 mod propagate_empty_relation;
 mod set_operation_push_down;
 mod simplify_filters;
+mod top_k_push_down;
 
 pub use column_pruning::{COLUMN_PRUNING, NARROW_BUFFERED_INPUTS};
 pub use combine_limits::COMBINE_LIMITS;
@@ -19,3 +20,4 @@ pub use project_collapsing::PROJECT_COLLAPSING;
 pub use propagate_empty_relation::PROPAGATE_EMPTY_RELATION;
 pub use set_operation_push_down::SET_OPERATION_PUSH_DOWN;
 pub use simplify_filters::SIMPLIFY_FILTERS;
+pub use top_k_push_down::TOP_K_PUSH_DOWN;

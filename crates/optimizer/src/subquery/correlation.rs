@@ -3,9 +3,10 @@
 use firesteel_plan::{PlanKind as K, *};
 use firesteel_types::Result;
 
-use crate::algebra::aggregation::{AggregateCall, count_rows, group_by, split_results};
+use crate::algebra::aggregation::{AggregateCall, group_by, split_results};
 use crate::algebra::columns::{Substitution, new_column};
 use crate::algebra::predicates::{filtered, is_null};
+use crate::algebra::states::count_rows;
 use crate::algebra::windows::row_number;
 
 pub fn is_correlated(tree: &impl TreeNode) -> bool {

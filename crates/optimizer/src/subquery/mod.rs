@@ -3,6 +3,7 @@
 
 mod correlation;
 mod domain;
+mod merge_scalar_subqueries;
 mod outer;
 mod pull_up;
 mod restore_scalar_subqueries;
@@ -10,6 +11,7 @@ mod single_row;
 
 use firesteel_plan::{ExprKind as E, PlanKind as K, *};
 use firesteel_types::{Error, Result};
+pub use merge_scalar_subqueries::MERGE_SCALAR_SUBQUERIES;
 use outer::Outer;
 pub use restore_scalar_subqueries::RESTORE_SCALAR_SUBQUERIES;
 
@@ -30,19 +32,12 @@ pub const REWRITE_SUBQUERIES: Rule<Plan> = Rule::whole("RewriteSubqueries", PATT
     .required();
 
 fn rewrite(plan: &Plan, context: &RuleContext) -> Result<Option<Plan>> {
-    let (definitions, query) = split_definitions(plan);
-    let mut rewriter = Rewriter { context, definitions: Vec::new() };
-    for (id, definition) in definitions {
-        let definition = rewriter.plan(&definition)?;
-        rewriter.definitions.push((id, definition));
-    }
-    let query = rewriter.plan(&query)?;
-    Ok(Some(with_definitions(rewriter.definitions, query)))
+    rewrite_defining(plan, &mut |plan, definitions| Rewriter { context, definitions }.plan(plan).map(Some))
 }
 
 struct Rewriter<'a> {
     context: &'a RuleContext,
-    definitions: Definitions,
+    definitions: &'a mut Definitions,
 }
 
 impl<'a> Rewriter<'a> {
