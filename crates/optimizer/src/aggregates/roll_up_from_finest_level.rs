@@ -22,7 +22,7 @@ fn roll_up_all(root: &Plan, context: &RuleContext) -> Result<Option<Plan>> {
     let estimator = Estimator::of(root);
     rewrite_defining(root, &mut |plan, definitions| {
         plan.transform_up(Patterns::EXPAND, &mut |node| {
-            let sets = GroupingSets::of(node).filter(|sets| estimator.rows(sets.input) >= MIN_ROWS_TO_RESTRUCTURE);
+            let sets = GroupingSets::of(node).filter(|sets| sets.is_worthwhile(&estimator));
             Ok(sets.map(|sets| sets.roll_up(node.output(), definitions, context)))
         })
     })
@@ -68,6 +68,14 @@ impl<'a> GroupingSets<'a> {
         let first = copies.first().filter(|_| applies)?;
         let results = replace_calls(results, &mut |call| first.apply(&call.expr()));
         Some(Self { input, keys: columns_of(keys), sets, results })
+    }
+
+    /// The finest level must be one of the sets, or else have far fewer groups than there are rows.
+    fn is_worthwhile(&self, estimator: &Estimator) -> bool {
+        let (rows, columns) = (estimator.rows(self.input), columns_of(self.sets.iter().flatten()));
+        rows >= MIN_ROWS_TO_RESTRUCTURE
+            && (self.sets.iter().any(|set| columns_of(set).len() == columns.len())
+                || estimator.groups(self.input, &references(&columns)) < rows / 2.0)
     }
 
     fn roll_up(&self, output: &[Attribute], definitions: &mut Definitions, context: &RuleContext) -> Plan {
