@@ -261,3 +261,54 @@ impl JoinTable {
         payloads + 8 * self.words.len() + 4 * self.offsets.len() + self.matched.len()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::Batch;
+
+    fn column(keys: &[Option<i64>]) -> Vector {
+        let nulls: Vec<_> = keys.iter().map(|key| u8::from(key.is_none())).collect();
+        Vector::new(keys.iter().map(|key| key.unwrap_or(7)).collect::<Vec<_>>(), Some(nulls.into()))
+    }
+
+    fn table(keys: &[Option<i64>], null_safe: bool) -> JoinTable {
+        let columns = vec![column(keys)];
+        let pages = Pages { facts: vec![Facts::measure(&columns[0])], batches: vec![Batch::new(columns, keys.len())] };
+        let usage = JoinUse { keys: &[(0, null_safe)], payload: &[true], merged: false, marked: false, existence: false };
+        JoinTable::build(&pages, usage, &Workers::new(1)).unwrap()
+    }
+
+    #[test]
+    fn the_index_suits_the_keys() {
+        let kind = |keys: &[i64]| table(&keys.iter().copied().map(Some).collect::<Vec<_>>(), false).kind;
+        assert_eq!(kind(&[6, 4, 5]), IndexKind::Contiguous);
+        assert_eq!(kind(&[4, 900]), IndexKind::Dense { unique: true });
+        assert_eq!(kind(&[4, 5, 4]), IndexKind::Dense { unique: false });
+        assert_eq!(kind(&[i64::MIN, i64::MAX]), IndexKind::Hash);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_candidates_hold_every_match(
+            built in prop::collection::vec(prop::option::weighted(0.9, -20i64..20), 0..60),
+            stride in prop::sample::select(vec![1, 37, 1 << 40]),
+            null_safe: bool,
+        ) {
+            let built: Vec<_> = built.into_iter().map(|key| key.map(|key| key * stride)).collect();
+            let probes: Vec<_> = (-22..22).map(|key| Some(key * stride)).chain([None]).collect();
+            let table = table(&built, null_safe);
+            let stored = table.columns[0].as_ref().unwrap();
+            for (probe, (start, end)) in probes.iter().zip(table.candidates(&[column(&probes)], &[null_safe], probes.len())) {
+                let equal = |row: &u32| (!stored.is_null(*row as usize)).then(|| stored.get(*row as usize).i64()) == *probe;
+                let expected = built.iter().filter(|key| *key == probe && (null_safe || key.is_some())).count();
+                prop_assert_eq!((start..end).filter(equal).count(), expected);
+                prop_assert!(table.kind == IndexKind::Hash || (end - start) as usize == expected);
+            }
+        }
+    }
+}

@@ -7,6 +7,8 @@ mod layout;
 mod merge;
 mod row;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use directory::{Directory, TAG_MASK, TAG_SHIFT};
 pub use layout::{DenseKey, Field, GroupLayout, Grouping, State};
