@@ -277,7 +277,8 @@ mod tests {
     fn table(keys: &[Option<i64>], null_safe: bool) -> JoinTable {
         let columns = vec![column(keys)];
         let pages = Pages { facts: vec![Facts::measure(&columns[0])], batches: vec![Batch::new(columns, keys.len())] };
-        let usage = JoinUse { keys: &[(0, null_safe)], payload: &[true], merged: false, marked: false, existence: false };
+        let usage =
+            JoinUse { keys: &[(0, null_safe)], payload: &[true], merged: false, marked: false, existence: false };
         JoinTable::build(&pages, usage, &Workers::new(1)).unwrap()
     }
 

@@ -7,14 +7,17 @@ use crate::{MemoryBudget, Vector, Width, Workers};
 
 /// Each key's sum and count, with the keys shared out between two tables. `None` is NULL.
 fn grouped(grouping: Grouping, dense: &[DenseKey], keys: &[Option<i64>]) -> BTreeMap<Option<i64>, (i64, i64)> {
-    let states = vec![State::new(Fold::Sum, Width::I64, false, false), State::new(Fold::Count, Width::I64, false, false)];
+    let states =
+        vec![State::new(Fold::Sum, Width::I64, false, false), State::new(Fold::Count, Width::I64, false, false)];
     let layout = Arc::new(GroupLayout::new(grouping, &[(Width::I64, true)], states));
     let table = |keys: &[Option<i64>]| {
         let mut table = GroupTable::new(layout.clone(), dense, 4, MemoryBudget::new(usize::MAX).reservation()).unwrap();
         for keys in keys.chunks(1000) {
             let nulls: Vec<_> = keys.iter().map(|key| u8::from(key.is_none())).collect();
             let values = Vector::new(keys.iter().map(|key| key.unwrap_or(99)).collect::<Vec<_>>(), None);
-            table.update(&[values.clone().with_nulls(Some(nulls.into()))], &[vec![values], vec![]], keys.len()).unwrap();
+            table
+                .update(&[values.clone().with_nulls(Some(nulls.into()))], &[vec![values], vec![]], keys.len())
+                .unwrap();
         }
         table
     };
@@ -34,7 +37,10 @@ fn an_array_and_a_hash_table_give_the_same_groups() {
     let keys = [Some(-2), None, Some(0), Some(-2), None, Some(-2)];
     let expected = BTreeMap::from([(None, (198, 2)), (Some(-2), (-6, 3)), (Some(0), (0, 1))]);
     assert_eq!(grouped(Grouping::Hash, &[], &keys), expected);
-    assert_eq!(grouped(Grouping::Dense, &[DenseKey { low: -2, values: 3, stride: 1, nullable: true }], &keys), expected);
+    assert_eq!(
+        grouped(Grouping::Dense, &[DenseKey { low: -2, values: 3, stride: 1, nullable: true }], &keys),
+        expected
+    );
 }
 
 #[test]
