@@ -22,6 +22,7 @@ mod tests;
 
 use std::sync::Arc;
 
+pub use arithmetic::rounded_ratio;
 use firesteel_plan::function::Kernel;
 use firesteel_plan::{Cast, Expr, ExprKind};
 use firesteel_runtime::Vector;

@@ -10,7 +10,7 @@ mod pattern;
 mod temporal;
 
 pub use options::{Options, ParseMode};
-pub use pattern::{Parsed, Pattern};
+pub use pattern::{MONTHS, Parsed, Pattern, WEEKDAYS};
 pub use temporal::TemporalFormats;
 
 /// Appends `text`.

@@ -74,6 +74,11 @@ impl DecimalArithmetic {
     }
 }
 
+/// `a * b / divisor`, rounded half away from zero. `None` if the divisor is zero or the result overflows.
+pub fn rounded_ratio(a: i128, b: i128, divisor: i128) -> Option<i128> {
+    rounded_quotient(i256::from_i128(a).wrapping_mul(i256::from_i128(b)), i256::from_i128(divisor))?.to_i128()
+}
+
 fn rounded_quotient(dividend: i256, divisor: i256) -> Option<i256> {
     let quotient = dividend.checked_div(divisor)?;
     let remainder = dividend.wrapping_sub(quotient.wrapping_mul(divisor)).wrapping_abs();

@@ -1,10 +1,10 @@
 //! Casts of ANSI intervals. As a number, an interval counts its last field.
 
-use arrow::datatypes::i256;
 use firesteel_types::datetime::MICROS_PER_SECOND;
 use firesteel_types::{DataType, Datum, Result, pow10};
 
 use super::Conversion;
+use crate::rounded_ratio;
 
 /// The months or microseconds in the type's last field.
 fn last_unit(data_type: &DataType) -> i64 {
@@ -30,10 +30,7 @@ pub fn to_number<'a>(cast: &Conversion, value: Datum<'a>, _: &'a mut Vec<u8>) ->
 }
 
 pub fn from_number<'a>(cast: &Conversion, value: Datum<'a>, _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
-    let scaled = i256::from_i128(value.i128()).wrapping_mul(last_unit(&cast.to).into());
-    let one = pow10(cast.from.scale());
-    let half = i256::from_i128(value.i128().signum() * (one / 2));
-    match scaled.wrapping_add(half).checked_div(i256::from_i128(one)).and_then(i256::to_i128) {
+    match rounded_ratio(value.i128(), last_unit(&cast.to).into(), pow10(cast.from.scale())) {
         Some(rounded) => cast.to_integer(rounded, value),
         None => cast.overflow(value),
     }

@@ -4,10 +4,9 @@ use firesteel_types::datetime::{self, Date, MICROS_PER_HOUR, MICROS_PER_MINUTE, 
 use firesteel_types::{Error, Result, bail, pow10};
 use jiff::tz::TimeZone;
 
-use super::{Item, MONTHS, Pattern, eras, styled};
+use super::{Item, MONTHS, Pattern, WEEKDAYS, eras, styled};
 use crate::put;
 
-const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const ZONE_LETTERS: &[u8] = b"VzOXxZ";
 
 /// What is printed.

@@ -10,8 +10,12 @@ pub use parse::Parsed;
 
 const MAX_OPTIONAL_DEPTH: usize = 64;
 
+/// The English names of the days, from Monday.
+pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
+/// The English names of the months.
 #[rustfmt::skip]
-const MONTHS: [&str; 12] = [
+pub const MONTHS: [&str; 12] = [
     "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
     "December",
 ];
