@@ -47,6 +47,7 @@ mod encodings;
 mod hashes;
 mod math;
 mod misc;
+mod number_format;
 mod predicates;
 mod regex;
 mod strings;

@@ -85,7 +85,12 @@ impl Bound<'_> {
 
     /// The call as it appears in a column's name.
     pub fn text(&self) -> String {
-        describe(self.printed_name(), &self.arguments)
+        format!("{}({})", self.printed_name(), self.arguments.iter().map(|argument| self.sql(argument)).join(", "))
+    }
+
+    /// An expression as it appears in a column's name.
+    pub fn sql(&self, expr: &Expr) -> String {
+        expr.pretty_sql_in(&self.conf.time_zone)
     }
 
     /// `replacement`, under this call's column name.

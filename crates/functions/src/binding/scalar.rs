@@ -178,6 +178,11 @@ impl Scalar {
         Self { or_null: is_try, ..self }
     }
 
+    /// If `is_try`, the `try_` form of a function that gives NULL only where it would without ANSI mode.
+    pub fn lenient_if(self, is_try: bool) -> Self {
+        Self { context: Context { ansi: self.context.ansi && !is_try, ..self.context }, ..self }
+    }
+
     pub fn build(self) -> Result<Expr> {
         let Self { mut signature, arguments, mut context, strict, deterministic, or_null, role, .. } = self;
         context.ansi |= or_null;

@@ -1,6 +1,7 @@
-//! The parts of a date.
+//! The parts of a date, a timestamp or a time.
 
-use firesteel_types::datetime::Date;
+use firesteel_types::datetime::{self, Date, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, NANOS_PER_MICRO};
+use firesteel_types::pow10;
 
 use crate::prelude::*;
 
@@ -32,14 +33,95 @@ fn day(days: i32) -> i32 {
     Date::from_days(days).day.into()
 }
 
-/// One field of a date.
-#[function("extract(field: string, source: any)")]
-#[example("extract(YEAR FROM DATE '2031-05-17')" => "2031")]
-fn extract(call: &Bound) -> Result<Expr> {
-    let field = call.constant(0)?.as_str().unwrap_or_default().to_ascii_lowercase();
-    if !["year", "quarter", "month", "day"].contains(&&*field) {
-        return Err(Error::unsupported(format_args!("extracting the field `{field}`")));
+/// The day of the year, from 1.
+#[scalar("dayofyear(date: date) -> int")]
+#[example("dayofyear('2032-12-31')" => "366")]
+fn dayofyear(days: i32) -> i32 {
+    Date::from_days(days).day_of_year()
+}
+
+/// The day of the week, from 1 for Sunday.
+#[scalar("dayofweek(date: date) -> int", batch)]
+#[example("dayofweek('2031-05-17')" => "7")]
+fn dayofweek(days: i32) -> i32 {
+    (datetime::weekday(days) + 1) % 7 + 1
+}
+
+/// The day of the week, from 0 for Monday.
+#[scalar("weekday(date: date) -> int", batch)]
+#[example("weekday('2031-05-17')" => "5")]
+fn weekday(days: i32) -> i32 {
+    datetime::weekday(days)
+}
+
+#[kernel]
+fn iso_weekday(days: i32) -> i32 {
+    datetime::weekday(days) + 1
+}
+
+/// An ISO week belongs to the year of its Thursday.
+fn thursday(days: i32) -> Date {
+    Date::from_days(days.saturating_add(3 - datetime::weekday(days)))
+}
+
+/// The ISO week: weeks start on Monday, and the first is the one with the year's first Thursday.
+#[scalar("weekofyear(date: date) -> int")]
+#[example("weekofyear('2033-01-01')" => "53")]
+fn weekofyear(days: i32) -> i32 {
+    (thursday(days).day_of_year() + 6) / 7
+}
+
+#[kernel]
+fn yearofweek(days: i32) -> i32 {
+    thursday(days).year
+}
+
+/// The first three letters of the day's English name.
+#[scalar("dayname(date: date) -> string")]
+#[example("dayname('2031-05-17')" => "Sat")]
+fn dayname(days: i32) -> &'static str {
+    &firesteel_formats::WEEKDAYS[datetime::weekday(days) as usize][..3]
+}
+
+/// The first three letters of the month's English name.
+#[scalar("monthname(date: date) -> string")]
+#[example("monthname('2031-09-17')" => "Sep")]
+fn monthname(days: i32) -> &'static str {
+    &firesteel_formats::MONTHS[month(days) as usize - 1][..3]
+}
+
+/// The microseconds since midnight of the call's first argument.
+#[inline]
+fn time_of_day(value: i64, context: &Context) -> i64 {
+    match context.types[0] {
+        DataType::Time(_) => value / NANOS_PER_MICRO,
+        DataType::Timestamp => datetime::split(datetime::to_local(value, &context.zone)).1,
+        _ => datetime::split(value.into()).1,
     }
-    let text = format!("extract({} FROM {})", call[0].pretty_sql(), call[1].pretty_sql());
-    call.replaced_as(text, call.invoke(&field, &call.arguments[1..])?)
+}
+
+/// The hour, from 0 to 23.
+#[scalar("hour(time: any_timestamp|time) -> int", batch)]
+#[example("hour('2031-05-17 21:04:09')" => "21")]
+fn hour(time: i64, context: &Context) -> i64 {
+    time_of_day(time, context) / MICROS_PER_HOUR
+}
+
+/// The minute of the hour.
+#[scalar("minute(time: any_timestamp|time) -> int", batch)]
+#[example("minute('2031-05-17 21:04:09')" => "4")]
+fn minute(time: i64, context: &Context) -> i64 {
+    time_of_day(time, context) / MICROS_PER_MINUTE % 60
+}
+
+/// The whole seconds of the minute.
+#[scalar("second(time: any_timestamp|time) -> int", batch)]
+#[example("second('2031-05-17 21:04:09.7')" => "9")]
+fn second(time: i64, context: &Context) -> i64 {
+    time_of_day(time, context) / MICROS_PER_SECOND % 60
+}
+
+#[kernel]
+fn second_with_fraction(time: i64, context: &Context) -> i64 {
+    time_of_day(time, context) % MICROS_PER_MINUTE / pow10(6u8.saturating_sub(context.result.scale())) as i64
 }

@@ -1,4 +1,49 @@
-//! Dates, times and timestamps.
+//! Dates, times, timestamps and intervals.
 
-mod arithmetic;
+mod bucket;
+mod calendar;
+mod construction;
+mod current;
+mod epoch;
+mod extract;
 mod fields;
+mod intervals;
+mod operators;
+mod patterns;
+mod time;
+mod timestamps;
+mod truncation;
+mod zones;
+
+use jiff::tz::TimeZone;
+
+use crate::prelude::*;
+
+/// The zone whose clocks a value of this type is read by. A `timestamp_ntz` is its own reading.
+fn zone_of<'a>(data_type: &DataType, context: &'a Context) -> &'a TimeZone {
+    static UTC: TimeZone = TimeZone::UTC;
+    if *data_type == DataType::TimestampNtz { &UTC } else { &context.zone }
+}
+
+/// The error in ANSI mode, and otherwise NULL.
+#[cold]
+fn reject<T>(context: &Context, error: Error) -> Result<Option<T>> {
+    if context.ansi { Err(error) } else { Ok(None) }
+}
+
+fn date_overflow() -> Error {
+    Error::new("ARITHMETIC_OVERFLOW", "The result is outside the range of dates.")
+}
+
+fn timestamp_overflow() -> Error {
+    Error::new("DATETIME_OVERFLOW", "The result is outside the range of timestamps.")
+}
+
+fn out_of_bounds(field: &str, value: impl std::fmt::Display) -> Error {
+    Error::new("DATETIME_FIELD_OUT_OF_BOUNDS.WITHOUT_SUGGESTION", format!("{value} is not a valid {field}."))
+}
+
+/// Whether `text` is one of `words`, in any case.
+fn is_one_of(text: &[u8], words: &[&str]) -> bool {
+    words.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(text))
+}

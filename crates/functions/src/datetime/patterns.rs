@@ -1,0 +1,127 @@
+//! Dates and timestamps to and from text, by Spark's patterns.
+
+use firesteel_formats::Pattern;
+use firesteel_plan::{Cast, EvalMode};
+use firesteel_types::datetime::{MICROS_PER_SECOND, NANOS_PER_MICRO};
+
+use super::{epoch, reject, timestamp_overflow};
+use crate::prelude::*;
+
+/// A pattern to print by.
+struct Printing(Pattern);
+
+impl Prepare for Printing {
+    fn prepare(text: &[u8], context: &Context) -> Result<Self> {
+        let pattern = Pattern::new(&lossy(text), false)?;
+        if matches!(context.types[0], DataType::Time(_)) && pattern.has_any(b"GyMLdDEFQqVzZOXx") {
+            bail!("INVALID_PARAMETER_VALUE.PATTERN", "'{}' asks for more than a time of day.", lossy(text));
+        }
+        Ok(Self(pattern))
+    }
+}
+
+/// A pattern to parse by, with its text.
+pub(super) struct Parsing(pub Pattern, pub String);
+
+impl Prepare for Parsing {
+    fn prepare(text: &[u8], _: &Context) -> Result<Self> {
+        Ok(Self(Pattern::new(&lossy(text), true)?, lossy(text).into_owned()))
+    }
+}
+
+/// The timestamp or time, printed by a pattern such as `yyyy-MM-dd HH:mm`.
+#[scalar("date_format(timestamp: timestamp|time, pattern: string) -> string")]
+#[example("date_format('2031-05-17 21:04:09', 'EEE d MMM yy, h:mm a')" => "Sat 17 May 31, 9:04 PM")]
+fn date_format(value: i64, pattern: &Printing, context: &Context, out: &mut Vec<u8>) -> Result<()> {
+    match context.types[0] {
+        DataType::Time(_) => pattern.0.format((value / NANOS_PER_MICRO).into(), None, out),
+        _ => pattern.0.format_instant(value, &context.zone, out),
+    }
+}
+
+/// The instant so many seconds after the epoch, printed in the session's zone.
+#[scalar("from_unixtime(seconds: bigint, pattern: string = 'yyyy-MM-dd HH:mm:ss') -> string")]
+#[example("from_unixtime(1936800000, 'yyyy-MM')" => "2031-05")]
+fn from_unixtime(seconds: i64, pattern: &Printing, context: &Context, out: &mut Vec<u8>) -> Result<()> {
+    pattern.0.format_instant(seconds.wrapping_mul(MICROS_PER_SECOND), &context.zone, out)
+}
+
+#[kernel]
+fn parse_timestamp(text: &[u8], pattern: &Parsing, context: &Context) -> Result<Option<i64>> {
+    let Some(parsed) = pattern.0.parse(text) else {
+        let message =
+            format!("'{}' does not match '{}'. Use try_to_timestamp to get NULL instead.", lossy(text), pattern.1);
+        return reject(context, Error::new("CANNOT_PARSE_TIMESTAMP", message));
+    };
+    let micros =
+        if context.result == DataType::TimestampNtz { parsed.local() } else { parsed.timestamp(&context.zone) };
+    micros.map(Some).ok_or_else(timestamp_overflow)
+}
+
+/// The first argument as a timestamp of type `result`. The pattern counts only for a string: the microseconds of
+/// anything else are taken as they are.
+fn by_pattern(call: &Bound, result: DataType) -> Result<Expr> {
+    let timestamp = match call[0].data_type() {
+        DataType::String => call.kernel(&PARSE_TIMESTAMP, result).lenient_if(call.is_try()),
+        DataType::Date => call.kernel(&epoch::TIMESTAMP_MICROS, result).arguments([call.cast(0, &DataType::Timestamp)]),
+        _ => call.kernel(&epoch::TIMESTAMP_MICROS, result).arguments([call[0].clone()]),
+    };
+    timestamp.named("gettimestamp").build()
+}
+
+/// The call's result: by its pattern if it has one, and otherwise by a cast.
+fn convert(call: &Bound, to: DataType) -> Result<Expr> {
+    let parsed_as = if to == DataType::Date { DataType::Timestamp } else { to.clone() };
+    let source = if call.arguments.len() > 1 { by_pattern(call, parsed_as)? } else { call[0].clone() };
+    let mode = if call.is_try() { EvalMode::Legacy } else { call.mode() };
+    call.replaced_by(source.wrap(ExprKind::Cast(Cast { to, mode, zone: call.conf.time_zone.clone(), explicit: false })))
+}
+
+/// The value as a date, read by the pattern if there is one. The `try_` form gives NULL for bad text.
+#[function("to_date | try_to_date(value: string|date|any_timestamp, pattern?: string) -> date")]
+#[example("to_date('17/05/31', 'dd/MM/yy'), try_to_date('soon')" => "2031-05-17, NULL")]
+fn to_date(call: &Bound) -> Result<Expr> {
+    convert(call, DataType::Date)
+}
+
+/// The value as a timestamp, read by the pattern if there is one. A number is seconds since the epoch. The `try_`
+/// form gives NULL for bad text.
+#[function(
+    "to_timestamp, to_timestamp_ltz | try_to_timestamp(value: string|date|any_timestamp|numeric, pattern?: string) -> timestamp"
+)]
+#[example("to_timestamp('9pm 2031', 'ha yyyy'), try_to_timestamp('9', 'HH')" => "2031-01-01 21:00:00, NULL")]
+fn to_timestamp(call: &Bound) -> Result<Expr> {
+    if call.arguments.len() > 1 && call[0].data_type().is_numeric() {
+        return Err(call.unexpected(0, "a string, a date or a timestamp"));
+    }
+    convert(call, DataType::Timestamp)
+}
+
+/// The value as a clock reading, read by the pattern if there is one.
+#[function("to_timestamp_ntz(value: string|date|any_timestamp, pattern?: string) -> timestamp_ntz")]
+#[example("to_timestamp_ntz('2031.137', 'yyyy.DDD')" => "2031-05-17 00:00:00")]
+fn to_timestamp_ntz(call: &Bound) -> Result<Expr> {
+    convert(call, DataType::TimestampNtz)
+}
+
+#[kernel(batch)]
+fn whole_seconds(micros: i64) -> i64 {
+    micros / MICROS_PER_SECOND
+}
+
+/// The seconds from the epoch to a date, a timestamp, or a string that is read by the pattern.
+#[function(
+    "unix_timestamp, to_unix_timestamp(value: exact string|date|any_timestamp, pattern: string = 'yyyy-MM-dd HH:mm:ss') -> bigint"
+)]
+#[example("unix_timestamp('1970-01-02 +01', 'yyyy-MM-dd X')" => "82800")]
+fn unix_timestamp(call: &Bound) -> Result<Expr> {
+    let instant = by_pattern(call, DataType::Timestamp)?;
+    call.replaced_by(call.kernel(&WHOLE_SECONDS, DataType::Long).named("unix_timestamp").arguments([instant]).build()?)
+}
+
+/// The seconds from the epoch to the start of the query.
+#[function("unix_timestamp() -> bigint")]
+#[example("unix_timestamp() = unix_seconds(now())" => "true")]
+fn unix_timestamp_now(call: &Bound) -> Result<Expr> {
+    call.invoke("unix_timestamp", &[call.invoke("current_timestamp", &[])?])
+}
