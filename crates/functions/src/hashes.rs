@@ -115,5 +115,8 @@ fn hmac(key: &[u8], message: &[u8], algorithm: &str) -> Result<Vec<u8>> {
         "MD5" => keyed::<md5::Md5>,
         _ => bail!("INVALID_PARAMETER_VALUE.HMAC_ALGORITHM", "`hmac` has no algorithm '{algorithm}'."),
     };
+    if key.is_empty() {
+        bail!("INVALID_PARAMETER_VALUE.HMAC_CRYPTO_ERROR", "The key given to `hmac` is empty.");
+    }
     Ok(keyed(key, message))
 }

@@ -40,10 +40,12 @@ mod binding;
 mod registry;
 
 mod aggregates;
+mod bitmaps;
 mod conditional;
 mod conversion;
 mod datetime;
 mod encodings;
+mod encryption;
 mod hashes;
 mod math;
 mod misc;
@@ -52,12 +54,13 @@ mod predicates;
 mod regex;
 mod strings;
 mod url;
+mod vectors;
 mod window;
 
 use std::sync::Arc;
 
 use firesteel_plan::function::FunctionRegistry;
-pub use registry::{Builtin, all, describe};
+pub use registry::{Builtin, all, describe, missing};
 
 /// The registry of every built-in function.
 pub fn builtin() -> Arc<dyn FunctionRegistry> {

@@ -78,6 +78,11 @@ fn spark_names() -> impl Iterator<Item = &'static str> {
     include_str!("spark_functions.txt").split_ascii_whitespace()
 }
 
+/// The functions of Spark's that the registry lacks.
+pub fn missing() -> impl Iterator<Item = &'static str> {
+    spark_names().filter(|name| !BY_NAME.contains_key(*name))
+}
+
 pub(crate) struct Builtins;
 
 impl FunctionRegistry for Builtins {

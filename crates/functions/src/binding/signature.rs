@@ -163,6 +163,9 @@ fn literal(text: &str) -> Option<Expr> {
         Some(quoted) => quoted.strip_suffix('\'').map(Expr::string),
         None if text == "NULL" => Some(Expr::null(DataType::Null)),
         None if text == "X'00'" => Some(Expr::literal(Value::Bytes([0].into()), DataType::Binary)),
+        None if text.ends_with('F') => {
+            Some(Expr::literal(Value::Float(text.trim_end_matches('F').parse().ok()?), DataType::Float))
+        }
         None if text.contains('.') => Some(Expr::literal(Value::Float(text.parse().ok()?), DataType::Double)),
         None => text.parse().map(Expr::int).ok().or(text.parse().map(Expr::boolean).ok()),
     }

@@ -108,7 +108,10 @@ fn to_base32(bytes: &[u8], out: &mut Vec<u8>) {
 #[example("string(from_base32('MZXQ===='))" => "fo")]
 fn from_base32(text: &[u8], out: &mut Vec<u8>) {
     let value = |digit: &u8| memchr::memchr(digit.to_ascii_uppercase(), BASE32).map(|value| value as u8);
-    regroup(text.iter().take_while(|digit| **digit != b'=').filter_map(value), 5, 8, |byte| out.push(byte));
+    let digits = text.iter().take_while(|digit| **digit != b'=').filter_map(value);
+    regroup(digits.clone(), 5, 8, |byte| out.push(byte));
+    // Spark makes a byte even of one digit that is left over after whole groups.
+    out.extend(digits.enumerate().last().filter(|(at, _)| at % 8 == 0).map(|(_, last)| last >> 2));
 }
 
 /// The bytes that `str` stands for in the format `hex`, `base64` or `utf-8`. `try_to_binary` gives NULL if it is

@@ -128,14 +128,18 @@ fn to_whole(call: &Bound) -> Result<Expr> {
         ref decimal @ DataType::Decimal(..) => rounded_type(decimal, 0),
         _ => DataType::Long,
     };
+    let checked = call.conf.ansi && call[0].data_type().is_floating();
     let scalar = call.closure(result, move |row, _| {
         Ok(match (row.first().copied().unwrap_or(Datum::Null), rounding) {
+            (Datum::Float(value), _) if checked && (value < i64::MIN as f64 || value >= i64::MAX as f64) => {
+                bail!("ARITHMETIC_OVERFLOW", "{value:e} does not fit a bigint.")
+            }
             (Datum::Float(value), Rounding::Floor) => Datum::Int(value.floor() as i64),
             (Datum::Float(value), _) => Datum::Int(value.ceil() as i64),
             (value, _) => exact(rounding.drop_digits(value.i128(), scale.into())),
         })
     });
-    scalar.never_null().infallible().build()
+    scalar.never_null().fails_if(checked).build()
 }
 
 /// `x`, as a decimal, rounded up or down to `places` decimal places.

@@ -1,6 +1,6 @@
 //! Java's `Formatter`, for the conversions of text and numbers.
 
-use firesteel_types::text::{DecimalText, cast_to_string};
+use firesteel_types::text::cast_to_string;
 
 use crate::prelude::*;
 
@@ -229,7 +229,6 @@ impl Specifier {
                 format!("{before}Infinity{after}")
             }
             ('f' | 'e' | 'g', Value::Float(value)) => self.real(&format!("{value:e}")),
-            ('f' | 'e' | 'g', Value::Decimal(value)) => self.real(&DecimalText(*value, data_type.scale()).to_string()),
             (_, Value::Int(value)) => self.integer(*value, data_type).ok_or_else(mismatch)?,
             _ => return Err(mismatch()),
         })
