@@ -7,7 +7,7 @@ use sha2::digest::core_api::BlockSizeUser;
 use crate::encodings::write_hex;
 use crate::prelude::*;
 
-struct XxHash64;
+pub(crate) struct XxHash64;
 
 impl SparkHasher for XxHash64 {
     type Hash = i64;

@@ -126,6 +126,8 @@ pub enum AggregateRole {
     Max,
     /// Its result depends on the order of the rows.
     OrderSensitive,
+    /// It sorts its values itself, and so its window can have no order and no frame.
+    OrderedSet,
 }
 
 /// A function that only exists over a window. Its arguments are in brackets.

@@ -28,8 +28,10 @@ impl<'a> StateInputs<'a> {
         let (ExprKind::Aggregate { function, distinct: false, filtered }, arguments) = aggregate.parts() else {
             return Err(Error::unsupported(format!("{aggregate} over a window")));
         };
-        let condition = arguments.last().filter(|_| *filtered).map(|condition| rows.column(condition, None)).transpose()?;
-        let wanted: Option<Vec<_>> = condition.map(|column| (0..column.len()).map(|row| column.get(row).i64() != 0).collect());
+        let condition =
+            arguments.last().filter(|_| *filtered).map(|condition| rows.column(condition, None)).transpose()?;
+        let wanted: Option<Vec<_>> =
+            condition.map(|column| (0..column.len()).map(|row| column.get(row).i64() != 0).collect());
         let mut known: Vec<(Expr, Vector)> = Vec::new();
         let mut column = |input: Expr| {
             if let Some((_, column)) = known.iter().find(|(expr, _)| *expr == input) {
@@ -41,7 +43,8 @@ impl<'a> StateInputs<'a> {
         };
         let columns = function.states.iter().map(|state| {
             let inputs: Vec<_> = state.inputs.iter().map(|input| input.instantiate(arguments)).collect();
-            let counts_rows = state.fold == Fold::Count && inputs.iter().all(|x| x.as_literal().is_some_and(|x| *x != Value::Null));
+            let counts_rows =
+                state.fold == Fold::Count && inputs.iter().all(|x| x.as_literal().is_some_and(|x| *x != Value::Null));
             match (counts_rows, filtered) {
                 (true, false) => Ok(Vec::new()),
                 (true, true) => Ok(vec![column(Expr::boolean(true))?]),
@@ -52,7 +55,12 @@ impl<'a> StateInputs<'a> {
         Ok(Self { states: &function.states, finish: &function.finish, columns, wanted })
     }
 
-    fn fold<'b>(&'b self, state: &'b AggregateState, inputs: &'b [Vector], rows: usize) -> Option<Box<dyn FrameFold + 'b>> {
+    fn fold<'b>(
+        &'b self,
+        state: &'b AggregateState,
+        inputs: &'b [Vector],
+        rows: usize,
+    ) -> Option<Box<dyn FrameFold + 'b>> {
         match &state.fold {
             Fold::Count => Some(sliding::count(inputs.first())),
             Fold::Sum => sliding::sum(inputs.first()?),
@@ -78,7 +86,9 @@ pub(super) struct WindowAggregate<'a> {
 impl<'a> WindowAggregate<'a> {
     pub fn new(inputs: &'a StateInputs, frames: Frames<'a>, rows: &'a Rows) -> Result<Self> {
         let folds = inputs.states.iter().zip(&inputs.columns).map(|(state, columns)| {
-            inputs.fold(state, columns, rows.len()).ok_or_else(|| Error::internal("An aggregate state has the wrong input"))
+            inputs
+                .fold(state, columns, rows.len())
+                .ok_or_else(|| Error::internal("An aggregate state has the wrong input"))
         });
         Ok(Self {
             folds: folds.collect::<Result<_>>()?,
@@ -104,7 +114,8 @@ impl Compute for WindowAggregate<'_> {
             places
         });
         let states = self.folds.iter().map(|fold| fold.fold(&frames)).collect::<Result<Vec<_>>>()?;
-        let results = self.finish.evaluate(&Input { columns: &states, rows: frames.len(), parameters: self.parameters })?;
+        let results =
+            self.finish.evaluate(&Input { columns: &states, rows: frames.len(), parameters: self.parameters })?;
         Ok(places.map_or_else(|| results.clone(), |places| results.take(&places)))
     }
 

@@ -11,7 +11,8 @@ use super::Window;
 use super::groups::{Groups, Layout};
 use super::rows::{Formula, Rows};
 
-const DEFAULT_FRAME: Frame = Frame { range: true, lower: FrameBound::UnboundedPreceding, upper: FrameBound::CurrentRow };
+const DEFAULT_FRAME: Frame =
+    Frame { range: true, lower: FrameBound::UnboundedPreceding, upper: FrameBound::CurrentRow };
 
 /// One end of a frame.
 enum Bound<'a> {
@@ -67,7 +68,8 @@ impl<'a> Frames<'a> {
 
     /// The frame of each row. Neither end ever moves back from one row to the next.
     pub fn of(&self, stretch: Range<usize>) -> Result<Vec<Range<u32>>> {
-        let (starts, ends) = (self.edges(&self.lower, false, stretch.clone())?, self.edges(&self.upper, true, stretch)?);
+        let (starts, ends) =
+            (self.edges(&self.lower, false, stretch.clone())?, self.edges(&self.upper, true, stretch)?);
         Ok(starts.into_iter().zip(ends).map(|(start, end)| start..end.max(start)).collect())
     }
 
@@ -76,7 +78,9 @@ impl<'a> Frames<'a> {
         match (bound, &self.key) {
             (Bound::Offset(offset), _) => {
                 let (offset, rows) = (offset + i64::from(past), stretch.clone().zip(self.partitions.of_each(stretch)));
-                Ok(rows.map(|(row, all)| (row as i64 + offset).max(all.start as i64).min(all.end as i64) as u32).collect())
+                Ok(rows
+                    .map(|(row, all)| (row as i64 + offset).max(all.start as i64).min(all.end as i64) as u32)
+                    .collect())
             }
             (Bound::Peers(peers), _) => {
                 Ok(peers.of_each(stretch).map(|peers| if past { peers.end } else { peers.start } as u32).collect())
@@ -88,7 +92,13 @@ impl<'a> Frames<'a> {
         }
     }
 
-    fn search(&self, RangeKey { column, order }: &RangeKey, bounds: &Vector, past: bool, stretch: Range<usize>) -> Vec<u32> {
+    fn search(
+        &self,
+        RangeKey { column, order }: &RangeKey,
+        bounds: &Vector,
+        past: bool,
+        stretch: Range<usize>,
+    ) -> Vec<u32> {
         let before = |order: std::cmp::Ordering| order.is_lt() | past & order.is_eq();
         let general = |row, bound| before(order.compare(column.get(row), bounds.get(bound)));
         if column.width() != Width::I64 || bounds.width() > Width::I64 {
@@ -101,7 +111,10 @@ impl<'a> Frames<'a> {
         if column.nulls().is_none() && bounds.nulls().is_none() {
             return self.advance(stretch, typed);
         }
-        self.advance(stretch, |row, at| if column.is_null(row) || bounds.is_null(at) { general(row, at) } else { typed(row, at) })
+        self.advance(
+            stretch,
+            |row, at| if column.is_null(row) || bounds.is_null(at) { general(row, at) } else { typed(row, at) },
+        )
     }
 
     /// `before` takes a row and a place in the stretch, and says whether the row is before the edge for that place.

@@ -66,7 +66,8 @@ impl Groups {
 
     /// Each group that meets `rows`: all of its rows, and those among `rows`.
     pub fn meeting(&self, rows: Range<usize>) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
-        let groups = self.starts[self.number_of(rows.start)..].windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
+        let groups =
+            self.starts[self.number_of(rows.start)..].windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
         groups
             .take_while(move |group| group.start < rows.end)
             .map(move |group| (group.clone(), group.start.max(rows.start)..group.end.min(rows.end)))

@@ -36,10 +36,14 @@ impl Candidates {
     /// The `n`th row that counts in `range`, from its end if `n` is negative, or else [`Vector::NO_ROW`].
     #[inline]
     pub fn nth(&self, range: Range<usize>, n: i64) -> u32 {
-        let among = |start: i64, end: i64| Some(if n > 0 { start + n - 1 } else { end + n }).filter(|at| (start..end).contains(at));
+        let among = |start: i64, end: i64| {
+            Some(if n > 0 { start + n - 1 } else { end + n }).filter(|at| (start..end).contains(at))
+        };
         let row = match &self.sparse {
             None => among(range.start as i64, range.end as i64).map(|row| row as u32),
-            Some((rows, before)) => among(before[range.start].into(), before[range.end].into()).map(|at| rows[at as usize]),
+            Some((rows, before)) => {
+                among(before[range.start].into(), before[range.end].into()).map(|at| rows[at as usize])
+            }
         };
         row.unwrap_or(Vector::NO_ROW)
     }
@@ -55,8 +59,16 @@ pub(super) struct Shift<'a> {
 }
 
 impl<'a> Shift<'a> {
-    pub fn new(arguments: &[Expr], direction: i64, ignore_nulls: bool, rows: &'a Rows, layout: &'a Layout) -> Result<Self> {
-        let [value, offset, default] = arguments else { return Err(Error::internal("lag and lead take three arguments")) };
+    pub fn new(
+        arguments: &[Expr],
+        direction: i64,
+        ignore_nulls: bool,
+        rows: &'a Rows,
+        layout: &'a Layout,
+    ) -> Result<Self> {
+        let [value, offset, default] = arguments else {
+            return Err(Error::internal("lag and lead take three arguments"));
+        };
         Ok(Self {
             values: Candidates::new(rows.column(value, None)?, ignore_nulls, None),
             offset: rows.constant(offset)?.saturating_mul(direction),
@@ -93,7 +105,11 @@ pub(super) struct NthValue<'a> {
 impl<'a> NthValue<'a> {
     pub fn new(arguments: &[Expr], ignore_nulls: bool, frames: Frames<'a>, rows: &Rows) -> Result<Self> {
         let [value, n] = arguments else { return Err(Error::internal("nth_value takes two arguments")) };
-        Ok(Self { values: Candidates::new(rows.column(value, None)?, ignore_nulls, None), n: rows.constant(n)?, frames })
+        Ok(Self {
+            values: Candidates::new(rows.column(value, None)?, ignore_nulls, None),
+            n: rows.constant(n)?,
+            frames,
+        })
     }
 }
 

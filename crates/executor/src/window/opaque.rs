@@ -24,7 +24,13 @@ pub(super) struct Opaque<'a> {
 }
 
 impl<'a> Opaque<'a> {
-    pub fn new(aggregator: &'a dyn Aggregator, inputs: &'a [Vector], wanted: Option<&'a [bool]>, width: Width, rows: usize) -> Self {
+    pub fn new(
+        aggregator: &'a dyn Aggregator,
+        inputs: &'a [Vector],
+        wanted: Option<&'a [bool]>,
+        width: Width,
+        rows: usize,
+    ) -> Self {
         Self { aggregator, inputs, wanted, width, rows, tree: OnceLock::new() }
     }
 
@@ -59,7 +65,8 @@ impl<'a> Opaque<'a> {
     }
 
     fn node(&self, level: usize, rows: Range<usize>) -> Result<&Value> {
-        let levels = || sizes().take_while(|&size| size <= self.rows).map(|size| vec![OnceLock::new(); self.rows / size]);
+        let levels =
+            || sizes().take_while(|&size| size <= self.rows).map(|size| vec![OnceLock::new(); self.rows / size]);
         let node = self.tree.get_or_init(|| levels().collect())[level][rows.start / rows.len()].get_or_init(|| {
             let mut accumulator = self.aggregator.start();
             self.merge(&mut *accumulator, rows.clone(), rows.len() / FAN_OUT)?;

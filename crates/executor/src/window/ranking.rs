@@ -36,7 +36,8 @@ impl<'a> Ranking<'a> {
 
     fn dense_ranks(&self, stretch: Range<usize>) -> Vec<i32> {
         let first = self.partitions.of_each(stretch.clone()).next().map_or(0, |partition| partition.start);
-        let mut rank = (self.peers.number_of(stretch.start.saturating_sub(1).max(first)) + 1 - self.peers.number_of(first)) as i32;
+        let mut rank =
+            (self.peers.number_of(stretch.start.saturating_sub(1).max(first)) + 1 - self.peers.number_of(first)) as i32;
         self.each(stretch, |row, partition, peers| {
             rank = if row == partition.start { 1 } else { rank + i32::from(row == peers.start) };
             rank
@@ -56,13 +57,14 @@ impl Compute for Ranking<'_> {
         let values: firesteel_runtime::Values = match self.function {
             Rank => self.each(stretch, |_, all, peers| (peers.start - all.start + 1) as i32).into(),
             DenseRank => self.dense_ranks(stretch).into(),
-            PercentRank => {
-                self.each(stretch, |_, all, peers| (peers.start - all.start) as f64 / (all.len() - 1).max(1) as f64).into()
-            }
+            PercentRank => self
+                .each(stretch, |_, all, peers| (peers.start - all.start) as f64 / (all.len() - 1).max(1) as f64)
+                .into(),
             CumeDist => self.each(stretch, |_, all, peers| (peers.end - all.start) as f64 / all.len() as f64).into(),
             NTile => {
                 let buckets = self.buckets as u32;
-                self.each(stretch, |row, all, _| bucket((row - all.start) as u32, all.len() as u32, buckets) as i32).into()
+                self.each(stretch, |row, all, _| bucket((row - all.start) as u32, all.len() as u32, buckets) as i32)
+                    .into()
             }
             _ => self.each(stretch, |row, all, _| (row - all.start + 1) as i32).into(),
         };

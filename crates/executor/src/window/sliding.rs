@@ -74,7 +74,8 @@ impl<M: Monoid> FrameFold for Sliding<M> {
             if start > pivot || at == 0 {
                 pivot = start;
                 if end - start > M::IN_ORDER {
-                    pivot = frames[gallop(at..frames.len(), |later| frames[later].start < frame.end) - 1].start as usize;
+                    pivot =
+                        frames[gallop(at..frames.len(), |later| frames[later].start < frame.end) - 1].start as usize;
                 }
                 (tail, reached) = (empty, pivot);
                 suffixes.clear();
@@ -97,7 +98,8 @@ fn vector<S, T>(states: &[S], value: impl Fn(&S) -> T, missing: impl Fn(&S) -> b
 where
     Vec<T>: Into<Values>,
 {
-    let nulls = states.iter().any(&missing).then(|| states.iter().map(|s| u8::from(missing(s))).collect::<Vec<_>>().into());
+    let nulls =
+        states.iter().any(&missing).then(|| states.iter().map(|s| u8::from(missing(s))).collect::<Vec<_>>().into());
     Vector::new(states.iter().map(value).collect::<Vec<_>>(), nulls)
 }
 

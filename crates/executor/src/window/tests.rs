@@ -58,7 +58,8 @@ fn column(position: usize) -> Expr {
 fn aggregate(fold: Fold, filtered: bool) -> Expr {
     let signature = Signature { name: "f".into(), data_type: DataType::Long, variant: String::new(), alias_of: None };
     let states = vec![AggregateState { fold, inputs: vec![column(0)], data_type: DataType::Long }];
-    let function = AggregateFunction { signature, nullable: true, states, finish: column(0), role: AggregateRole::Plain };
+    let function =
+        AggregateFunction { signature, nullable: true, states, finish: column(0), role: AggregateRole::Plain };
     let filter = column(2).compare(Comparison::EqualNullSafe, &Expr::long(3)).negate();
     let arguments = std::iter::once(column(2)).chain(filtered.then_some(filter)).collect();
     Expr::new(ExprKind::Aggregate { function: Arc::new(function), distinct: false, filtered }, arguments)
@@ -87,13 +88,15 @@ impl Spec {
             None => unbounded,
             Some(0) => FrameBound::CurrentRow,
             Some(offset) => {
-                let value = column(1).arithmetic(ArithmeticOp::Add, &Expr::long(self.forward(offset)), &Conf::default());
+                let value =
+                    column(1).arithmetic(ArithmeticOp::Add, &Expr::long(self.forward(offset)), &Conf::default());
                 children.push(if self.range { value } else { Expr::int(offset.abs() as i32) });
                 if offset < 0 { FrameBound::Preceding } else { FrameBound::Following }
             }
         };
         let lower = bound(self.ends[0], FrameBound::UnboundedPreceding);
-        let frame = Some(Frame { range: self.range, lower, upper: bound(self.ends[1], FrameBound::UnboundedFollowing) });
+        let frame =
+            Some(Frame { range: self.range, lower, upper: bound(self.ends[1], FrameBound::UnboundedFollowing) });
         Expr::new(ExprKind::Window(WindowSpec { partition_keys: 1, sort_orders: 1, frame }), children)
     }
 
@@ -108,7 +111,8 @@ impl Spec {
             false => (row as i64).cmp(&(at as i64 + offset)),
         };
         let [lower, upper] = self.ends;
-        let inside = |&row: &usize| lower.is_none_or(|x| side(row, x).is_ge()) && upper.is_none_or(|x| side(row, x).is_le());
+        let inside =
+            |&row: &usize| lower.is_none_or(|x| side(row, x).is_ge()) && upper.is_none_or(|x| side(row, x).is_le());
         (0..partition.len()).filter(inside).map(|row| partition[row][2]).collect()
     }
 }
@@ -170,7 +174,8 @@ fn check(rows: &[Row], spec: Spec, flag: bool, page_rows: usize, step: usize) {
     };
     let (batch, workers) = (Batch::new((0..3).map(vector).collect(), rows.len()), Workers::new(2));
     let input = Pages { facts: batch.columns.iter().map(Facts::measure).collect(), batches: vec![batch] };
-    let sorted = sort(&input, &[SortKey { column: 0, ..spec.key() }, spec.key()], &workers).unwrap().concat(&workers).unwrap();
+    let sorted =
+        sort(&input, &[SortKey { column: 0, ..spec.key() }, spec.key()], &workers).unwrap().concat(&workers).unwrap();
     let pages = (0..rows.len()).step_by(page_rows).map(|start| sorted.slice(start, page_rows.min(rows.len() - start)));
 
     let definitions: Vec<_> = aggregates(spec, flag).into_iter().chain(window_functions(spec, flag)).collect();
@@ -191,7 +196,8 @@ fn check(rows: &[Row], spec: Spec, flag: bool, page_rows: usize, step: usize) {
 
 #[test]
 fn a_partition_may_span_many_stretches() {
-    let rows: Vec<Row> = (0..30_000).map(|n| [Some(n / 27_000), Some(n / 3), (n % 5 > 0).then_some(n * n % 1009)]).collect();
+    let rows: Vec<Row> =
+        (0..30_000).map(|n| [Some(n / 27_000), Some(n / 3), (n % 5 > 0).then_some(n * n % 1009)]).collect();
     for (range, ends) in [(true, [None, Some(0)]), (false, [Some(-9000), Some(20)]), (false, [Some(1), None])] {
         check(&rows, Spec { order: SortOrder::ASCENDING, range, ends }, range, 20_000, 4096);
     }

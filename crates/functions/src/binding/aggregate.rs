@@ -6,7 +6,7 @@ use std::sync::Arc;
 use firesteel_plan::function::{AggregateFunction, AggregateRole, AggregateState, Signature};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
 use firesteel_runtime::fold::{Accumulator, Aggregator, Fold};
-use firesteel_types::{DataType, Result, bail};
+use firesteel_types::{DataType, Error, Result, bail};
 
 use super::Bound;
 
@@ -77,6 +77,23 @@ impl Bound<'_> {
         let inputs = arguments.iter().enumerate().map(|(position, argument)| reference(position, argument)).collect();
         let state = AggregateState { fold: Fold::Opaque(Arc::new(Start(start))), inputs, data_type: result.clone() };
         self.start_aggregate(arguments, vec![state], Expr::bound(0, result, true))
+    }
+
+    /// The built-in aggregate `name` of `input`, which is made of [`Bound::input`]s, as a function of this call's arguments.
+    pub fn aggregate_of(&self, name: &str, input: &Expr) -> Result<Aggregate<'_>> {
+        let inner = self.invoke(name, std::slice::from_ref(input))?;
+        let (ExprKind::Aggregate { function, .. }, arguments) = inner.parts() else {
+            return Err(Error::internal(format!("{name} is not an aggregate")));
+        };
+        let rebased = |state: &AggregateState| AggregateState {
+            inputs: state.inputs.iter().map(|input| input.instantiate(arguments)).collect(),
+            ..state.clone()
+        };
+        Ok(self.start_aggregate(
+            self.arguments.clone(),
+            function.states.iter().map(rebased).collect(),
+            function.finish.clone(),
+        ))
     }
 
     fn start_aggregate(&self, arguments: Vec<Expr>, states: Vec<AggregateState>, finish: Expr) -> Aggregate<'_> {

@@ -14,7 +14,7 @@ pub(crate) use bound::Bound;
 pub(crate) use context::{Context, Prepare};
 pub(crate) use convert::{exact, lossy};
 pub(crate) use overload::bind;
-pub(crate) use scalar::Derived;
+pub(crate) use scalar::{Derived, Scalar};
 
 /// What the code that the attributes generate refers to.
 pub(crate) mod derived {

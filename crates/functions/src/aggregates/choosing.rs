@@ -1,0 +1,139 @@
+//! The values of the rows with the best keys, and the most frequent value.
+
+use firesteel_plan::function::AggregateRole;
+use firesteel_runtime::fold::Accumulator;
+use rustc_hash::FxHashMap;
+
+use super::{ordered_set, state_items};
+use crate::prelude::*;
+
+const MAX_CHOSEN: i64 = 100_000;
+
+struct Best {
+    /// Those of the value and the key.
+    types: [DataType; 2],
+    greatest: bool,
+    /// How many are wanted, as an array.
+    count: Option<usize>,
+    /// Values and their keys, the best first.
+    chosen: Vec<[Value; 2]>,
+}
+
+impl Best {
+    /// Among equal keys, one value is the last and several are the first.
+    fn offer(&mut self, value: impl FnOnce(&DataType) -> Value, key: Value) {
+        let limit = self.count.unwrap_or(1);
+        let place = self.chosen.partition_point(|[_, other]| {
+            let order = if self.greatest { other.compare(&key) } else { key.compare(other) };
+            order.is_gt() || (order.is_eq() && self.count.is_some())
+        });
+        if place < limit {
+            self.chosen.truncate(limit - 1);
+            self.chosen.insert(place, [value(&self.types[0]), key]);
+        }
+    }
+}
+
+impl Accumulator for Best {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        if let [value, key, ..] = arguments
+            && !key.is_null()
+        {
+            self.offer(|data_type| value.to_value(data_type), key.to_value(&self.types[1]));
+        }
+        Ok(())
+    }
+
+    fn state(&self) -> Value {
+        Value::Array(self.chosen.as_flattened().to_vec())
+    }
+
+    fn merge(&mut self, state: &Value) -> Result<()> {
+        state_items(state).as_chunks().0.iter().for_each(|[value, key]| self.offer(|_| value.clone(), key.clone()));
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<Value> {
+        Ok(match (&self.chosen[..], self.count) {
+            ([], _) => Value::Null,
+            ([[value, _], ..], None) => value.clone(),
+            (chosen, Some(_)) => Value::Array(chosen.iter().map(|[value, _]| value.clone()).collect()),
+        })
+    }
+}
+
+/// The value in the row with the greatest or the least `key`, or an array of those in the best `count` rows.
+#[aggregate("max_by | min_by(value: any, key: any, count?: int)")]
+#[example("max_by(a, n), min_by(a, n, 2) FROM VALUES ('x', 5), ('y', 9), ('z', 1) t(a, n)" => r#"y, ["z","x"]"#)]
+fn best_by(call: &Bound) -> Result<Expr> {
+    call.check_orderable(call[1].data_type())?;
+    let count = match call.arguments.get(2).map(|_| call.constant(2)).transpose()? {
+        None => None,
+        Some(Value::Int(count @ 1..=MAX_CHOSEN)) => Some(count as usize),
+        Some(_) => {
+            return Err(call.mismatch("VALUE_OUT_OF_RANGE", format!("the count must lie between 1 and {MAX_CHOSEN}")));
+        }
+    };
+    let (types, greatest) = ([0, 1].map(|position| call[position].data_type().clone()), call.name == "max_by");
+    let result = if count.is_some() { DataType::array(types[0].clone()) } else { types[0].clone() };
+    let start = move || Best { types: types.clone(), greatest, count, chosen: Vec::new() };
+    call.opaque(call.arguments.clone(), result, start).role(AggregateRole::OrderSensitive).build()
+}
+
+struct Mode {
+    data_type: DataType,
+    /// Of equally frequent values, the greatest wins instead of the least.
+    descending: bool,
+    counts: FxHashMap<Value, i64>,
+}
+
+impl Accumulator for Mode {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        if let Some(value) = arguments.first().filter(|value| !value.is_null()) {
+            *self.counts.entry(value.to_value(&self.data_type).normalized()).or_default() += 1;
+        }
+        Ok(())
+    }
+
+    fn state(&self) -> Value {
+        Value::Array(self.counts.iter().flat_map(|(value, count)| [value.clone(), Value::Int(*count)]).collect())
+    }
+
+    fn merge(&mut self, state: &Value) -> Result<()> {
+        for [value, count] in state_items(state).as_chunks().0 {
+            *self.counts.entry(value.clone()).or_default() += count.as_flat().map_or(0, Datum::i64);
+        }
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<Value> {
+        let tie = |a: &Value, b: &Value| if self.descending { a.compare(b) } else { b.compare(a) };
+        let best = self.counts.iter().max_by(|a, b| a.1.cmp(b.1).then_with(|| tie(a.0, b.0)));
+        Ok(best.map_or(Value::Null, |(value, _)| value.clone()))
+    }
+}
+
+/// The most frequent value. Of several, it is the least, or the first in the `WITHIN GROUP` order.
+#[aggregate("mode(value?: any, deterministic?: any)", within_group)]
+#[example("mode(a), mode() WITHIN GROUP (ORDER BY a DESC) FROM VALUES (1), (2), (2), (3), (3) t(a)" => "2, 3")]
+fn mode(call: &Bound) -> Result<Expr> {
+    let (value, descending) = match &call.arguments[..] {
+        [] => ordered_set(call).map(|(value, order)| (value, !order.ascending))?,
+        _ if !call.within_group.is_empty() => {
+            bail!("INVALID_WITHIN_GROUP_EXPRESSION.WRONG_NUM_ORDERINGS", "`mode` takes a value or an order, not both.")
+        }
+        [_, flag] if !flag.is_foldable() => {
+            bail!("NON_FOLDABLE_ARGUMENT", "The second argument of `mode` must be a constant.")
+        }
+        [_, _] if call.constant(1)?.is_null() => {
+            return Err(call.mismatch("UNEXPECTED_NULL", "the flag cannot be NULL"));
+        }
+        [_, flag] if *flag.data_type() != DataType::Boolean => {
+            bail!("UNEXPECTED_INPUT_TYPE", "The second argument of `mode` must be a boolean.")
+        }
+        [value, ..] => (value, false),
+    };
+    let data_type = value.data_type().clone();
+    let start = move || Mode { data_type: data_type.clone(), descending, counts: FxHashMap::default() };
+    call.opaque(vec![value.clone()], value.data_type().clone(), start).variant(descending).build()
+}

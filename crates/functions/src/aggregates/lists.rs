@@ -1,0 +1,186 @@
+//! All of a group's values, as an array or as one string.
+
+use std::sync::Arc;
+
+use firesteel_plan::SortOrder;
+use firesteel_plan::function::AggregateRole;
+use firesteel_runtime::fold::Accumulator;
+use firesteel_types::nested;
+use rustc_hash::FxHashSet;
+
+use super::{sort_keys, state_items};
+use crate::prelude::*;
+
+struct List {
+    data_type: DataType,
+    keeps_nulls: bool,
+    values: Vec<Value>,
+}
+
+impl Accumulator for List {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        let kept = arguments.iter().filter(|value| self.keeps_nulls || !value.is_null());
+        self.values.extend(kept.map(|value| value.to_value(&self.data_type)));
+        Ok(())
+    }
+
+    fn state(&self) -> Value {
+        Value::Array(self.values.clone())
+    }
+
+    fn merge(&mut self, state: &Value) -> Result<()> {
+        self.values.extend_from_slice(state_items(state));
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<Value> {
+        Ok(self.state())
+    }
+}
+
+/// An array of the values. NULLs are left out, unless the call says `RESPECT NULLS`.
+#[aggregate("collect_list, array_agg(value: any)", ignore_nulls)]
+#[example("collect_list(a) FROM VALUES (4), (NULL), (4) t(a)" => "[4,4]")]
+fn collect_list(call: &Bound) -> Result<Expr> {
+    let (data_type, keeps_nulls) = (call[0].data_type().clone(), call.ignore_nulls == Some(false));
+    let result = DataType::array(data_type.clone());
+    let start = move || List { data_type: data_type.clone(), keeps_nulls, values: Vec::new() };
+    call.opaque(call.arguments.clone(), result, start).variant(keeps_nulls).role(AggregateRole::OrderSensitive).build()
+}
+
+#[derive(Clone)]
+struct Set {
+    data_type: DataType,
+    keeps_nulls: bool,
+    /// Each input is an array of the values.
+    unites: bool,
+    values: FxHashSet<Value>,
+}
+
+impl Accumulator for Set {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        let mut add = |value: Value| (self.keeps_nulls || !value.is_null()) && self.values.insert(value.normalized());
+        match *arguments {
+            [array] if self.unites => nested::items(array.bytes()).for_each(|value| _ = add(value)),
+            [value] => _ = add(value.to_value(&self.data_type)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn state(&self) -> Value {
+        Value::Array(self.values.iter().cloned().collect())
+    }
+
+    fn merge(&mut self, state: &Value) -> Result<()> {
+        self.values.extend(state_items(state).iter().cloned());
+        Ok(())
+    }
+
+    /// Sorted, so that the answer does not depend on how the rows were shared out.
+    fn finish(&self) -> Result<Value> {
+        let mut values: Vec<_> = self.values.iter().cloned().collect();
+        values.sort_unstable_by(Value::compare);
+        Ok(Value::Array(values))
+    }
+}
+
+fn distinct_values(call: &Bound, data_type: &DataType, unites: bool) -> Result<Expr> {
+    if data_type.exists(&|inner| matches!(inner, DataType::Map(..))) {
+        return Err(call.mismatch("UNSUPPORTED_INPUT_TYPE", "the values cannot hold maps"));
+    }
+    let keeps_nulls = call.ignore_nulls == Some(false);
+    let empty = Set { data_type: data_type.clone(), keeps_nulls, unites, values: FxHashSet::default() };
+    call.opaque(call.arguments.clone(), DataType::array(data_type.clone()), move || empty.clone())
+        .variant(keeps_nulls)
+        .build()
+}
+
+/// An array of the distinct values. NULL is left out, unless the call says `RESPECT NULLS`.
+#[aggregate("collect_set(value: any)", ignore_nulls)]
+#[example("collect_set(a) FROM VALUES (4), (NULL), (4) t(a)" => "[4]")]
+fn collect_set(call: &Bound) -> Result<Expr> {
+    distinct_values(call, call[0].data_type(), false)
+}
+
+/// An array of the distinct elements of the arrays.
+#[aggregate("collect_union(array: array)", ignore_nulls)]
+#[example("collect_union(a) FROM VALUES (array(4, 5)), (array(5, 6)) t(a)" => "[4,5,6]")]
+fn collect_union(call: &Bound) -> Result<Expr> {
+    distinct_values(call, crate::collections::element_type(&call[0]), true)
+}
+
+struct Joining {
+    delimiter: Vec<u8>,
+    keys: Vec<(DataType, SortOrder)>,
+}
+
+/// Its arguments are the text, the delimiter and the sort keys.
+struct Joined {
+    joining: Arc<Joining>,
+    /// For each row, its text and then its keys.
+    cells: Vec<Value>,
+}
+
+impl Accumulator for Joined {
+    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        if let [Datum::Bytes(text), _, keys @ ..] = arguments {
+            self.cells.push(Value::Bytes((*text).into()));
+            self.cells.extend(keys.iter().zip(&self.joining.keys).map(|(key, (data_type, _))| key.to_value(data_type)));
+        }
+        Ok(())
+    }
+
+    fn state(&self) -> Value {
+        Value::Array(self.cells.clone())
+    }
+
+    fn merge(&mut self, state: &Value) -> Result<()> {
+        self.cells.extend_from_slice(state_items(state));
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<Value> {
+        let Joining { delimiter, keys } = &*self.joining;
+        let compare = |((a, b), (_, order)): ((&Value, &Value), &(DataType, SortOrder))| {
+            let forward = if a.is_null() || b.is_null() { order.nulls_first } else { order.ascending };
+            if forward { a.compare(b) } else { b.compare(a) }
+        };
+        let mut rows: Vec<_> = self.cells.chunks(1 + keys.len()).collect();
+        rows.sort_by(|a, b| {
+            a[1..].iter().zip(&b[1..]).zip(keys).map(compare).fold(std::cmp::Ordering::Equal, std::cmp::Ordering::then)
+        });
+        let texts: Vec<_> = rows.iter().filter_map(|row| row[0].as_flat()).map(Datum::bytes).collect();
+        Ok(if texts.is_empty() { Value::Null } else { Value::Bytes(texts.join(&delimiter[..]).into()) })
+    }
+}
+
+/// The strings or binaries that are not NULL, joined by `delimiter`, in the `WITHIN GROUP` order if there is one.
+#[aggregate("listagg, string_agg(value: string|binary, delimiter: void|string|binary = NULL) -> value", within_group)]
+#[example("listagg(a, '+') WITHIN GROUP (ORDER BY a DESC) FROM VALUES (1), (NULL), (20), (3) t(a)" => "20+3+1")]
+fn listagg(call: &Bound) -> Result<Expr> {
+    let delimiter = call.constant(1)?.as_flat().map_or(&[][..], Datum::bytes).to_vec();
+    if ![call[0].data_type(), &DataType::Null].contains(&call[1].data_type()) {
+        return Err(call.mismatch("DATA_DIFF_TYPES", "the delimiter must have the type of the values"));
+    }
+    let keys = sort_keys(call);
+    keys.iter().try_for_each(|(key, _)| call.check_orderable(key.data_type()))?;
+    if call.distinct && keys.iter().any(|(key, _)| key.cast(call[0].data_type(), call.conf) != call[0]) {
+        bail!(
+            "INVALID_WITHIN_GROUP_EXPRESSION.MISMATCH_WITH_DISTINCT_INPUT",
+            "With DISTINCT, `{}` can be ordered only by its value.",
+            call.name
+        );
+    }
+    let arguments = call.arguments.iter().chain(keys.iter().map(|(key, _)| *key)).cloned().collect();
+    let role = if keys.is_empty() { AggregateRole::OrderSensitive } else { AggregateRole::OrderedSet };
+    let joining = Arc::new(Joining {
+        delimiter,
+        keys: keys.iter().map(|(key, order)| (key.data_type().clone(), *order)).collect(),
+    });
+    let variant = format!("{:?}", joining.keys);
+    call.opaque(arguments, call.declared_type()?, move || Joined { joining: joining.clone(), cells: Vec::new() })
+        .variant(variant)
+        .role(role)
+        .build()
+}

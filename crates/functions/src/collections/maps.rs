@@ -1,0 +1,200 @@
+//! Making maps, and taking them apart.
+
+use std::collections::hash_map::Entry;
+
+use firesteel_types::{StructField, nested, normalize_float, text};
+use itertools::Itertools;
+use jiff::tz::TimeZone;
+use rustc_hash::FxHashMap;
+
+use super::access::with_key;
+use super::searching::widest;
+use super::{argument, element_type, entries, entry_types, items};
+use crate::binding::Scalar;
+use crate::prelude::*;
+use crate::regex::Pattern;
+
+/// The rules for the keys of a new map: none is NULL, and none comes twice.
+pub(crate) struct MapKeys {
+    data_type: DataType,
+    zone: TimeZone,
+    /// A repeated key takes its last value instead of raising an error.
+    pub last_wins: bool,
+}
+
+impl MapKeys {
+    pub fn new(call: &Bound, data_type: &DataType) -> Result<Self> {
+        if data_type.exists(&|inner| matches!(inner, DataType::Map(..))) {
+            return Err(call.mismatch("INVALID_MAP_KEY_TYPE", "a map's key cannot hold a map"));
+        }
+        let last_wins =
+            call.conf.get("spark.sql.mapKeyDedupPolicy").is_some_and(|x| x.eq_ignore_ascii_case("LAST_WIN"));
+        Ok(Self { data_type: data_type.clone(), zone: call.conf.time_zone.clone(), last_wins })
+    }
+
+    pub fn build(&self, pairs: impl IntoIterator<Item = (Value, Value)>) -> Result<Value> {
+        let (mut entries, mut positions) = (Vec::new(), FxHashMap::default());
+        for (key, value) in pairs {
+            let key = match key {
+                Value::Null => bail!("NULL_MAP_KEY", "A map's key cannot be NULL."),
+                Value::Float(number) => Value::Float(normalize_float(number)),
+                other => other,
+            };
+            match positions.entry(key.normalized()) {
+                Entry::Vacant(place) => {
+                    place.insert(entries.len());
+                    entries.push((key, value));
+                }
+                Entry::Occupied(place) if self.last_wins => entries[*place.get()].1 = value,
+                Entry::Occupied(_) => {
+                    let key = text::cast_to_string(&key, &self.data_type, &self.zone);
+                    bail!(
+                        "DUPLICATED_MAP_KEY",
+                        "The key {key} comes twice. spark.sql.mapKeyDedupPolicy=LAST_WIN allows that."
+                    );
+                }
+            }
+        }
+        Ok(Value::Map(entries))
+    }
+}
+
+/// A call that makes a map out of the entries that `pairs` finds in its arguments, if it finds any.
+fn make(
+    call: &Bound,
+    arguments: Vec<Expr>,
+    (key, value): (&DataType, &DataType),
+    pairs: impl Fn(Vec<Value>) -> Result<Option<Vec<(Value, Value)>>> + Send + Sync + 'static,
+) -> Result<Scalar> {
+    let keys = MapKeys::new(call, key)?;
+    let (result, variant) = (DataType::map(key.clone(), value.clone()), keys.last_wins);
+    Ok(call
+        .on_values(arguments, result, move |values| pairs(values)?.map_or(Ok(Value::Null), |pairs| keys.build(pairs)))
+        .variant(variant))
+}
+
+/// A map of keys and values in turn.
+#[function("map(keysAndValues...: any)")]
+#[example("map('a', 1, 'b', NULL)" => r#"{"a":1,"b":null}"#, "map(1, 1, 1, 2)" => "error DUPLICATED_MAP_KEY")]
+fn map(call: &Bound) -> Result<Expr> {
+    if !call.arguments.len().is_multiple_of(2) {
+        return Err(call.wrong_count("an even number of"));
+    }
+    let (keys, values): (Vec<_>, Vec<_>) = call.arguments.iter().cloned().tuples::<(_, _)>().unzip();
+    let (keys, values) = (call.unified(&keys)?, call.unified(&values)?);
+    let types = [&keys, &values].map(|all| all.first().map_or(&DataType::Null, Expr::data_type));
+    let arguments = keys.iter().interleave(&values).cloned().collect();
+    make(call, arguments, types.into(), |all| Ok(Some(all.into_iter().tuples().collect())))?
+        .sees_nulls()
+        .never_null()
+        .build()
+}
+
+/// A map of each key to the value at the same position.
+#[function("map_from_arrays(keys: array, values: array)")]
+#[example("map_from_arrays(array(1, 2), array('a', 'b'))" => r#"{1:"a",2:"b"}"#)]
+fn map_from_arrays(call: &Bound) -> Result<Expr> {
+    let pairs = |arrays: Vec<Value>| match arrays.into_iter().map(items).next_tuple() {
+        Some((keys, values)) if keys.len() == values.len() => Ok(Some(keys.into_iter().zip(values).collect())),
+        _ => bail!("_LEGACY_ERROR_TEMP_2128", "A map needs as many values as keys."),
+    };
+    make(call, call.arguments.clone(), (element_type(&call[0]), element_type(&call[1])), pairs)?.never_null().build()
+}
+
+/// A map of the entries in an array of structs, or NULL if any is NULL.
+#[function("map_from_entries(entries: array)")]
+#[example("map_from_entries(array(struct(1, 'a')))" => r#"{1:"a"}"#)]
+fn map_from_entries(call: &Bound) -> Result<Expr> {
+    let fields = if let DataType::Struct(fields) = element_type(&call[0]) { &**fields } else { &[] };
+    let [key, value] = fields else { return Err(call.unexpected(0, "an array of pairs")) };
+    let pairs = |array: Vec<Value>| {
+        Ok(array.into_iter().flat_map(items).map(|pair| items(pair).into_iter().next_tuple()).collect())
+    };
+    make(call, call.arguments.clone(), (&key.data_type, &value.data_type), pairs)?.build()
+}
+
+/// A map of the entries of all the maps.
+#[function("map_concat(maps...: any)")]
+#[example("map_concat(map(1, 2), map(3, 4))" => "{1:2,3:4}")]
+fn map_concat(call: &Bound) -> Result<Expr> {
+    if !call.arguments.iter().all(|map| matches!(map.data_type(), DataType::Map(..))) {
+        return Err(call.mismatch("MAP_CONCAT_DIFF_TYPES", "every argument must be a map"));
+    }
+    let maps = call.unified(&call.arguments)?;
+    let types = maps.first().map_or((&DataType::String, &DataType::String), entry_types);
+    make(call, maps.clone(), types, |maps| Ok(Some(maps.into_iter().flat_map(entries).collect())))?.never_null().build()
+}
+
+#[kernel]
+fn split_pairs(text: &str, between_pairs: &Pattern, within_pair: &Pattern) -> Result<Vec<Value>> {
+    let pair = |text| {
+        let parts = within_pair.split(text, 2)?;
+        Ok(Value::Struct([0, 1].map(|at| parts.get(at).map_or(Value::Null, Value::string)).into()))
+    };
+    between_pairs.split(text, -1)?.into_iter().map(pair).collect()
+}
+
+/// A map of the keys and values in `text`. Both delimiters are regular expressions.
+#[function("str_to_map(text: exact string, pairDelimiter: exact string = ',', keyValueDelimiter: exact string = ':')")]
+#[example("str_to_map('a=1;b', ';', '=')" => r#"{"a":"1","b":null}"#)]
+fn str_to_map(call: &Bound) -> Result<Expr> {
+    let pair = DataType::Struct(["key", "value"].map(|name| StructField::new(name, DataType::String, true)).into());
+    call.replaced_by(call.invoke("map_from_entries", &[call.kernel(&SPLIT_PAIRS, DataType::array(pair)).build()?])?)
+}
+
+#[kernel]
+fn keys(map: &[u8]) -> Vec<Value> {
+    nested::items(map).step_by(2).collect()
+}
+
+/// The keys of a map.
+#[function("map_keys(map: map)")]
+#[example("map_keys(map(3, 'a', 1, 'b'))" => "[3,1]")]
+fn map_keys(call: &Bound) -> Result<Expr> {
+    call.kernel(&KEYS, DataType::array(entry_types(&call[0]).0.clone())).build()
+}
+
+#[kernel]
+fn values(map: &[u8]) -> Vec<Value> {
+    nested::items(map).skip(1).step_by(2).collect()
+}
+
+/// The values of a map.
+#[function("map_values(map: map)")]
+#[example("map_values(map('a', 3, 'b', NULL))" => "[3,null]")]
+fn map_values(call: &Bound) -> Result<Expr> {
+    call.kernel(&VALUES, DataType::array(entry_types(&call[0]).1.clone())).build()
+}
+
+#[kernel]
+fn pairs(map: &[u8]) -> Vec<Value> {
+    nested::items(map).tuples().map(|(key, value)| Value::Struct(vec![key, value])).collect()
+}
+
+/// The entries of a map, as structs of `key` and `value`.
+#[function("map_entries(map: map)")]
+#[example("map_entries(map(1, 2))" => r#"[{"key":1,"value":2}]"#)]
+fn map_entries(call: &Bound) -> Result<Expr> {
+    let (key, value) = entry_types(&call[0]);
+    let fields = [StructField::new("key", key.clone(), false), StructField::new("value", value.clone(), true)];
+    call.kernel(&PAIRS, DataType::array(DataType::Struct(fields.into()))).build()
+}
+
+#[kernel]
+fn has_key(map: &[u8], key: Datum, context: &Context) -> bool {
+    let key = argument(key, 1, context);
+    nested::items(map).step_by(2).any(|other| key.compare(&other).is_eq())
+}
+
+/// Whether the map has `key`.
+#[function("map_contains_key(map: any, key: any) -> boolean")]
+#[example("map_contains_key(map('a', NULL), 'a')" => "true")]
+fn map_contains_key(call: &Bound) -> Result<Expr> {
+    match (call[0].data_type(), call[1].data_type()) {
+        (DataType::Null, _) | (_, DataType::Null) => {
+            Err(call.mismatch("NULL_TYPE", "an argument cannot be a NULL with no type"))
+        }
+        (DataType::Map(..), _) => call.kernel(&HAS_KEY, DataType::Boolean).arguments(with_key(call, widest)?).build(),
+        _ => Err(call.unexpected(0, "map")),
+    }
+}

@@ -1,0 +1,91 @@
+//! Finding elements of an array.
+
+use firesteel_types::{coercion, nested};
+
+use super::{argument, element_type, tightest, with_element};
+use crate::binding::Derived;
+use crate::prelude::*;
+
+/// The type that two meet in, if neither has to become a string.
+pub(super) fn widest(a: &DataType, b: &DataType) -> Option<DataType> {
+    coercion::wider_type_without_strings(a, b, false)
+}
+
+/// A search for a value that must have a type of its own.
+fn search(
+    call: &Bound,
+    kernel: &'static Derived,
+    common: fn(&DataType, &DataType) -> Option<DataType>,
+) -> Result<Expr> {
+    if call.arguments.iter().any(|argument| *argument.data_type() == DataType::Null) {
+        return Err(call.mismatch("NULL_TYPE", "an argument cannot be a NULL with no type"));
+    }
+    if !matches!(call[0].data_type(), DataType::Array(_)) {
+        return Err(call.unexpected(0, "array"));
+    }
+    let (arguments, element) = with_element(call, common)?;
+    call.check_orderable(&element)?;
+    call.kernel(kernel, call.declared_type()?).arguments(arguments).build()
+}
+
+#[kernel]
+fn contains(array: &[u8], value: Datum, context: &Context) -> Option<bool> {
+    let (value, mut saw_null) = (argument(value, 1, context), false);
+    let found =
+        nested::items(array).inspect(|item| saw_null |= item.is_null()).any(|item| value.compare(&item).is_eq());
+    (found || !saw_null).then_some(found)
+}
+
+/// Whether the array holds `value`; NULL if it does not but holds a NULL.
+#[function("array_contains(array: any, value: any) -> boolean")]
+#[example("array_contains(array(1, NULL), 1), array_contains(array(1, NULL), 2)" => "true, NULL")]
+fn array_contains(call: &Bound) -> Result<Expr> {
+    search(call, &CONTAINS, widest)
+}
+
+#[kernel]
+fn position(array: &[u8], value: Datum, context: &Context) -> i64 {
+    let value = argument(value, 1, context);
+    nested::items(array).position(|item| value.compare(&item).is_eq()).map_or(0, |index| index as i64 + 1)
+}
+
+/// Where `value` first is, counted from 1, or 0 if nowhere.
+#[function("array_position(array: any, value: any) -> bigint")]
+#[example("array_position(array('a', 'b', 'b'), 'b')" => "2")]
+fn array_position(call: &Bound) -> Result<Expr> {
+    search(call, &POSITION, tightest)
+}
+
+#[kernel]
+fn without(mut array: Vec<Value>, value: Datum, context: &Context) -> Vec<Value> {
+    let value = argument(value, 1, context);
+    array.retain(|item| value.compare(item).is_ne());
+    array
+}
+
+/// The array without the elements that equal `value`.
+#[function("array_remove(array: array, value: any)")]
+#[example("array_remove(array(1, 2, NULL, 1), 1)" => "[2,null]")]
+fn array_remove(call: &Bound) -> Result<Expr> {
+    let (arguments, element) = with_element(call, tightest)?;
+    call.check_orderable(&element)?;
+    call.kernel(&WITHOUT, DataType::array(element)).arguments(arguments).build()
+}
+
+#[kernel]
+fn least(array: &[u8]) -> Option<Value> {
+    nested::items(array).filter(|item| !item.is_null()).min_by(Value::compare)
+}
+
+#[kernel]
+fn greatest(array: &[u8]) -> Option<Value> {
+    nested::items(array).filter(|item| !item.is_null()).min_by(|a, b| b.compare(a))
+}
+
+/// The least or the greatest element that is not NULL.
+#[function("array_min | array_max(array: array)")]
+#[example("array_min(array(4, NULL, 2)), array_max(array(4, NULL, 2))" => "2, 4")]
+fn array_extreme(call: &Bound) -> Result<Expr> {
+    call.check_orderable(call[0].data_type())?;
+    call.kernel(if call.name == "array_min" { &LEAST } else { &GREATEST }, element_type(&call[0]).clone()).build()
+}
