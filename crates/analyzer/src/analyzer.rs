@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::{Expr, Name, Plan, RuleContext};
+use firesteel_plan::{Expr, Plan, Rule, RuleContext};
 use firesteel_types::{DataType, Result, Value, bail};
 
 use crate::catalog::TableDefinition;
@@ -16,30 +16,13 @@ use crate::{Catalog, check, store_assignment};
 pub struct Analyzer {
     pub catalog: Arc<Catalog>,
     pub context: Arc<RuleContext>,
-    pub parameters: Arc<Parameters>,
     /// They run last in the Resolution batch.
-    pub extended_rules: Vec<ExtendedRule>,
-}
-
-/// What the statement's markers stand for. Each is a literal or a `Parameter`.
-#[derive(Clone, Debug, Default)]
-pub struct Parameters {
-    pub named: Vec<(Name, Expr)>,
-    pub positional: Vec<Expr>,
-}
-
-type ApplyRule = dyn Fn(&Plan, &RuleContext) -> Result<Option<Plan>> + Send + Sync;
-
-/// A resolution rule from outside. It is offered each node once the node's children are resolved.
-#[derive(Clone)]
-pub struct ExtendedRule {
-    pub name: &'static str,
-    pub apply: Arc<ApplyRule>,
+    pub extended_rules: Vec<Rule<Plan>>,
 }
 
 impl Analyzer {
     pub fn new(catalog: Arc<Catalog>, context: Arc<RuleContext>) -> Self {
-        Self { catalog, context, parameters: Arc::default(), extended_rules: Vec::new() }
+        Self { catalog, context, extended_rules: Vec::new() }
     }
 
     /// The resolved and checked form of an unresolved plan. Its leaves get fresh ids.
@@ -62,6 +45,16 @@ impl Analyzer {
             bail!("NOT_A_CONSTANT_STRING.NOT_CONSTANT", "{} is not a constant.", resolved.pretty_sql());
         }
         Ok((firesteel_eval::fold(resolved)?, resolved.data_type().clone()))
+    }
+
+    /// Refuses a column's `DEFAULT` unless it is a constant that the column can hold.
+    pub fn check_defaults(&self, table: &TableDefinition) -> Result<()> {
+        store_assignment::check_defaults(table, &Scope::new(self))
+    }
+
+    /// The values that `query` gives to variables whose defaults are `defaults`.
+    pub fn analyze_assignment(&self, query: &Plan, defaults: &[Expr]) -> Result<Plan> {
+        store_assignment::analyze_assignment(query, defaults, &Scope::new(self))
     }
 
     /// The rows that an `INSERT` writes, with the table's columns in the table's order.

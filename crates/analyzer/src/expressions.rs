@@ -5,7 +5,7 @@ use firesteel_types::{DataType, Result, Value, bail};
 
 use crate::columns::{Columns, Found};
 use crate::errors::quoted;
-use crate::rules::{bind_function, bind_parameter};
+use crate::rules::bind_function;
 use crate::scope::Scope;
 use crate::{check, coercion};
 
@@ -77,14 +77,13 @@ impl Scope {
         Ok(None)
     }
 
-    /// Replaces the names that `lookup` knows, and the statement's parameters. A lambda's variables stay as they are.
+    /// Replaces the names that `lookup` knows. A lambda's variables stay as they are.
     pub fn resolve_names(&self, expr: &Expr, input: &Columns, lookup: Lookup) -> Result<Option<Expr>> {
         if !expr.contains(Patterns::UNRESOLVED_ATTRIBUTE.or(Patterns::UNRESOLVED_OTHER)) {
             return Ok(None);
         }
         let resolved = match expr.parts() {
             (ExprKind::UnresolvedAttribute(name), _) => lookup(name),
-            (ExprKind::UnresolvedParameter(marker), _) => Ok(bind_parameter(marker, self)),
             (ExprKind::UnresolvedPlanColumn(id), [name]) => self.data_frame_column(*id, name, input, lookup),
             (ExprKind::UnresolvedLambda(variables), _) => {
                 let is_bound = |name: &Name| variables.iter().any(|variable| self.conf.same_name(variable, name));

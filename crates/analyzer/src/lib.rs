@@ -14,6 +14,7 @@ mod scope;
 mod select_block;
 mod store_assignment;
 
-pub use analyzer::{Analyzer, ExtendedRule, Parameters};
-pub use catalog::{Catalog, SessionCatalog};
+pub use analyzer::Analyzer;
+pub use catalog::Catalog;
+pub use errors::quoted;
 pub use rules::rules;

@@ -2,7 +2,7 @@
 
 use firesteel_plan::{Attribute, Cast, EvalMode, Expr, ExprKind, Name, Plan, PlanKind, TreeNode};
 use firesteel_types::coercion::{can_store_assign, without_char_lengths};
-use firesteel_types::{DataType, Result, StructField, bail};
+use firesteel_types::{DataType, Error, Result, StructField, Value, bail};
 use itertools::Itertools;
 
 use crate::catalog::TableDefinition;
@@ -45,6 +45,44 @@ pub fn analyze_insert(insert: &Insert, table: &TableDefinition, scope: &Scope) -
         Ok(scope.alias(&value, table.schema[position].name.clone()))
     };
     scope.finish(&query.project(values.into_iter().enumerate().map(item).collect::<Result<_>>()?))
+}
+
+pub fn check_defaults(table: &TableDefinition, scope: &Scope) -> Result<()> {
+    let target = Target { name: String::new(), table, scope };
+    for (position, (default, text)) in &table.column_defaults {
+        let field = &table.schema[*position];
+        let invalid = |why: &str| {
+            let message =
+                format!("{text} cannot be the default of {}, of type {}.", quoted(&[&field.name]), field.data_type);
+            Error::new(format!("INVALID_DEFAULT_VALUE.{why}"), message)
+        };
+        let value =
+            scope.resolve_expression(default, &Columns::default()).map_err(|_| invalid("UNRESOLVED_EXPRESSION"))?;
+        if !value.is_foldable() {
+            return Err(invalid("NOT_CONSTANT"));
+        }
+        target
+            .converted(&value, field)
+            .and_then(|value| firesteel_eval::fold(&value))
+            .map_err(|_| invalid("DATA_TYPE"))?;
+    }
+    Ok(())
+}
+
+pub fn analyze_assignment(query: &Plan, defaults: &[Expr], scope: &Scope) -> Result<Plan> {
+    let table = TableDefinition {
+        schema: defaults.iter().map(|default| StructField::new("value", default.data_type().clone(), true)).collect(),
+        column_defaults: defaults.iter().map(|default| (default.clone(), String::new())).enumerate().collect(),
+        ..Default::default()
+    };
+    let target = Target { name: String::new(), table: &table, scope };
+    let query = target.with_defaults(query, &Vec::from_iter(0..defaults.len()))?.unwrap_or_else(|| query.clone());
+    let query = visible(&scope.resolve(&query)?);
+    if query.output().len() != defaults.len() {
+        bail!("ASSIGNMENT_ARITY_MISMATCH", "{} variables cannot take {} values.", defaults.len(), query.output().len());
+    }
+    let item = |(column, field): (&Attribute, _)| Ok(scope.named(&target.converted(&column.expr(), field)?));
+    scope.finish(&query.project(query.output().iter().zip(&table.schema).map(item).collect::<Result<_>>()?))
 }
 
 struct Target<'a> {
@@ -106,7 +144,7 @@ impl Target<'_> {
     fn default(&self, position: usize) -> Result<Expr> {
         let field = &self.table.schema[position];
         let value = match self.table.column_defaults.get(&position) {
-            Some(default) => self.scope.resolve_expression(default, &Columns::default())?,
+            Some((default, _)) => self.scope.resolve_expression(default, &Columns::default())?,
             None => Expr::null(DataType::Null),
         };
         self.converted(&value, field)
@@ -151,10 +189,17 @@ impl Target<'_> {
     /// A write never wraps or drops a value, whatever the session's mode.
     fn converted(&self, value: &Expr, field: &StructField) -> Result<Expr> {
         let to = without_char_lengths(&field.data_type);
-        if *value.data_type() == to {
-            return Ok(value.clone());
+        let cast = |to| Cast { to, mode: EvalMode::Ansi, zone: self.scope.conf.time_zone.clone(), explicit: false };
+        let value = if *value.data_type() == to { value.clone() } else { value.wrap(ExprKind::Cast(cast(to.clone()))) };
+        match field.data_type {
+            DataType::Char(length) | DataType::Varchar(length) => {
+                let pads =
+                    Expr::literal(Value::Boolean(matches!(field.data_type, DataType::Char(_))), DataType::Boolean);
+                let length = Expr::literal(Value::Int(length.into()), DataType::Integer);
+                self.scope.as_ref().call("write_side_check", &[value, length, pads])
+            }
+            _ if field.data_type != to => Err(Error::unsupported("writing char or varchar inside a nested type")),
+            _ => Ok(value),
         }
-        let zone = self.scope.conf.time_zone.clone();
-        Ok(value.wrap(ExprKind::Cast(Cast { to, mode: EvalMode::Ansi, zone, explicit: false })))
     }
 }

@@ -44,7 +44,7 @@ pub struct PreparedPlan {
 /// Stops a run from outside.
 #[derive(Clone, Debug, Default)]
 pub struct Interrupt {
-    pub cancelled: Option<Arc<AtomicBool>>,
+    pub cancelled: Vec<Arc<AtomicBool>>,
     pub deadline: Option<Instant>,
 }
 
@@ -80,7 +80,7 @@ impl PreparedPlan {
 
 impl Interrupt {
     pub fn check(&self) -> Result<()> {
-        if self.cancelled.as_ref().is_some_and(|cancelled| cancelled.load(Relaxed)) {
+        if self.cancelled.iter().any(|cancelled| cancelled.load(Relaxed)) {
             bail!("SPARK_JOB_CANCELLED", "The query was cancelled.");
         }
         if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {

@@ -206,7 +206,19 @@ impl<'a> Call<'a> {
     pub fn new(name: &'a str, arguments: &'a [Expr], context: &'a crate::RuleContext) -> Self {
         let (conf, ids, now) = (&*context.conf, &context.ids, context.now);
         let (distinct, within_group, filter, ignore_nulls, bind_lambda) = (false, &[], None, None, None);
-        Self { name, arguments, distinct, within_group, filter, ignore_nulls, conf, ids, now, bind_lambda, parse_ddl: None }
+        Self {
+            name,
+            arguments,
+            distinct,
+            within_group,
+            filter,
+            ignore_nulls,
+            conf,
+            ids,
+            now,
+            bind_lambda,
+            parse_ddl: None,
+        }
     }
 }
 

@@ -46,6 +46,11 @@ pub trait Table: Any + Send + Sync + Debug {
         None
     }
 
+    /// Signs, in what has been read so far, that the files are being misread.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Where the files are, for `EXPLAIN`.
     fn location(&self) -> Option<String> {
         None

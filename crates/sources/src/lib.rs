@@ -7,7 +7,9 @@ mod memory;
 mod parquet;
 mod partitioning;
 mod pruning;
+mod write;
 
-pub use files::{FileSource, FileTable};
+pub use files::{FileSource, FileTable, local_path, partition_folder};
 pub use memory::{ArrowTable, CacheBuilder, CachedTable, MemoryTable};
 pub use partitioning::WriteMode;
+pub use write::{DEFINITION_FILE, FileWrite, Staging, discard, write_failed};

@@ -82,6 +82,10 @@ settings! {
     shuffle_partitions: usize = ("spark.sql.shuffle.partitions", number, "200"),
     /// The memory that one query's sinks may hold. -1 sets no limit.
     memory: i64 = ("spark.driver.memory", bytes, "-1"),
+    /// The folder that keeps databases, tables and views. With none, they end with the session.
+    warehouse: String = ("spark.sql.warehouse.dir", text, ""),
+    /// SQL may name files and folders. SQL can turn this off, but not on again.
+    file_access: bool = ("spark.sql.files.access.enabled", boolean, "true"),
 }
 
 impl Conf {
@@ -111,6 +115,12 @@ impl Conf {
         &self.given
     }
 
+    /// Refuses a path that SQL gives, if the session allows none.
+    pub fn check_file_access(&self) -> Result<()> {
+        let denied = || Error::new("INSUFFICIENT_PERMISSIONS", "This session does not let SQL name files or folders.");
+        self.file_access.then_some(()).ok_or_else(denied)
+    }
+
     /// Whether two names are the same name.
     pub fn same_name(&self, a: &str, b: &str) -> bool {
         let unicode = || !a.is_ascii() && !b.is_ascii() && a.to_lowercase() == b.to_lowercase();
@@ -124,6 +134,10 @@ impl Conf {
 
 fn boolean(text: &str) -> Option<bool> {
     text.to_ascii_lowercase().parse().ok()
+}
+
+fn text(text: &str) -> Option<String> {
+    Some(text.to_owned())
 }
 
 fn number(text: &str) -> Option<usize> {

@@ -1,11 +1,15 @@
 //! What a name in the catalog stands for.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use firesteel_plan::table::{Bucketing, Table};
 use firesteel_plan::{Expr, Name, Plan};
-use firesteel_types::{Conf, DataType, StructField};
+use firesteel_sources::{FileSource, FileTable};
+use firesteel_types::coercion::without_char_lengths;
+use firesteel_types::{Conf, DataType, Result, StructField};
+
+use crate::parser::ColumnDefinition;
 
 /// A table or a view.
 #[derive(Clone, Debug)]
@@ -19,17 +23,75 @@ pub enum CatalogEntry {
 #[derive(Clone, Debug)]
 pub struct CatalogTable {
     pub definition: TableDefinition,
-    pub data: Arc<dyn Table>,
+    /// Files are listed when the table is first read.
+    data: OnceLock<Arc<dyn Table>>,
+}
+
+impl CatalogTable {
+    pub fn new(definition: TableDefinition, data: Arc<dyn Table>) -> Self {
+        Self { definition, data: data.into() }
+    }
+
+    /// The rows, unless they are in files that have not been listed yet.
+    pub fn opened(&self) -> Option<&Arc<dyn Table>> {
+        self.data.get()
+    }
+
+    pub fn data(&self, conf: &Conf) -> Result<&Arc<dyn Table>> {
+        if let Some(data) = self.data.get() {
+            return Ok(data);
+        }
+        let opened = FileTable::open(&self.definition.source(), conf)?;
+        Ok(self.data.get_or_init(|| Arc::new(opened)))
+    }
+}
+
+impl TableDefinition {
+    /// The columns as queries see them.
+    pub fn fields(&self) -> Vec<StructField> {
+        let field = |it: &StructField| StructField::new(it.name.clone(), without_char_lengths(&it.data_type), true);
+        self.schema.iter().map(field).collect()
+    }
+
+    /// The columns as declared.
+    pub fn columns(&self) -> Vec<ColumnDefinition> {
+        let column = |(at, field)| ColumnDefinition {
+            default: self.column_defaults.get(&at).cloned(),
+            comment: self.column_comments.get(&at).cloned(),
+            ..ColumnDefinition::of(field)
+        };
+        self.schema.iter().enumerate().map(column).collect()
+    }
+
+    pub fn set_columns(&mut self, columns: Vec<ColumnDefinition>) {
+        let numbered = columns.iter().enumerate();
+        self.column_comments = numbered.clone().filter_map(|(at, it)| Some((at, it.comment.clone()?))).collect();
+        self.column_defaults = numbered.filter_map(|(at, it)| Some((at, it.default.clone()?))).collect();
+        self.schema = columns.into_iter().map(|it| StructField::new(it.name, it.data_type, true)).collect();
+    }
+
+    /// How to read and write the files at its location.
+    pub fn source(&self) -> FileSource {
+        FileSource {
+            format: self.provider.clone(),
+            paths: self.location.iter().cloned().collect(),
+            options: self.options.clone(),
+            schema: Some(self.fields()),
+            partition_columns: Some(self.partition_columns.clone()),
+            bucketing: self.bucketing.clone(),
+        }
+    }
 }
 
 /// What `CREATE TABLE` said.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TableDefinition {
     /// As declared, so with `char` and `varchar`. Partition columns come last.
     pub schema: Vec<StructField>,
     /// `parquet` and the like.
     pub provider: String,
     pub options: BTreeMap<String, String>,
+    /// `None` keeps the rows in memory.
     pub location: Option<String>,
     /// Dropping the table leaves its files.
     pub external: bool,
@@ -39,8 +101,8 @@ pub struct TableDefinition {
     pub properties: BTreeMap<String, String>,
     /// By position in `schema`.
     pub column_comments: BTreeMap<usize, String>,
-    /// Unresolved `DEFAULT` expressions, by position in `schema`.
-    pub column_defaults: BTreeMap<usize, Expr>,
+    /// Unresolved `DEFAULT` expressions with their text, by position in `schema`.
+    pub column_defaults: BTreeMap<usize, (Expr, String)>,
 }
 
 /// A named query. It is analyzed anew at each use, so it sees the latest rows and gets fresh ids.
@@ -54,8 +116,8 @@ pub struct View {
     pub database: Option<Name>,
     /// The query's columns when it was made, which later changes to its tables do not add to. `None` takes them all.
     pub query_columns: Option<Vec<StructField>>,
-    /// The names that `CREATE VIEW v (a, b)` gave the columns; empty if it gave none.
-    pub column_names: Vec<Name>,
+    /// The names and comments that `CREATE VIEW v (a, b)` gave the columns; empty if it gave none.
+    pub column_names: Vec<(Name, Option<String>)>,
     /// The settings when it was made. `None` analyzes it under the user's.
     pub conf: Option<Arc<Conf>>,
     pub comment: Option<String>,
@@ -76,6 +138,8 @@ pub struct SqlFunction {
     /// Each parameter's name, type and unresolved default.
     pub parameters: Vec<(Name, DataType, Option<Expr>)>,
     pub body: SqlFunctionBody,
+    /// Its `CREATE FUNCTION` from the parameters on.
+    pub text: String,
 }
 
 /// An unresolved body, with the result that it declares, if any.
@@ -96,7 +160,12 @@ pub struct Variable {
 
 impl CatalogEntry {
     pub fn table(definition: TableDefinition, data: Arc<dyn Table>) -> Self {
-        Self::Table(Arc::new(CatalogTable { definition, data }))
+        Self::Table(Arc::new(CatalogTable::new(definition, data)))
+    }
+
+    /// A table of the files at the definition's location.
+    pub fn files(definition: TableDefinition) -> Self {
+        Self::Table(Arc::new(CatalogTable { definition, data: OnceLock::new() }))
     }
 
     /// A table whose definition is only what its data says.

@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use firesteel_plan::Name;
 use firesteel_types::{Error, Result, bail};
-use parking_lot::{Mutex, RwLock};
 
 pub use self::definitions::*;
 use crate::errors::quoted;
@@ -17,30 +16,6 @@ pub const CATALOG_NAME: &str = "spark_catalog";
 pub const DEFAULT_DATABASE: &str = "default";
 /// The database in which global temporary views appear.
 pub const GLOBAL_TEMP_DATABASE: &str = "global_temp";
-
-/// A session's catalog. Readers take a snapshot and never wait for a writer.
-#[derive(Debug, Default)]
-pub struct SessionCatalog {
-    current: RwLock<Arc<Catalog>>,
-    writer: Mutex<()>,
-}
-
-impl SessionCatalog {
-    /// The present version, which later changes leave as it is.
-    pub fn snapshot(&self) -> Arc<Catalog> {
-        self.current.read().clone()
-    }
-
-    /// Makes all of a change, or none of it if it fails. `change` must not call `update`.
-    pub fn update<R>(&self, change: impl FnOnce(&mut Catalog) -> Result<R>) -> Result<R> {
-        let _writing = self.writer.lock();
-        let mut next = Catalog::clone(&self.snapshot());
-        let result = change(&mut next)?;
-        next.version += 1;
-        *self.current.write() = Arc::new(next);
-        Ok(result)
-    }
-}
 
 /// Where a table, view or function lives. Both parts are in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -81,7 +56,7 @@ impl fmt::Display for TableIdentifier {
 }
 
 /// What `CREATE DATABASE` said.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Database {
     pub comment: Option<String>,
     pub location: Option<String>,
@@ -91,7 +66,6 @@ pub struct Database {
 /// One version of the catalog.
 #[derive(Clone, Debug)]
 pub struct Catalog {
-    version: u64,
     current_database: Name,
     databases: BTreeMap<Name, Database>,
     entries: BTreeMap<TableIdentifier, CatalogEntry>,
@@ -103,8 +77,8 @@ pub struct Catalog {
 impl Default for Catalog {
     fn default() -> Self {
         let databases = [(DEFAULT_DATABASE.into(), Database::default())].into();
-        let (version, entries, functions, variables) = Default::default();
-        Self { version, current_database: DEFAULT_DATABASE.into(), databases, entries, functions, variables }
+        let (entries, functions, variables) = Default::default();
+        Self { current_database: DEFAULT_DATABASE.into(), databases, entries, functions, variables }
     }
 }
 
@@ -118,11 +92,6 @@ pub fn table_not_found(name: &[Name]) -> Error {
 }
 
 impl Catalog {
-    /// Grows with every change.
-    pub fn version(&self) -> u64 {
-        self.version
-    }
-
     pub fn current_database(&self) -> &Name {
         &self.current_database
     }
@@ -151,6 +120,30 @@ impl Catalog {
         }
         self.databases.insert(lower(name), database);
         Ok(())
+    }
+
+    pub fn put_database(&mut self, name: &str, database: Database) {
+        self.databases.insert(lower(name), database);
+    }
+
+    /// Only what belongs to the session: its temporary objects, its variables and its current database's name.
+    pub fn without_stored(&self) -> Self {
+        let mut kept = Self { databases: Self::default().databases, ..self.clone() };
+        kept.entries.retain(|id, _| id.is_temporary());
+        kept.functions.retain(|id, _| id.is_temporary());
+        kept
+    }
+
+    pub fn without_temporary(&self) -> Self {
+        let mut kept = Self { variables: BTreeMap::new(), ..self.clone() };
+        kept.entries.retain(|id, _| !id.is_temporary());
+        kept.functions.retain(|id, _| !id.is_temporary());
+        kept
+    }
+
+    /// Whether it holds anything that a warehouse would keep.
+    pub fn has_stored(&self) -> bool {
+        self.databases.len() > 1 || self.entries.keys().chain(self.functions.keys()).any(|id| !id.is_temporary())
     }
 
     /// Gives back what the database held, so that the caller can delete files.
@@ -235,32 +228,5 @@ impl Catalog {
 
     pub fn remove(&mut self, id: &TableIdentifier) -> Result<CatalogEntry> {
         self.entries.remove(id).ok_or_else(|| table_not_found(&id.parts()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use firesteel_plan::Plan;
-
-    use super::*;
-
-    fn view() -> CatalogEntry {
-        CatalogEntry::view(View::new(Plan::one_row()))
-    }
-
-    #[test]
-    fn a_snapshot_keeps_its_version() {
-        let catalog = SessionCatalog::default();
-        let before = catalog.snapshot();
-        catalog.update(|next| next.create(TableIdentifier::temporary("V"), view())).unwrap();
-        assert!(before.lookup(&["v".into()]).is_err() && catalog.snapshot().lookup(&["v".into()]).is_ok());
-    }
-
-    #[test]
-    fn a_failed_change_leaves_nothing() {
-        let catalog = SessionCatalog::default();
-        let twice = |next: &mut Catalog| (0..2).try_for_each(|_| next.create(TableIdentifier::temporary("v"), view()));
-        assert_eq!(catalog.update(twice).unwrap_err().condition(), "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS");
-        assert_eq!(catalog.snapshot().entries().count(), 0);
     }
 }

@@ -20,6 +20,7 @@ use firesteel_grammar::{self as grammar, Dialect, SyntaxError, ast};
 use firesteel_plan::{Expr, ExprKind, Name, TreeNode};
 use firesteel_types::{Conf, DataType, Error, Result, Span, StructField, Value};
 pub use grammar::is_complete;
+pub use query::named;
 pub use statement::*;
 
 /// Gives the value and type of an unresolved expression that should be constant.

@@ -144,7 +144,7 @@ impl AstBuilder<'_> {
 }
 
 /// Marks a select item that has no name of its own for the analyzer to name.
-pub(super) fn named(item: Expr) -> Expr {
+pub fn named(item: Expr) -> Expr {
     match item.kind() {
         ExprKind::UnresolvedAttribute(_) | ExprKind::UnresolvedStar { .. } | ExprKind::UnresolvedAlias(_) => item,
         _ => Expr::spanned(ExprKind::UnresolvedAlias([].into()), vec![item.clone()], item.span()),

@@ -3,7 +3,7 @@
 use firesteel_grammar::ast;
 pub use firesteel_grammar::ast::{ExplainMode, Listing, ObjectKind, SchemaBinding};
 use firesteel_plan::{Expr, Name, Plan};
-use firesteel_types::DataType;
+use firesteel_types::{DataType, StructField};
 
 /// A dotted name, as written.
 pub type MultipartName = Vec<Name>;
@@ -159,6 +159,14 @@ pub struct Insert {
     pub query: Plan,
 }
 
+impl Insert {
+    /// `INSERT INTO table query`.
+    pub fn new(table: MultipartName, query: Plan) -> Self {
+        let (overwrite, partition, if_partition_not_exists, columns, by_name) = Default::default();
+        Self { table, overwrite, partition, if_partition_not_exists, columns, by_name, query }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct CreateDatabase {
     pub name: MultipartName,
@@ -168,7 +176,7 @@ pub struct CreateDatabase {
     pub properties: Properties,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct CreateTable {
     pub name: MultipartName,
     pub replace: bool,
@@ -198,6 +206,18 @@ pub struct ColumnDefinition {
     /// The expression and its text.
     pub default: Option<(Expr, String)>,
     pub comment: Option<String>,
+}
+
+impl ColumnDefinition {
+    pub fn of(field: &StructField) -> Self {
+        Self {
+            name: field.name.clone(),
+            data_type: field.data_type.clone(),
+            nullable: true,
+            default: None,
+            comment: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

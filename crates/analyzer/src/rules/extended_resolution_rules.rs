@@ -14,7 +14,7 @@ pub const EXTENDED_RESOLUTION_RULES: AnalyzerRule =
 fn apply(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
     let context = scope.as_ref();
     for rule in &scope.analyzer.extended_rules {
-        if let Some(new) = context.tracker.track(rule.name, plan, || (rule.apply)(plan, context))? {
+        if let Some(new) = context.tracker.track(rule.name, plan, || rule.apply(plan, context))? {
             // The rule may have put new, unresolved operators beneath the node.
             let below =
                 new.map_children(&mut |child| (!child.is_resolved()).then(|| scope.resolve(child)).transpose())?;

@@ -3,7 +3,6 @@
 //! Substitution runs at a node on the way down a plan, and Resolution on the way up, so their rules rewrite one node.
 //! The batches after them each take the resolved query whole.
 
-mod bind_parameters;
 mod cleanup_aliases;
 mod cte_substitution;
 mod extended_resolution_rules;
@@ -36,7 +35,6 @@ mod windows_substitution;
 
 use firesteel_plan::{Patterns, Plan, Rule, RuleBatch, Strategy};
 
-pub(crate) use self::bind_parameters::bind_parameter;
 pub(crate) use self::resolve_functions::{bind_function, function_exists};
 pub(crate) use self::resolve_grouping_analytics::GroupingAnalytics;
 use crate::coercion;

@@ -41,8 +41,9 @@ fn resolve(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
         PlanKind::Project(_) => 0..0,
         PlanKind::Aggregate { keys, .. } => 0..keys.len(),
         _ => {
-            return plan
-                .map_expressions(&mut |expr| scope.resolve_names(expr, &input, &mut |name| scope.lookup(name, &input)));
+            return plan.map_expressions(&mut |expr| {
+                scope.resolve_names(expr, &input, &mut |name| scope.lookup(name, &input))
+            });
         }
     };
     plan.map_expressions(&mut |expr| match keys.next() {

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::table::TableRef;
+use firesteel_plan::table::{Table, TableRef};
 use firesteel_plan::{Attribute, Name, Patterns, Plan, PlanKind, with_stack};
+use firesteel_sources::{FileSource, FileTable};
 use firesteel_types::coercion::{can_up_cast, without_char_lengths};
 use firesteel_types::{Result, StructField, bail};
 
 use super::AnalyzerRule;
 use super::cte_substitution::invalid_recursion;
-use crate::catalog::{CatalogEntry, CatalogTable, TableIdentifier, View};
+use crate::catalog::{CatalogEntry, TableIdentifier, View};
 use crate::columns::visible;
 use crate::errors::quoted;
 use crate::scope::{Cte, CteState, Scope};
@@ -28,11 +29,11 @@ fn resolve(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
         return Ok(Some(read_cte(cte, scope)?.wrap(PlanKind::SubqueryAlias([cte.name.clone()].into()))));
     }
     let Ok((id, entry)) = scope.catalog().lookup_in(name, &scope.database, scope.sees_temporary) else {
-        return Ok(None);
+        return read_path(name, scope);
     };
     let parts: Arc<[Name]> = id.parts().into();
     let relation = match entry {
-        CatalogEntry::Table(table) => read_table(parts.join(".").into(), table, scope),
+        CatalogEntry::Table(table) => read_table(parts.join(".").into(), table.data(&scope.conf)?.clone(), scope),
         CatalogEntry::View(view) => read_view(id, view, scope).map_err(|error| error.without_span())?,
     };
     Ok(Some(relation.wrap(PlanKind::SubqueryAlias(parts))))
@@ -48,17 +49,24 @@ fn read_cte(cte: &Cte, scope: &Scope) -> Result<Plan> {
     }))
 }
 
-fn read_table(name: Name, table: &CatalogTable, scope: &Scope) -> Plan {
+/// ``parquet.`path` `` and the like.
+fn read_path(name: &[Name], scope: &Scope) -> Result<Option<Plan>> {
+    let [format, path] = name else { return Ok(None) };
+    let format = format.to_ascii_lowercase();
+    match FileSource::check_format(&format) {
+        Err(error) if error.condition() == "DATA_SOURCE_NOT_FOUND" => return Ok(None),
+        checked => checked.and_then(|()| scope.conf.check_file_access())?,
+    }
+    let source = FileSource { format, paths: vec![path.to_string()], ..Default::default() };
+    Ok(Some(read_table(Name::default(), Arc::new(FileTable::open(&source, &scope.conf)?), scope)))
+}
+
+fn read_table(name: Name, table: Arc<dyn Table>, scope: &Scope) -> Plan {
     let column = |field: &StructField| {
         Attribute::new(scope.next_id(), field.name.clone(), without_char_lengths(&field.data_type), field.nullable)
     };
-    let output: Vec<_> = table.data.schema().iter().map(column).collect();
-    Plan::leaf(PlanKind::Relation {
-        name,
-        table: TableRef(table.data.clone()),
-        columns: (0..output.len()).collect(),
-        output,
-    })
+    let output: Vec<_> = table.schema().iter().map(column).collect();
+    Plan::leaf(PlanKind::Relation { name, table: TableRef(table), columns: (0..output.len()).collect(), output })
 }
 
 fn read_view(id: &TableIdentifier, view: &View, scope: &Scope) -> Result<Plan> {
@@ -79,7 +87,9 @@ fn read_view(id: &TableIdentifier, view: &View, scope: &Scope) -> Result<Plan> {
     if view.column_names.is_empty() {
         return Ok(query);
     }
-    scope.settle(query.wrap(PlanKind::UnresolvedColumnAliases(view.column_names.clone())))
+    scope.settle(
+        query.wrap(PlanKind::UnresolvedColumnAliases(view.column_names.iter().map(|(name, _)| name.clone()).collect())),
+    )
 }
 
 /// The columns that the view's query had when the view was made, with the types that they had then.

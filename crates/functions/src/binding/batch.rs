@@ -32,10 +32,6 @@ pub(crate) fn integers(arguments: &[Vector], position: usize) -> Result<Cow<'_, 
     arguments.get(position).map(Vector::i64s).ok_or_else(wrong_column)
 }
 
-pub(crate) fn decimals(arguments: &[Vector], position: usize) -> Result<Cow<'_, [i128]>> {
-    arguments.get(position).map(Vector::i128s).ok_or_else(wrong_column)
-}
-
 pub(crate) fn floats(arguments: &[Vector], position: usize) -> Result<&[f64]> {
     arguments.get(position).and_then(Vector::f64s).ok_or_else(wrong_column)
 }

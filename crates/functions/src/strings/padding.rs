@@ -73,3 +73,14 @@ fn rpad(text: &[u8], length: i32, pad: &[u8], context: &Context, out: &mut Vec<u
 fn pad_bytes(call: &Bound) -> Result<Expr> {
     call.kernel(if call.name == "lpad" { &LPAD } else { &RPAD }, DataType::Binary).build()
 }
+
+/// A string as a `char` column, which `pads`, or a `varchar` column stores it. Only spaces may be cut off.
+#[scalar("write_side_check(str: string, length: int, pads: boolean) -> string", internal)]
+fn write_side_check(text: &[u8], length: i32, pads: bool, out: &mut Vec<u8>) -> Result<()> {
+    let (kept, rest) = utf8::split_at(text, length as usize);
+    if rest.iter().any(|byte| *byte != b' ') {
+        bail!("EXCEED_LIMIT_LENGTH", "A string is longer than its column's {length} characters.");
+    }
+    out.extend_from_slice(kept);
+    write_copies(b" ", if pads { length as usize - utf8::length(kept) } else { 0 }, out)
+}

@@ -1,5 +1,6 @@
 //! Expressions as plans show them, and as generated column names.
 
+use firesteel_types::text::plan_literal;
 use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
@@ -55,7 +56,7 @@ impl<'a> Printed<'a> {
     /// The kinds that print differently in a plan.
     fn plan_form(self, f: &mut Formatter) -> Option<fmt::Result> {
         Some(match self.expr.parts() {
-            (K::Literal(value, data_type), _) => f.write_str(&literal::in_plan(value, data_type, self.zone)),
+            (K::Literal(value, data_type), _) => f.write_str(&plan_literal(value, data_type, self.zone)),
             (K::Attribute(column), _) => column.fmt(f),
             (K::OuterReference(column), _) => write!(f, "outer({column})"),
             (K::LambdaVariable(column), _) => write!(f, "lambda {column}"),
@@ -132,7 +133,7 @@ impl<'a> Printed<'a> {
             (K::Unary(UnaryOp::BitwiseNot, _), [value]) => write!(f, "~{}", self.of(value)),
             (K::CaseWhen, operands) => self.case_when(operands, f),
             (K::InSet(set), [value]) => {
-                let values = set.values.iter().map(|member| literal::in_plan(member, value.data_type(), self.zone));
+                let values = set.values.iter().map(|member| plan_literal(member, value.data_type(), self.zone));
                 let null = set.has_null.then(|| "null".to_owned());
                 write!(f, "{} INSET {}", self.of(value), values.chain(null).format(", "))
             }

@@ -136,7 +136,7 @@ pub enum MissingFields {
 }
 
 /// Where the field called `name`, expected at `position`, is among `names`. Position and case only break ties.
-pub(super) fn find_field<'a>(names: impl Iterator<Item = &'a str>, name: &str, position: usize) -> Option<usize> {
+pub fn find_field<'a>(names: impl Iterator<Item = &'a str>, name: &str, position: usize) -> Option<usize> {
     let matches = names.enumerate().filter(|(_, other)| other.eq_ignore_ascii_case(name));
     matches.min_by_key(|(at, other)| (*other != name, *at != position)).map(|(at, _)| at)
 }

@@ -1,6 +1,7 @@
 //! Finds the files that some paths stand for.
 
 use std::fs::{File, Metadata};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -42,12 +43,12 @@ impl DataFile {
 }
 
 /// Whether Spark passes over a file or folder of this name, as it does `_SUCCESS` and checksums.
-pub(super) fn is_hidden(name: &str) -> bool {
+pub(crate) fn is_hidden(name: &str) -> bool {
     (name.starts_with('_') && !name.contains('=')) || name.starts_with('.') || name.ends_with("._COPYING_")
 }
 
 /// The absolute form of a path or a `file:` URI.
-pub(super) fn local_path(text: &str) -> Result<PathBuf> {
+pub fn local_path(text: &str) -> Result<PathBuf> {
     let path = match text.split_once(':') {
         Some(("file", rest)) => rest.strip_prefix("//").unwrap_or(rest),
         Some((scheme, rest)) if rest.starts_with("//") => {
@@ -72,7 +73,7 @@ impl FileSource {
 }
 
 /// Such a folder keeps the files of old versions, so reading them all would bring back deleted rows.
-pub(super) fn refuse_table_formats(folder: &Path) -> Result<()> {
+pub(crate) fn refuse_table_formats(folder: &Path) -> Result<()> {
     let is_iceberg = || {
         let mut names = folder.join("metadata").read_dir().into_iter().flatten().flatten();
         names.any(|entry| entry.file_name().to_string_lossy().contains(".metadata.json"))
@@ -136,6 +137,22 @@ fn folders_below(base: &Path, folder: &Path) -> Result<Vec<String>> {
 
 /// The files of `source` that are not empty or hidden.
 pub(super) fn list(source: &FileSource) -> Result<Vec<DataFile>> {
+    // A write exchanges a whole folder, so a listing that began and ended in one folder saw one version.
+    let versions = || -> Result<Vec<_>> { Ok(source.roots()?.iter().map(|root| folder_version(root)).collect()) };
+    loop {
+        let before = versions()?;
+        let files = list_once(source);
+        if before == versions()? {
+            return files;
+        }
+    }
+}
+
+fn folder_version(path: &Path) -> Option<(u64, Option<SystemTime>)> {
+    path.metadata().ok().map(|metadata| (metadata.ino(), metadata.created().ok()))
+}
+
+fn list_once(source: &FileSource) -> Result<Vec<DataFile>> {
     let options = Options(&source.options);
     let name_filter = options.get("pathGlobFilter").map(glob::compile).transpose()?;
     let mut lister = Lister { recursive: options.flag("recursiveFileLookup", false)?, name_filter, files: Vec::new() };

@@ -17,8 +17,11 @@ use firesteel_runtime::{Facts, Scan, Vector};
 use firesteel_types::{Error, Result, StructField};
 
 pub(crate) use index::FileIndex;
-pub(crate) use listing::DataFile;
+pub use listing::local_path;
+pub(crate) use listing::{DataFile, is_hidden, refuse_table_formats};
 pub(crate) use options::{Options, setting};
+pub(crate) use partitions::folder_value;
+pub use partitions::partition_folder;
 pub use table::FileTable;
 
 /// Which files to read or write, and how.
@@ -35,6 +38,32 @@ pub struct FileSource {
     /// The positions in `schema` of a defined table's partition columns. `None` finds them in the folders' names.
     pub partition_columns: Option<Vec<usize>>,
     pub bucketing: Option<Bucketing>,
+}
+
+impl FileSource {
+    /// Refuses a format other than `parquet`, `csv` and `json`.
+    pub fn check_format(name: &str) -> Result<()> {
+        const OTHERS: &[&str] = &[
+            "orc",
+            "avro",
+            "text",
+            "xml",
+            "binaryfile",
+            "jdbc",
+            "hive",
+            "delta",
+            "iceberg",
+            "hudi",
+            "textfile",
+            "sequencefile",
+            "rcfile",
+        ];
+        match name {
+            "parquet" | "csv" | "json" => Ok(()),
+            _ if OTHERS.contains(&name) => Err(Error::unsupported(format_args!("the format {name}"))),
+            _ => Err(Error::new("DATA_SOURCE_NOT_FOUND", format!("The format {name} is not parquet, csv or json."))),
+        }
+    }
 }
 
 /// Reads the files of one table. Columns are numbered as in the table, partition columns among them.
@@ -54,6 +83,10 @@ pub(crate) trait Reader: Send + Sync + Debug {
 
     /// Corrects estimates with what the files say about themselves.
     fn refine(&self, _column: usize, _statistics: &mut ColumnStatistics) {}
+
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// `facts` are those of the requested columns.
     fn scan(self: Arc<Self>, request: ScanRequest, facts: Vec<Facts>) -> Result<Arc<dyn Scan>>;

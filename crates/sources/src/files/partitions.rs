@@ -2,9 +2,57 @@
 
 use firesteel_eval::cast_value;
 use firesteel_plan::{Cast, EvalMode};
-use firesteel_types::{Conf, DataType, Error, Result, Value, text};
+use firesteel_types::{Conf, DataType, Error, Result, StructField, Value, text};
+
+use super::{FileSource, is_hidden};
 
 const NULL_NAME: &str = "__HIVE_DEFAULT_PARTITION__";
+
+fn escape(text: &str) -> String {
+    let is_special = |letter: char| letter.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(letter);
+    text.chars()
+        .map(|letter| if is_special(letter) { format!("%{:02X}", letter as u8) } else { letter.into() })
+        .collect()
+}
+
+/// The folders, joined by `/`, of the partition that has `values` in the columns `fields`.
+pub fn partition_folder<'a>(fields: impl Iterator<Item = &'a StructField>, values: &[Value], conf: &Conf) -> String {
+    let folder = |(field, value): (&StructField, &Value)| {
+        let text = (!value.is_null()).then(|| text::cast_to_string(value, &field.data_type, &conf.time_zone));
+        let text = text.filter(|text| !text.is_empty()).map_or(NULL_NAME.to_owned(), |text| escape(&text));
+        format!("{}={text}", escape(&field.name))
+    };
+    fields.zip(values).map(folder).collect::<Vec<_>>().join("/")
+}
+
+/// The value in the name of a `key=value` folder.
+pub(crate) fn folder_value(name: &str, data_type: &DataType, conf: &Conf) -> Result<Value> {
+    parse_value(parse_folder(name).1.as_deref(), data_type, conf)
+}
+
+impl FileSource {
+    /// A defined table's partition columns.
+    pub(crate) fn partition_fields(&self) -> impl Iterator<Item = &StructField> {
+        self.partition_columns.iter().flatten().filter_map(|column| self.schema.as_ref()?.get(*column))
+    }
+
+    /// The partitions that a defined table has folders for, whether or not they hold rows.
+    pub fn partitions(&self, conf: &Conf) -> Result<Vec<Vec<Value>>> {
+        let mut found: Vec<_> = self.roots()?.into_iter().map(|root| (root, Vec::new())).collect();
+        for field in self.partition_fields() {
+            for (folder, values) in std::mem::take(&mut found) {
+                for entry in folder.read_dir().into_iter().flatten().flatten() {
+                    let name = entry.file_name().to_string_lossy().into_owned();
+                    if name.contains('=') && !is_hidden(&name) && entry.path().is_dir() {
+                        let value = folder_value(&name, &field.data_type, conf)?;
+                        found.push((entry.path(), [&values[..], &[value]].concat()));
+                    }
+                }
+            }
+        }
+        Ok(found.into_iter().map(|(_, values)| values).collect())
+    }
+}
 
 fn unescape(name: &str) -> String {
     let (mut out, mut rest) = (Vec::new(), name.as_bytes());

@@ -8,7 +8,7 @@ use std::time::Duration;
 use firesteel_plan::table::{Bucketing, ColumnStatistics, ScanRequest, Table};
 use firesteel_runtime::{Batch, Facts, Scan};
 use firesteel_types::datetime::zone_id;
-use firesteel_types::{Conf, Result, StructField, bail};
+use firesteel_types::{Conf, Result, StructField};
 use parking_lot::Mutex;
 
 use super::{DataFile, FileSource, Reader, listing};
@@ -47,10 +47,11 @@ impl FileTable {
     /// Lists the files, and learns their columns unless `source` declares them.
     pub fn open(source: &FileSource, conf: &Conf) -> Result<Self> {
         let source = FileSource { format: source.format.to_ascii_lowercase(), ..source.clone() };
-        let open_reader = match source.format.as_str() {
-            "parquet" => ParquetReader::open,
-            other => bail!("DATA_SOURCE_NOT_FOUND", "firesteel reads parquet, csv and json, and not {other}."),
-        };
+        FileSource::check_format(&source.format)?;
+        if source.format != "parquet" {
+            return Err(firesteel_types::Error::unsupported("reading text files"));
+        }
+        let open_reader = ParquetReader::open;
         let files = listing::list(&source)?;
         let identity = identity(&source, &files, conf);
         if let Some(known) = RECENT.lock().iter().find(|table| table.0.identity == identity) {
@@ -132,6 +133,10 @@ impl Table for FileTable {
 
     fn bucketing(&self) -> Option<&Bucketing> {
         self.0.source.bucketing.as_ref()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.0.reader.warnings()
     }
 
     fn location(&self) -> Option<String> {

@@ -63,6 +63,13 @@ impl MemoryTable {
         })
     }
 
+    /// The table with a partition of no rows, which it must not have yet.
+    pub fn with_partition(&self, values: Vec<Value>) -> Self {
+        let partitions = self.partitions.iter().cloned().chain([Partition { values, segments: Vec::new() }]).collect();
+        let empty = Self::new(self.schema.clone(), self.partition_columns.clone(), self.bucketing.clone());
+        Self { partitions, rows: self.rows, ..empty }
+    }
+
     /// The values of the partition columns, for each partition.
     pub fn partitions(&self) -> Vec<Vec<Value>> {
         self.partitions.iter().map(|partition| partition.values.clone()).collect()

@@ -18,7 +18,9 @@ pub use number::{
     DecimalDigits, DecimalText, DoubleText, FloatText, decimal_literal, parse_boolean, parse_decimal, parse_double,
     parse_float, parse_integer, parse_truncated_integer,
 };
-pub use value::{cast_to_string, plan_literal, shell_text, sql_literal, sql_type, write_cast, write_legacy_cast};
+pub use value::{
+    cast_to_string, plan_literal, quote_if_needed, shell_text, sql_literal, sql_type, write_cast, write_legacy_cast,
+};
 
 /// `text` without the spaces and control characters at its ends.
 pub fn trim(mut text: &[u8]) -> &[u8] {

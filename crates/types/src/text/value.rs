@@ -50,14 +50,16 @@ pub fn sql_type(data_type: &DataType) -> String {
         DataType::Array(element) => format!("ARRAY<{}>", sql_type(element)),
         DataType::Map(key, value) => format!("MAP<{}, {}>", sql_type(key), sql_type(value)),
         DataType::Struct(fields) => {
-            let fields = fields.iter().map(|field| format!("{}: {}", quoted(&field.name), sql_type(&field.data_type)));
+            let fields =
+                fields.iter().map(|field| format!("{}: {}", quote_if_needed(&field.name), sql_type(&field.data_type)));
             format!("STRUCT<{}>", fields.collect::<Vec<_>>().join(", "))
         }
         flat => flat.to_string().to_ascii_uppercase(),
     }
 }
 
-fn quoted(name: &str) -> String {
+/// A name, in backticks if it needs them.
+pub fn quote_if_needed(name: &str) -> String {
     let plain = name.starts_with(|c: char| !c.is_ascii_digit())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     if plain { name.to_owned() } else { format!("`{}`", name.replace('`', "``")) }

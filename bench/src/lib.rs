@@ -1,1 +1,0 @@
-//! Benchmarks of the compiled back end against the interpreter.

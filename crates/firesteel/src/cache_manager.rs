@@ -1,0 +1,173 @@
+//! Cached plans, and their substitution into later queries.
+//!
+//! A plan names the snapshots of the tables that it reads, so a cached one can never match a query made after a write.
+
+use std::sync::Arc;
+
+use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier};
+use firesteel_plan::table::{Table, TableRef};
+use firesteel_plan::{Attribute, ExprKind, Name, Patterns, Plan, PlanKind, Subquery, TreeNode};
+use firesteel_runtime::Flow;
+use firesteel_sources::{CacheBuilder, CachedTable};
+use firesteel_types::{Result, StructField};
+use parking_lot::Mutex;
+
+use crate::query_execution::fields;
+use crate::run::Arguments;
+use crate::state::State;
+
+/// One version of the list of cached plans.
+#[derive(Clone, Default)]
+pub(crate) struct CacheManager {
+    entries: Vec<Arc<CachedData>>,
+}
+
+pub(crate) struct CachedData {
+    /// What was cached, unresolved.
+    source: Plan,
+    /// The table or view that `CACHE TABLE` named, as it was then.
+    named: Option<(TableIdentifier, CatalogEntry)>,
+    canonical: Plan,
+    schema: Vec<StructField>,
+    rows: Mutex<Option<TableRef>>,
+}
+
+impl CachedData {
+    /// An entry whose rows are read when they are first needed.
+    pub fn new(source: Plan, named: Option<(TableIdentifier, CatalogEntry)>, state: &State) -> Result<Arc<Self>> {
+        let analyzed = state.analyze(&source)?;
+        let (canonical, schema) = (analyzed.canonical(), fields(analyzed.output()));
+        Ok(Arc::new(Self { source, named, canonical, schema, rows: Mutex::default() }))
+    }
+
+    /// The table, if this is all of one.
+    fn whole_table(&self) -> Option<&TableRef> {
+        match self.canonical.kind() {
+            PlanKind::Relation { table, columns, .. } if columns.iter().copied().eq(0..table.schema().len()) => {
+                Some(table)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn rows(&self, state: &State) -> Result<TableRef> {
+        let mut rows = self.rows.lock();
+        if let Some(rows) = &*rows {
+            return Ok(rows.clone());
+        }
+        Ok(rows.insert(TableRef(self.materialize(state)?)).clone())
+    }
+
+    fn materialize(&self, state: &State) -> Result<Arc<dyn Table>> {
+        if let Some(table) = self.whole_table() {
+            return Ok(Arc::new(CachedTable::of_table(&**table, &state.conf)?));
+        }
+        let others = State { cache: Arc::new(state.cache.without(self)), ..state.clone() };
+        let builder = CacheBuilder::new(self.schema.clone(), &state.conf);
+        let arguments = Arguments::none(state.interrupt());
+        others
+            .query(self.source.clone())
+            .stream(&arguments, &mut |batch| builder.push(batch).map(|()| Flow::Continue))?;
+        Ok(Arc::new(builder.finish()?))
+    }
+
+    fn matches(&self, plan: &Plan) -> bool {
+        if let Some(cached) = self.whole_table() {
+            return matches!(plan.kind(), PlanKind::Relation { table, .. } if table == cached);
+        }
+        let types = plan.output().iter().map(|column| &column.data_type);
+        // Comparing types first spares nearly every node the cost of its canonical form.
+        !matches!(plan.kind(), PlanKind::SubqueryAlias(_) | PlanKind::ResolvedHint(_))
+            && types.eq(self.schema.iter().map(|field| &field.data_type))
+            && plan.canonical() == self.canonical
+    }
+
+    fn relation(&self, plan: &Plan, state: &State) -> Result<Plan> {
+        let table = self.rows(state)?;
+        let output: Vec<Attribute> = plan.output().to_vec();
+        Ok(Plan::leaf(match plan.kind() {
+            PlanKind::Relation { name, columns, .. } if self.whole_table().is_some() => {
+                PlanKind::Relation { name: name.clone(), table, columns: columns.clone(), output }
+            }
+            _ => {
+                let name = self.named.as_ref().map_or_else(Name::default, |(id, _)| id.name.clone());
+                PlanKind::Relation { name, table, columns: (0..output.len()).collect(), output }
+            }
+        }))
+    }
+
+    /// Whether the view that it was cached for has been given another definition.
+    fn is_replaced(&self, state: &State) -> bool {
+        let Some((id, then)) = &self.named else { return false };
+        match (then, state.catalog.get(id)) {
+            (CatalogEntry::View(then), Some(CatalogEntry::View(now))) => !Arc::ptr_eq(then, now),
+            (CatalogEntry::Table(then), Some(CatalogEntry::Table(now))) => id.is_temporary() && !Arc::ptr_eq(then, now),
+            _ => true,
+        }
+    }
+}
+
+impl CacheManager {
+    /// The entry for the same plan as `data`.
+    pub fn find(&self, data: &CachedData) -> Option<&Arc<CachedData>> {
+        self.entries.iter().find(|entry| entry.canonical == data.canonical)
+    }
+
+    pub fn with(&self, data: Arc<CachedData>) -> Self {
+        let mut next = self.without(&data);
+        next.entries.push(data);
+        next
+    }
+
+    pub fn without(&self, data: &CachedData) -> Self {
+        Self { entries: self.entries.iter().filter(|entry| entry.canonical != data.canonical).cloned().collect() }
+    }
+
+    /// The entries after a change to the catalog. One whose tables were written is emptied, to be filled again on its
+    /// next use, and one that lost its tables or its definition is dropped.
+    pub fn refreshed(&self, state: &State) -> Self {
+        let refresh = |entry: &Arc<CachedData>| {
+            let fresh = CachedData::new(entry.source.clone(), entry.named.clone(), state).ok()?;
+            Some(if fresh.canonical == entry.canonical { entry.clone() } else { fresh })
+        };
+        Self { entries: self.entries.iter().filter(|entry| !entry.is_replaced(state)).filter_map(refresh).collect() }
+    }
+
+    /// Replaces the largest cached parts of an analyzed plan, and of its subqueries.
+    pub fn use_cached_data(&self, plan: &Plan, state: &State) -> Result<Option<Plan>> {
+        if self.entries.is_empty() {
+            return Ok(None);
+        }
+        if let Some(entry) = self.entries.iter().find(|entry| entry.matches(plan)) {
+            return entry.relation(plan, state).map(Some);
+        }
+        let below = plan.map_children(&mut |child| self.use_cached_data(child, state))?;
+        let here = below.as_ref().unwrap_or(plan).map_expressions(&mut |expr| {
+            expr.transform_up(Patterns::SUBQUERY, &mut |node| {
+                let ExprKind::Subquery(subquery) = node.kind() else { return Ok(None) };
+                let plan = self.use_cached_data(&subquery.plan, state)?;
+                Ok(plan.map(|plan| node.with_kind(ExprKind::Subquery(Subquery { plan, ..*subquery }))))
+            })
+        })?;
+        Ok(here.or(below))
+    }
+}
+
+impl crate::Session {
+    /// Caches `data`, unless its plan is cached already. Unless `lazy`, its rows are read first.
+    pub(crate) fn cache(&self, data: Arc<CachedData>, lazy: bool) -> Result<()> {
+        let state = self.state();
+        let data = state.cache.find(&data).cloned().unwrap_or(data);
+        if !lazy {
+            data.rows(&state)?;
+        }
+        self.update_cache(|cache| cache.with(data))
+    }
+
+    pub(crate) fn update_cache(&self, change: impl FnOnce(&CacheManager) -> CacheManager) -> Result<()> {
+        self.update(|state| {
+            state.cache = Arc::new(change(&state.cache));
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! `INSERT`, and the writing of rows that other commands share.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use firesteel_analyzer::catalog::{CatalogEntry, CatalogTable, TableDefinition, TableIdentifier};
+use firesteel_analyzer::parser::Insert;
+use firesteel_runtime::{Batch, Flow};
+use firesteel_sources::{FileWrite, MemoryTable, Staging, WriteMode};
+use firesteel_types::{Conf, Error, Result, Value, bail};
+
+use super::partitions;
+use crate::run::Arguments;
+use crate::{QueryExecution, Session};
+
+/// Rows that are ready to become part of a table. Nobody sees them until they are committed.
+pub(crate) enum Written {
+    Rows(Vec<Batch>),
+    Files(Box<Staging>),
+}
+
+impl Written {
+    /// Runs `query`. The table's columns are those of the query at the positions `order`.
+    pub fn of(query: &QueryExecution, order: &[usize], table: &TableDefinition) -> Result<Self> {
+        let (state, target) = (query.state(), table.source());
+        let arguments = Arguments::none(state.interrupt());
+        let arranged =
+            |batch: &Batch| Batch::new(order.iter().map(|at| batch.columns[*at].clone()).collect(), batch.rows);
+        if table.location.is_none() {
+            return Ok(Self::Rows(query.execute(&arguments)?.iter().map(arranged).collect()));
+        }
+        let mut files = FileWrite::new(&target, &state.conf)?;
+        query.stream(&arguments, &mut |batch| files.push(&arranged(&batch)).map(|()| Flow::Continue))?;
+        Ok(Self::Files(Box::new(files.finish()?)))
+    }
+
+    pub fn nothing(table: &TableDefinition, conf: &Conf) -> Result<Self> {
+        Ok(match table.location {
+            None => Self::Rows(Vec::new()),
+            Some(_) => Self::Files(Box::new(Staging::new(&table.source(), conf)?)),
+        })
+    }
+
+    /// The table's next version.
+    pub fn commit(self, table: &CatalogTable, mode: &WriteMode, conf: &Conf) -> Result<CatalogEntry> {
+        let definition = table.definition.clone();
+        Ok(match self {
+            Self::Rows(batches) => {
+                CatalogEntry::table(definition, Arc::new(in_memory(table, conf)?.write(batches, mode)?))
+            }
+            Self::Files(staging) => staging.commit(mode).map(|()| CatalogEntry::files(definition))?,
+        })
+    }
+}
+
+pub(super) fn in_memory<'a>(table: &'a CatalogTable, conf: &Conf) -> Result<&'a MemoryTable> {
+    let data: &dyn Any = &**table.data(conf)?;
+    data.downcast_ref().ok_or_else(|| Error::new("UNSUPPORTED_INSERT.NOT_ALLOWED", "This table cannot be written to."))
+}
+
+/// What an overwrite that names no partition replaces.
+pub(crate) fn overwrite_mode(table: &TableDefinition, conf: &Conf) -> WriteMode {
+    let option = table.options.iter().find(|(key, _)| key.eq_ignore_ascii_case("partitionOverwriteMode"));
+    let mode = option.map(|(_, mode)| mode.as_str()).or(conf.get("spark.sql.sources.partitionOverwriteMode"));
+    match mode.is_some_and(|mode| mode.trim().eq_ignore_ascii_case("dynamic")) && !table.partition_columns.is_empty() {
+        true => WriteMode::OverwriteDynamic,
+        false => WriteMode::Overwrite,
+    }
+}
+
+pub(crate) fn insert(session: &Session, insert: &Insert) -> Result<()> {
+    let state = session.state();
+    let (id, table) = match state.catalog.lookup(&insert.table)? {
+        (id, CatalogEntry::Table(table)) => (id, table),
+        (id, _) if id.is_temporary() => {
+            bail!("UNSUPPORTED_INSERT.RDD_BASED", "The temporary view {id} cannot be written to.")
+        }
+        (id, _) => bail!("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "INSERT needs a table, and {id} is a view."),
+    };
+    let definition = &table.definition;
+    let context = Arc::new(state.rule_context());
+    let rows = state.analyzer(context.clone()).analyze_insert(insert, definition)?;
+    let query = QueryExecution::of_analyzed((*state).clone(), context, rows);
+    let named = partitions::values(&state, definition, &insert.partition)?;
+    let whole =
+        (!named.is_empty() && named.len() == definition.partition_columns.len()).then(|| partitions::in_order(&named));
+    if insert.if_partition_not_exists && !partitions::matching(table, &named, &state.conf)?.is_empty() {
+        return Ok(());
+    }
+    let mode = match overwrite_mode(definition, &state.conf) {
+        _ if !insert.overwrite => WriteMode::Append,
+        WriteMode::OverwriteDynamic if whole.is_none() => WriteMode::OverwriteDynamic,
+        _ if named.is_empty() => WriteMode::Overwrite,
+        _ => WriteMode::OverwritePartitions(named),
+    };
+    let written = Written::of(&query, &Vec::from_iter(0..definition.schema.len()), definition)?;
+    commit(session, id, definition, written, &mode, whole.as_slice())
+}
+
+/// Changes the table as it is now, which may hold rows that came since `written` was begun. Each of `partitions` exists
+/// afterwards, with rows or without.
+pub(super) fn commit(
+    session: &Session,
+    id: &TableIdentifier,
+    definition: &TableDefinition,
+    written: Written,
+    mode: &WriteMode,
+    partitions: &[Vec<Value>],
+) -> Result<()> {
+    let conf = &session.state().conf;
+    if let Written::Files(staging) = &written {
+        partitions.iter().try_for_each(|values| staging.add_partition(&definition.source(), values))?;
+    }
+    session.update_objects(id.is_temporary(), |catalog| {
+        let is_same = |now: &TableDefinition| now.source() == definition.source();
+        let mut entry = match catalog.get(id) {
+            Some(CatalogEntry::Table(table)) if is_same(&table.definition) => written.commit(table, mode, conf)?,
+            _ => bail!("TABLE_OR_VIEW_NOT_FOUND", "{id} was dropped or altered during the write."),
+        };
+        for values in partitions.iter().filter(|_| definition.location.is_none()) {
+            if let CatalogEntry::Table(table) = &entry {
+                let data = in_memory(table, conf)?.with_partition(values.clone());
+                entry = CatalogEntry::table(table.definition.clone(), Arc::new(data));
+            }
+        }
+        catalog.put(id.clone(), entry).map(drop)
+    })
+}

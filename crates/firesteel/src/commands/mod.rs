@@ -1,0 +1,113 @@
+//! Statements other than queries. Each runs at once, and answers with a plan of constant rows.
+
+mod alter;
+mod cache;
+mod databases;
+mod describe;
+mod execute_immediate;
+mod explain;
+pub(crate) mod functions;
+pub(crate) mod insert;
+mod partitions;
+mod settings;
+mod show;
+pub(crate) mod tables;
+mod variables;
+pub(crate) mod views;
+
+use std::sync::Arc;
+
+use firesteel_analyzer::parser::{Command, ObjectKind};
+use firesteel_analyzer::quoted;
+use firesteel_plan::{Attribute, ExprId, Plan, PlanKind};
+use firesteel_types::{Conf, DataType, Result, Value, bail};
+use itertools::Itertools;
+
+use crate::Session;
+
+pub(crate) fn run(session: &Session, command: Command) -> Result<Plan> {
+    let state = &session.state();
+    match command {
+        Command::Explain(mode, statement) => explain::explain(session, mode, statement),
+        Command::ExecuteImmediate { sql, into, using } => execute_immediate::run(session, &sql, &into, &using),
+        Command::ShowSettings { verbose } => Ok(settings::show_all(session, verbose)),
+        Command::Set { key, value } => settings::set(session, &key, value.as_deref()),
+        Command::Show { what, within, pattern } => show::list(state, what, within.as_deref(), pattern.as_deref()),
+        Command::ShowColumns { table, database } => show::columns(state, &table, database.as_deref()),
+        Command::ShowPartitions { table, partition } => partitions::show(state, &table, &partition),
+        Command::ShowProperties { table, key } => show::properties(state, &table, key.as_deref()),
+        Command::ShowCreateTable(name) => show::create_statement(state, &name),
+        Command::ShowCurrentDatabase => Ok(show::current_database(state)),
+        Command::DescribeTable { name, extended, partition, column } => match column.is_empty() {
+            true => describe::table(state, &name, extended, &partition),
+            false => describe::column(state, &name, &column),
+        },
+        Command::DescribeDatabase { name, extended } => describe::database(state, &name, extended),
+        Command::DescribeFunction { name, extended } => describe::function(state, &name, extended),
+        Command::DescribeQuery(query) => describe::query(state, query),
+        change => apply(session, change).map(|()| Plan::empty(&[])),
+    }
+}
+
+/// The commands that answer with no rows.
+fn apply(session: &Session, command: Command) -> Result<()> {
+    match command {
+        Command::Insert(command) => insert::insert(session, &command),
+        Command::Reset(key) => settings::reset(session, key.as_deref()),
+        Command::SetCatalog(name) => databases::set_catalog(&name),
+        Command::Use(name) => databases::use_database(session, &name),
+        Command::DeclareVariables { replace, names, data_type, default } => {
+            variables::declare(session, replace, &names, data_type, default)
+        }
+        Command::SetVariables { names, query } => variables::set(session, &names, query),
+        Command::CreateDatabase(create) => databases::create(session, create),
+        Command::CreateTable(create) => tables::create(session, create, false),
+        Command::CreateView(view) => views::create(session, view),
+        Command::CreateTempViewUsing(view) => views::create_using(session, view),
+        Command::CreateFunction(create) => functions::create(session, create),
+        Command::Alter { kind: ObjectKind::Database, name, change } => databases::alter(session, &name, change),
+        Command::Alter { kind, name, change } => alter::alter(session, kind, &name, change),
+        Command::Drop { kind, name, temporary, if_exists, cascade } => match kind {
+            ObjectKind::Database => databases::drop(session, &name, if_exists, cascade),
+            ObjectKind::Function => functions::drop(session, &name, temporary, if_exists),
+            ObjectKind::Variable => variables::drop(session, &name, if_exists),
+            ObjectKind::Table | ObjectKind::View => tables::drop(session, kind, &name, if_exists),
+        },
+        Command::Truncate { table, partition } => partitions::truncate(session, &table, &partition),
+        Command::CacheTable { name, lazy, query } => cache::cache_table(session, name, lazy, query),
+        Command::UncacheTable { name, if_exists } => cache::uncache_table(session, &name, if_exists),
+        Command::ClearCache => session.update_cache(|_| Default::default()),
+        Command::RefreshTable(name) | Command::RepairTable(name) => tables::refresh(session, &name),
+        // Statistics are measured when a query first needs them.
+        Command::Analyze(name) => name.map_or(Ok(()), |name| session.state().catalog.lookup(&name).map(drop)),
+        _ => Err(firesteel_types::Error::internal("A command with a result was run for its effect")),
+    }
+}
+
+fn relation(columns: &[(&str, DataType)], rows: Vec<Vec<Value>>) -> Plan {
+    let column =
+        |((name, data_type), id): (&(&str, DataType), _)| Attribute::new(ExprId(id), *name, data_type.clone(), true);
+    Plan::leaf(PlanKind::LocalRelation { output: columns.iter().zip(0..).map(column).collect(), rows: Arc::new(rows) })
+}
+
+/// A result whose columns are all strings.
+fn strings<const N: usize>(names: [&str; N], rows: impl IntoIterator<Item = [impl AsRef<str>; N]>) -> Plan {
+    let rows = rows.into_iter().map(|row| row.iter().map(Value::string).collect()).collect();
+    relation(&names.map(|name| (name, DataType::String)), rows)
+}
+
+fn check_distinct<'a>(names: impl Iterator<Item = &'a str>, conf: &Conf) -> Result<()> {
+    let key = |name: &str| if conf.case_sensitive { name.to_owned() } else { name.to_lowercase() };
+    match names.map(key).duplicates().next() {
+        Some(name) => bail!("COLUMN_ALREADY_EXISTS", "There is more than one column named {}.", quoted(&[name])),
+        None => Ok(()),
+    }
+}
+
+/// The name of a stored object becomes a folder's.
+fn check_name(name: &str) -> Result<()> {
+    if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        bail!("INVALID_SCHEMA_OR_RELATION_NAME", "{} may hold only letters, digits and _.", quoted(&[name]));
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! The commands that take `PARTITION (…)`.
+
+use firesteel_analyzer::catalog::{CatalogTable, TableDefinition};
+use firesteel_analyzer::parser::PartitionSpec;
+use firesteel_analyzer::quoted;
+use firesteel_plan::{Name, Plan};
+use firesteel_sources::{WriteMode, partition_folder};
+use firesteel_types::{Conf, DataType, Error, Result, Value, bail};
+use itertools::Itertools;
+
+use super::insert::{Written, commit, in_memory};
+use super::strings;
+use super::tables::{lookup_table, position};
+use crate::Session;
+use crate::state::State;
+
+/// Values of partition columns, by the columns' positions in the table.
+type Named = Vec<(usize, Value)>;
+
+pub(super) fn values(state: &State, table: &TableDefinition, spec: &PartitionSpec) -> Result<Named> {
+    let (mut named, fields, conf) = (Vec::new(), table.fields(), &state.conf);
+    for (name, value) in spec {
+        let Some(at) = position(&fields, name, conf).filter(|at| table.partition_columns.contains(at)) else {
+            bail!("PARTITIONS_NOT_FOUND", "{} is not a partition column.", quoted(&[name]));
+        };
+        if let Some(value) = value {
+            named.push((at, state.evaluate(&value.cast(&DataType::String, conf).cast(&fields[at].data_type, conf))?.0));
+        }
+    }
+    Ok(named)
+}
+
+pub(super) fn in_order(named: &Named) -> Vec<Value> {
+    named.iter().sorted_by_key(|(at, _)| *at).map(|(_, value)| value.clone()).collect()
+}
+
+/// The values of each partition that agrees with `named`.
+pub(super) fn matching(table: &CatalogTable, named: &Named, conf: &Conf) -> Result<Vec<Vec<Value>>> {
+    let definition = &table.definition;
+    let mut all = match definition.location {
+        Some(_) => definition.source().partitions(conf)?,
+        None => in_memory(table, conf)?.partitions(),
+    };
+    let first = definition.schema.len() - definition.partition_columns.len();
+    all.retain(|values| named.iter().all(|(at, value)| values.get(at - first) == Some(value)));
+    Ok(all)
+}
+
+pub(super) fn show(state: &State, name: &[Name], spec: &PartitionSpec) -> Result<Plan> {
+    let (id, table) = lookup_table(&state.catalog, name, "SHOW PARTITIONS")?;
+    let definition = &table.definition;
+    if definition.partition_columns.is_empty() {
+        bail!("INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY", "{id} is not partitioned.");
+    }
+    let fields = definition.partition_columns.iter().map(|at| &definition.schema[*at]);
+    let found = matching(table, &values(state, definition, spec)?, &state.conf)?;
+    let folders = found
+        .iter()
+        .map(|values| partition_folder(fields.clone(), values, &state.conf).trim_end_matches('/').to_owned());
+    Ok(strings(["partition"], folders.sorted().map(|folder| [folder])))
+}
+
+pub(super) fn truncate(session: &Session, name: &[Name], spec: &PartitionSpec) -> Result<()> {
+    let state = session.state();
+    let (id, table) = lookup_table(&state.catalog, name, "TRUNCATE TABLE")?;
+    let definition = &table.definition;
+    if definition.external {
+        bail!("_LEGACY_ERROR_TEMP_1266", "{id} is an external table, which cannot be truncated.");
+    }
+    let named = values(&state, definition, spec)?;
+    let kept = if definition.partition_columns.is_empty() { Vec::new() } else { matching(table, &named, &state.conf)? };
+    if kept.is_empty() && !named.is_empty() && named.len() == definition.partition_columns.len() {
+        bail!("PARTITIONS_NOT_FOUND", "{id} has no such partition.");
+    }
+    let mode = if named.is_empty() { WriteMode::Overwrite } else { WriteMode::OverwritePartitions(named) };
+    commit(session, &id, definition, Written::nothing(definition, &state.conf)?, &mode, &kept)
+}
+
+pub(super) fn add(
+    session: &Session,
+    name: &[Name],
+    specs: &[(PartitionSpec, Option<String>)],
+    if_not_exists: bool,
+) -> Result<()> {
+    let state = session.state();
+    let (id, table) = lookup_table(&state.catalog, name, "ADD PARTITION")?;
+    let (definition, mut added) = (&table.definition, Vec::new());
+    for (spec, location) in specs {
+        if location.is_some() {
+            return Err(Error::unsupported("a partition with a LOCATION of its own"));
+        }
+        let named = values(&state, definition, spec)?;
+        if named.len() != definition.partition_columns.len() {
+            bail!("_LEGACY_ERROR_TEMP_1232", "A new partition needs a value for each partition column of {id}.");
+        }
+        if !if_not_exists && !matching(table, &named, &state.conf)?.is_empty() {
+            bail!("PARTITIONS_ALREADY_EXIST", "{id} already has that partition.");
+        }
+        added.push(in_order(&named));
+    }
+    commit(session, &id, definition, Written::nothing(definition, &state.conf)?, &WriteMode::Append, &added)
+}
+
+pub(super) fn drop(session: &Session, name: &[Name], specs: &[PartitionSpec], if_exists: bool) -> Result<()> {
+    let state = session.state();
+    let (id, table) = lookup_table(&state.catalog, name, "DROP PARTITION")?;
+    let definition = &table.definition;
+    if definition.external {
+        // A table's partitions are its folders, and Spark would leave an external table's in place.
+        return Err(Error::unsupported("DROP PARTITION on an external table"));
+    }
+    let all: Vec<_> = specs.iter().map(|spec| values(&state, definition, spec)).try_collect()?;
+    for named in &all {
+        if named.is_empty() || !if_exists && matching(table, named, &state.conf)?.is_empty() {
+            bail!("PARTITIONS_NOT_FOUND", "{id} has no such partition.");
+        }
+    }
+    all.into_iter().try_for_each(|named| {
+        let nothing = Written::nothing(definition, &state.conf)?;
+        commit(session, &id, definition, nothing, &WriteMode::OverwritePartitions(named), &[])
+    })
+}

@@ -1,0 +1,147 @@
+//! `CREATE VIEW`.
+
+use std::sync::Arc;
+
+use firesteel_analyzer::Catalog;
+use firesteel_analyzer::catalog::{CatalogEntry, TableDefinition, TableIdentifier, View};
+use firesteel_analyzer::parser::{CreateTempViewUsing, CreateView, QueryText, SchemaBinding, ViewScope};
+use firesteel_plan::table::Table;
+use firesteel_plan::{Name, Plan, PlanKind};
+use firesteel_sources::{FileSource, FileTable};
+use firesteel_types::{Error, Result, StructField, bail};
+
+use super::{check_distinct, check_name};
+use crate::Session;
+use crate::state::State;
+
+pub(super) fn create(session: &Session, create: CreateView) -> Result<()> {
+    let state = session.state();
+    let id = identifier(&state.catalog, &create.name, create.scope)?;
+    let (comment, properties) = (create.comment, create.properties.into_iter().collect());
+    match state.catalog.get(&id) {
+        Some(_) if create.if_not_exists => return Ok(()),
+        Some(CatalogEntry::Table(_)) if !id.is_temporary() => {
+            bail!("EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE", "{id} is a table, not a view.")
+        }
+        Some(_) if !create.replace => {
+            return define(session, id, CatalogEntry::view(View::new(create.query.plan)), false);
+        }
+        _ => {}
+    }
+    let mut view = View { comment, properties, ..of_query(&state, &id, create.query, create.columns)? };
+    create.schema_binding.map_or(Ok(()), |binding| bind_schema(&mut view, binding))?;
+    define(session, id, CatalogEntry::view(view), create.replace)
+}
+
+pub(super) fn bind_schema(view: &mut View, binding: SchemaBinding) -> Result<()> {
+    match binding {
+        SchemaBinding::Binding | SchemaBinding::Compensation => {}
+        SchemaBinding::Evolution => view.query_columns = None,
+        SchemaBinding::TypeEvolution => return Err(Error::unsupported("WITH SCHEMA TYPE EVOLUTION")),
+    }
+    Ok(())
+}
+
+/// A view that has been checked for use under the name `id`.
+pub(super) fn of_query(
+    state: &State,
+    id: &TableIdentifier,
+    query: QueryText,
+    column_names: Vec<(Name, Option<String>)>,
+) -> Result<View> {
+    let execution = state.query(query.plan.clone());
+    let columns = execution.fields()?.to_vec();
+    let (named, given) = (column_names.len(), columns.len());
+    if named != 0 && named != given {
+        let lack = if named < given { "TOO_MANY" } else { "NOT_ENOUGH" };
+        bail!(
+            format!("CREATE_VIEW_COLUMN_ARITY_MISMATCH.{lack}_DATA_COLUMNS"),
+            "The view {id} names {named} columns, and its query has {given}."
+        );
+    }
+    match named {
+        0 => check_distinct(columns.iter().map(|column| &*column.name), &state.conf)?,
+        _ => check_distinct(column_names.iter().map(|(name, _)| &**name), &state.conf)?,
+    }
+    if !id.is_temporary() {
+        check_lasting(state, id, &query.plan)?;
+    }
+    let view = View {
+        text: Some(query.text),
+        database: Some(state.catalog.current_database().clone()),
+        query_columns: Some(columns),
+        column_names,
+        conf: Some(state.conf.clone()),
+        ..View::new(query.plan)
+    };
+    if state.catalog.get(id).is_some() {
+        check_not_recursive(state, id, &view)?;
+    }
+    Ok(view)
+}
+
+fn check_not_recursive(state: &State, id: &TableIdentifier, view: &View) -> Result<()> {
+    let mut after = state.clone();
+    Arc::make_mut(&mut after.catalog).put(id.clone(), CatalogEntry::view(view.clone()))?;
+    after.analyze(&Plan::leaf(PlanKind::UnresolvedRelation(id.parts().into()))).map(drop)
+}
+
+/// What is stored must mean the same without the session's temporary objects.
+pub(super) fn check_lasting(state: &State, id: &TableIdentifier, plan: &Plan) -> Result<()> {
+    check_name(&id.name)?;
+    let later = State { catalog: Arc::new(state.catalog.without_temporary()), ..state.clone() };
+    let is_same = |later: Plan| Ok(later.canonical() == state.analyze(plan)?.canonical() || state.is_volatile(plan)?);
+    if !later.analyze(plan).map_or(Ok::<_, Error>(false), is_same)? {
+        bail!(
+            "INVALID_TEMP_OBJ_REFERENCE",
+            "{id} is not temporary, so it cannot use a temporary view, function or variable."
+        );
+    }
+    Ok(())
+}
+
+pub(super) fn create_using(session: &Session, create: CreateTempViewUsing) -> Result<()> {
+    let state = session.state();
+    state.conf.check_file_access()?;
+    let id = identifier(&state.catalog, &create.name, create.scope)?;
+    let fields =
+        create.columns.iter().map(|column| StructField::new(column.name.clone(), column.data_type.clone(), true));
+    let (paths, options): (Vec<_>, _) =
+        create.options.into_iter().partition(|(key, _)| key.eq_ignore_ascii_case("path"));
+    let source = FileSource {
+        format: create.provider,
+        paths: paths.into_iter().map(|(_, path)| path).collect(),
+        options: options.into_iter().collect(),
+        schema: (!create.columns.is_empty()).then(|| fields.collect()),
+        ..Default::default()
+    };
+    let files = FileTable::open(&source, &state.conf)?;
+    let definition = TableDefinition {
+        schema: files.schema().to_vec(),
+        partition_columns: files.partition_columns().to_vec(),
+        location: source.paths.into_iter().next(),
+        provider: source.format,
+        options: source.options,
+        external: true,
+        ..Default::default()
+    };
+    define(session, id, CatalogEntry::table(definition, Arc::new(files)), create.replace)
+}
+
+fn identifier(catalog: &Catalog, name: &[Name], scope: ViewScope) -> Result<TableIdentifier> {
+    match (scope, name) {
+        (ViewScope::Persistent, _) => catalog.qualify(name),
+        (ViewScope::Temporary, [name]) => Ok(TableIdentifier::temporary(name)),
+        (ViewScope::GlobalTemporary, [name]) => Ok(TableIdentifier::global_temporary(name)),
+        _ => bail!("TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", "A temporary view's name has no database."),
+    }
+}
+
+fn define(session: &Session, id: TableIdentifier, entry: CatalogEntry, replace: bool) -> Result<()> {
+    session.update_objects(id.is_temporary(), |catalog| match catalog.get(&id) {
+        Some(old) if replace && (id.is_temporary() || matches!(old, CatalogEntry::View(_))) => {
+            catalog.put(id, entry).map(drop)
+        }
+        _ => catalog.create(id, entry),
+    })
+}

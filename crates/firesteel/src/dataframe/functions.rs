@@ -1,0 +1,107 @@
+//! Ways to make a [`Column`]. [`call`] and [`expr`] reach every function that SQL can.
+
+use std::sync::Arc;
+
+use firesteel_analyzer::parser;
+use firesteel_plan::{Expr, ExprKind, Name, UnresolvedFunction};
+use firesteel_types::{Result, bail};
+
+use crate::{Column, Literal};
+
+/// A column by name: `price`, `items.price`, `*` or `items.*`. A name with a dot in it goes in backticks.
+pub fn col(name: &str) -> Column {
+    let name = name.to_owned();
+    Column::leaf(move |_| {
+        let kind = match name.strip_suffix('*') {
+            Some("") => ExprKind::UnresolvedStar { target: [].into(), except: [].into() },
+            Some(prefix) if prefix.ends_with('.') => {
+                ExprKind::UnresolvedStar { target: name_parts(&prefix[..prefix.len() - 1])?, except: [].into() }
+            }
+            _ => ExprKind::UnresolvedAttribute(name_parts(&name)?),
+        };
+        Ok(Expr::leaf(kind))
+    })
+}
+
+/// Splits a name at the dots that are outside backticks. Unlike in SQL, a part may hold any other character.
+pub(super) fn name_parts(name: &str) -> Result<Arc<[Name]>> {
+    let (mut parts, mut part, mut quoted) = (Vec::new(), String::new(), false);
+    let mut characters = name.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '`' if quoted && characters.next_if_eq(&'`').is_some() => part.push('`'),
+            '`' => quoted = !quoted,
+            '.' if !quoted => parts.push(std::mem::take(&mut part).into()),
+            _ => part.push(character),
+        }
+    }
+    if quoted {
+        bail!("INVALID_ATTRIBUTE_NAME_SYNTAX", "The name {name} has a backtick that is never closed.");
+    }
+    parts.push(part.into());
+    Ok(parts.into())
+}
+
+/// A constant.
+pub fn lit(value: impl Into<Literal>) -> Column {
+    value.into().into()
+}
+
+/// An expression in SQL, perhaps with `AS name`.
+pub fn expr(sql: &str) -> Column {
+    let sql = sql.to_owned();
+    Column::leaf(move |conf| parser::parse_expression(&sql, conf))
+}
+
+/// A call of any function: built in or registered, scalar or aggregate.
+pub fn call(name: &str, arguments: impl IntoIterator<Item = Column>) -> Column {
+    call_with(name, false, arguments)
+}
+
+fn call_with(name: &str, distinct: bool, arguments: impl IntoIterator<Item = Column>) -> Column {
+    let function = UnresolvedFunction { name: vec![name.into()], distinct, ..Default::default() };
+    Column::node(ExprKind::UnresolvedFunction(Arc::new(function)), arguments.into_iter().collect())
+}
+
+/// `CASE WHEN condition THEN then ELSE otherwise END`.
+pub fn when(condition: Column, then: impl Into<Column>, otherwise: impl Into<Column>) -> Column {
+    Column::node(ExprKind::CaseWhen, vec![condition, then.into(), otherwise.into()])
+}
+
+/// The number of different values that are not NULL.
+pub fn count_distinct(column: Column) -> Column {
+    call_with("count", true, [column])
+}
+
+macro_rules! aggregates {
+    ($($(#[doc = $doc:literal])+ $name:ident)+) => {$(
+        $(#[doc = $doc])+
+        pub fn $name(column: Column) -> Column {
+            call(stringify!($name), [column])
+        }
+    )+};
+}
+
+aggregates! {
+    /// The number of values that are not NULL. `count(lit(1))` counts rows.
+    count
+    /// The sum.
+    sum
+    /// The mean.
+    avg
+    /// The least value.
+    min
+    /// The greatest value.
+    max
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_dots_outside_backticks_split_a_name() {
+        assert_eq!(*name_parts("unit price.`a.b``c`").unwrap(), ["unit price".into(), "a.b`c".into()]);
+        assert_eq!(name_parts("`a").unwrap_err().condition(), "INVALID_ATTRIBUTE_NAME_SYNTAX");
+    }
+}

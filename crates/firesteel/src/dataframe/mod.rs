@@ -1,0 +1,195 @@
+//! Lazy queries, and the actions that run them.
+
+mod column;
+pub mod functions;
+mod reader;
+mod transformations;
+mod writer;
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier, View};
+use firesteel_plan::table::{Table, TableRef};
+use firesteel_plan::{Attribute, ExprId, Plan, PlanKind, RuleContext};
+use firesteel_runtime::guarded;
+use firesteel_types::{Error, Result, StructField, Value};
+use parking_lot::Mutex;
+
+pub use self::column::Column;
+pub use self::reader::DataFrameReader;
+pub use self::transformations::{GroupedData, JoinType};
+pub use self::writer::{DataFrameWriter, SaveMode};
+use crate::cache_manager::CachedData;
+use crate::state::State;
+use crate::{CompiledQuery, ExplainMode, Parameters, QueryExecution, Rows, Run, Session};
+
+/// A query that has not run yet, under the method names of Spark's `DataFrame`.
+///
+/// A transformation never fails: a mistake in it is reported by the action that follows, such as
+/// [`DataFrame::collect`]. Each action reads the session's tables as they are at that moment.
+///
+/// ```
+/// use firesteel::functions::{col, sum};
+///
+/// let totals = firesteel::Session::new()
+///     .range(0, 10)
+///     .group_by([(col("id") % 2).alias("parity")])
+///     .agg([sum(col("id")).alias("total")])
+///     .order_by([col("total").desc()]);
+/// assert_eq!(totals.rows()?.to_text(), [["1", "25"], ["0", "20"]]);
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct DataFrame(Arc<Frame>);
+
+struct Frame {
+    session: Session,
+    /// Unresolved.
+    plan: Result<Plan>,
+    /// The phases that the latest action used.
+    execution: Mutex<Option<QueryExecution>>,
+}
+
+impl std::fmt::Debug for DataFrame {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.plan() {
+            Ok(plan) => write!(f, "DataFrame\n{plan}"),
+            Err(error) => write!(f, "DataFrame({error})"),
+        }
+    }
+}
+
+impl DataFrame {
+    pub(crate) fn new(session: &Session, plan: Result<Plan>) -> Self {
+        Self(Arc::new(Frame { session: session.clone(), plan, execution: Mutex::default() }))
+    }
+
+    /// A frame that has passed analysis.
+    pub(crate) fn checked(session: &Session, state: &State, context: RuleContext, plan: Plan) -> Result<Self> {
+        let execution = QueryExecution::new(state.clone(), context, plan.clone());
+        execution.analyzed()?;
+        Ok(Self(Arc::new(Frame { session: session.clone(), plan: Ok(plan), execution: Mutex::new(Some(execution)) })))
+    }
+
+    /// All of a table that has no name.
+    pub(crate) fn of_table(session: &Session, table: Result<Arc<dyn Table>>) -> Self {
+        let relation = |table: Arc<dyn Table>| {
+            let column = |(field, id): (&StructField, _)| {
+                Attribute::new(ExprId(id), field.name.clone(), field.data_type.clone(), field.nullable)
+            };
+            let output: Vec<_> = table.schema().iter().zip(0..).map(column).collect();
+            let (name, columns) = (Arc::default(), (0..output.len()).collect());
+            Plan::leaf(PlanKind::Relation { name, table: TableRef(table), columns, output })
+        };
+        Self::new(session, table.map(relation))
+    }
+
+    pub(crate) fn session(&self) -> &Session {
+        &self.0.session
+    }
+
+    pub(crate) fn plan(&self) -> Result<&Plan> {
+        self.0.plan.as_ref().map_err(Error::clone)
+    }
+
+    pub(crate) fn execution_with(&self, parameters: &Parameters, state: &State) -> Result<QueryExecution> {
+        if !parameters.is_empty() {
+            return Ok(state.query(parameters.bind(self.plan()?)?));
+        }
+        let mut latest = self.0.execution.lock();
+        let is_current = |known: &State| known.has_same_names(state) && Arc::ptr_eq(&known.conf, &state.conf);
+        match &*latest {
+            Some(execution) if is_current(execution.state()) => Ok(execution.clone()),
+            _ => Ok(latest.insert(state.query(self.plan()?.clone())).clone()),
+        }
+    }
+
+    /// The phases that the next action will use. Those that an earlier action ran are kept, with its metrics, until the
+    /// session changes.
+    pub fn query_execution(&self) -> Result<QueryExecution> {
+        self.execution_with(&Parameters::new(), &*self.session().current_state()?)
+    }
+
+    /// The result's columns, under Spark's types.
+    pub fn fields(&self) -> Result<Vec<StructField>> {
+        Ok(self.query_execution()?.fields()?.to_vec())
+    }
+
+    /// The schema of the result's Arrow batches.
+    pub fn schema(&self) -> Result<SchemaRef> {
+        Ok(self.query_execution()?.layout()?.arrow_schema().clone())
+    }
+
+    /// Starts to describe a run that streams, has a time-out or can be cancelled.
+    pub fn run(&self) -> Run<'_> {
+        Run::of_frame(self)
+    }
+
+    /// Runs, and gives the result as Arrow batches.
+    pub fn collect(&self) -> Result<Vec<RecordBatch>> {
+        self.run().collect()
+    }
+
+    /// Runs, and gives the result as rows.
+    pub fn rows(&self) -> Result<Rows> {
+        self.run().rows()
+    }
+
+    /// Runs, and gives the number of rows.
+    pub fn count(&self) -> Result<u64> {
+        let counted = self.agg([functions::count(functions::lit(1))]).rows()?;
+        match counted.iter().next().map(|row| row.value(0)) {
+            Some(Value::Int(count)) => Ok(count.unsigned_abs()),
+            _ => Err(Error::internal("A count gave no number")),
+        }
+    }
+
+    /// Prints the first 20 rows as a table.
+    pub fn show(&self) -> Result<()> {
+        const ROWS: u64 = 20;
+        let rows = self.limit(ROWS + 1).rows()?;
+        let note = if rows.len() as u64 > ROWS { format!("only showing top {ROWS} rows\n") } else { String::new() };
+        let table = format!("{}{note}", rows.head(ROWS as usize));
+        let printed = std::io::Write::write_all(&mut std::io::stdout(), table.as_bytes());
+        printed.map_err(|error| Error::new("TASK_WRITE_FAILED", format!("The rows could not be printed: {error}")))
+    }
+
+    /// The text that `EXPLAIN` gives.
+    pub fn explain(&self, mode: ExplainMode) -> Result<String> {
+        self.query_execution()?.explain(mode)
+    }
+
+    /// Plans the query once, to be run many times with new inputs and parameters.
+    pub fn compile(&self) -> Result<CompiledQuery> {
+        guarded(|| CompiledQuery::new(self.session(), self.plan()?.clone()))
+    }
+
+    /// Keeps the rows in memory from their next use on, for any query that contains this one.
+    pub fn cache(&self) -> Result<Self> {
+        guarded(|| self.session().cache(self.cached_data()?, true)).map(|()| self.clone())
+    }
+
+    /// Undoes [`DataFrame::cache`].
+    pub fn unpersist(&self) -> Result<()> {
+        let data = guarded(|| self.cached_data())?;
+        self.session().update_cache(|cache| cache.without(&data))
+    }
+
+    fn cached_data(&self) -> Result<Arc<CachedData>> {
+        CachedData::new(self.plan()?.clone(), None, &self.session().state())
+    }
+
+    /// Lets SQL read this query as `name`, in place of any other temporary view of that name.
+    pub fn create_or_replace_temp_view(&self, name: &str) -> Result<()> {
+        let (id, view) = (TableIdentifier::temporary(name), CatalogEntry::view(View::new(self.plan()?.clone())));
+        let state = self.session().state();
+        self.session().update_catalog(|catalog| {
+            catalog.put(id.clone(), view)?;
+            // It is checked under its own name, which finds a view that reads itself.
+            let after = State { catalog: Arc::new(catalog.clone()), ..State::clone(&state) };
+            after.query(Plan::leaf(PlanKind::UnresolvedRelation(id.parts().into()))).analyzed().map(drop)
+        })
+    }
+}

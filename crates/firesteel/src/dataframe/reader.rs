@@ -1,0 +1,75 @@
+//! DataFrames over files.
+
+use std::sync::Arc;
+
+use firesteel_analyzer::parser;
+use firesteel_runtime::guarded;
+use firesteel_sources::{FileSource, FileTable};
+
+use crate::{DataFrame, Session};
+
+/// How to read files, as [`Session::read`] gives it. A path is a file, a folder or a glob.
+///
+/// ```no_run
+/// let people = firesteel::Session::new().read().option("header", "true").csv("people.csv");
+/// people.show()?;
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct DataFrameReader {
+    session: Session,
+    options: Vec<(String, String)>,
+    schema: Option<String>,
+}
+
+impl Session {
+    /// Starts to describe files to read.
+    pub fn read(&self) -> DataFrameReader {
+        DataFrameReader { session: self.clone(), options: Vec::new(), schema: None }
+    }
+}
+
+impl DataFrameReader {
+    /// Sets one of Spark's options for the format, such as `header` or `mergeSchema`.
+    pub fn option(mut self, key: &str, value: &str) -> Self {
+        self.options.push((key.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Gives the columns, as in `name STRING, age INT`, so that they need not be inferred.
+    pub fn schema(self, columns: &str) -> Self {
+        Self { schema: Some(columns.to_owned()), ..self }
+    }
+
+    /// Reads Parquet.
+    pub fn parquet(self, path: &str) -> DataFrame {
+        self.load("parquet", [path])
+    }
+
+    /// Reads CSV.
+    pub fn csv(self, path: &str) -> DataFrame {
+        self.load("csv", [path])
+    }
+
+    /// Reads JSON Lines.
+    pub fn json(self, path: &str) -> DataFrame {
+        self.load("json", [path])
+    }
+
+    /// Reads several paths in a format as one table.
+    pub fn load(self, format: &str, paths: impl IntoIterator<Item = impl Into<String>>) -> DataFrame {
+        let conf = &self.session.state().conf;
+        let table = guarded(|| {
+            let source = FileSource {
+                format: format.to_lowercase(),
+                paths: paths.into_iter().map(Into::into).collect(),
+                options: self.options.into_iter().collect(),
+                schema: self.schema.map(|columns| parser::parse_table_schema(&columns, conf)).transpose()?,
+                ..Default::default()
+            };
+            Ok(Arc::new(FileTable::open(&source, conf)?) as _)
+        });
+        DataFrame::of_table(&self.session, table)
+    }
+}

@@ -1,0 +1,153 @@
+//! Saving a DataFrame as files or as a table.
+
+use firesteel_analyzer::parser::{self, BucketSpec, ColumnDefinition, CreateTable, Insert};
+use firesteel_plan::Name;
+use firesteel_runtime::guarded;
+use firesteel_sources::{FileSource, WriteMode, local_path};
+use firesteel_types::{Result, bail};
+
+use crate::DataFrame;
+use crate::commands::insert::{self, Written};
+use crate::commands::tables;
+
+/// What a save does when its target exists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SaveMode {
+    /// Fails.
+    #[default]
+    ErrorIfExists,
+    /// Adds the rows.
+    Append,
+    /// Replaces the rows.
+    Overwrite,
+    /// Does nothing.
+    Ignore,
+}
+
+/// How to save rows, as [`DataFrame::write`] gives it. A save that fails changes nothing.
+///
+/// ```
+/// let session = firesteel::Session::new();
+/// session.range(0, 3).write().save_as_table("numbers")?;
+/// assert_eq!(session.table("numbers").count()?, 3);
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct DataFrameWriter {
+    frame: DataFrame,
+    mode: SaveMode,
+    table: CreateTable,
+}
+
+impl DataFrame {
+    /// Starts to describe a save.
+    pub fn write(&self) -> DataFrameWriter {
+        DataFrameWriter { frame: self.clone(), mode: SaveMode::default(), table: CreateTable::default() }
+    }
+}
+
+fn names(columns: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Name> {
+    columns.into_iter().map(|name| name.as_ref().into()).collect()
+}
+
+impl DataFrameWriter {
+    /// Says what to do when the target exists.
+    pub fn mode(self, mode: SaveMode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// Chooses `parquet`, which is the default, `csv` or `json`.
+    pub fn format(mut self, format: &str) -> Self {
+        self.table.provider = Some(format.to_lowercase());
+        self
+    }
+
+    /// Sets one of Spark's options for the format, such as `header` or `compression`.
+    pub fn option(mut self, key: &str, value: &str) -> Self {
+        self.table.options.retain(|(given, _)| !given.eq_ignore_ascii_case(key));
+        self.table.options.push((key.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Puts rows in `column=value` folders.
+    pub fn partition_by(mut self, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.table.partitioned_by = names(columns);
+        self
+    }
+
+    /// Places a new table's rows in `count` buckets by the hash of `columns`.
+    pub fn bucket_by(mut self, count: usize, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.table.buckets = Some(BucketSpec { columns: names(columns), sorted_by: Vec::new(), count });
+        self
+    }
+
+    /// Writes a folder of Parquet files.
+    pub fn parquet(self, path: &str) -> Result<()> {
+        self.format("parquet").save(path)
+    }
+
+    /// Writes a folder of CSV files.
+    pub fn csv(self, path: &str) -> Result<()> {
+        self.format("csv").save(path)
+    }
+
+    /// Writes a folder of JSON Lines files.
+    pub fn json(self, path: &str) -> Result<()> {
+        self.format("json").save(path)
+    }
+
+    /// Writes a folder of files in the chosen format.
+    pub fn save(self, path: &str) -> Result<()> {
+        guarded(|| {
+            let (query, folder) = (self.frame.query_execution()?, local_path(path)?);
+            let conf = &query.state().conf;
+            let mut target =
+                tables::declared(&self.table, query.fields()?.iter().map(ColumnDefinition::of).collect(), conf)?;
+            target.location = Some(path.to_owned());
+            FileSource::check_format(&target.provider)?;
+            let mode = match self.mode {
+                SaveMode::ErrorIfExists if folder.exists() => {
+                    bail!("PATH_ALREADY_EXISTS", "{} already exists. Choose a save mode.", folder.display())
+                }
+                SaveMode::Ignore if folder.exists() => return Ok(()),
+                SaveMode::Overwrite => insert::overwrite_mode(&target, conf),
+                _ => WriteMode::Append,
+            };
+            match Written::of(&query, &tables::column_order(&query, &target, conf)?, &target)? {
+                Written::Files(staging) => staging.commit(&mode),
+                Written::Rows(_) => Ok(()),
+            }
+        })
+    }
+
+    /// Saves the rows as the table `name`. An append matches columns by name.
+    pub fn save_as_table(self, name: &str) -> Result<()> {
+        guarded(|| {
+            let (session, query) = (self.frame.session(), self.frame.plan()?.clone());
+            let state = session.current_state()?;
+            let id = state.catalog.qualify(&parser::parse_multipart_identifier(name, &state.conf)?)?;
+            if self.mode == SaveMode::Append && state.catalog.get(&id).is_some() {
+                return insert::insert(session, &Insert { by_name: true, ..Insert::new(id.parts(), query) });
+            }
+            let create = CreateTable {
+                name: id.parts(),
+                query: Some(query),
+                if_not_exists: self.mode == SaveMode::Ignore,
+                ..self.table
+            };
+            tables::create(session, create, self.mode == SaveMode::Overwrite)
+        })
+    }
+
+    /// Adds the rows to the table `name` by position, or with [`SaveMode::Overwrite`] replaces its rows.
+    pub fn insert_into(self, name: &str) -> Result<()> {
+        guarded(|| {
+            let session = self.frame.session();
+            let name = parser::parse_multipart_identifier(name, &session.current_state()?.conf)?;
+            let overwrite = self.mode == SaveMode::Overwrite;
+            insert::insert(session, &Insert { overwrite, ..Insert::new(name, self.frame.plan()?.clone()) })
+        })
+    }
+}

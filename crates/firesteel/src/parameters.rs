@@ -1,0 +1,114 @@
+//! Values for a statement's markers.
+
+use firesteel_analyzer::parser::{self, Command, Statement};
+use firesteel_plan::{Expr, ExprKind, Name, Patterns, Plan, Subquery, TreeNode};
+use firesteel_types::{Error, Result};
+
+use crate::Literal;
+use crate::state::State;
+
+/// `:name`, or a `?` by its position from zero.
+pub(crate) type Marker = Result<Name, usize>;
+
+/// Values for the `:name` and `?` markers of a statement. They are never read as SQL.
+#[derive(Clone, Debug, Default)]
+pub struct Parameters {
+    named: Vec<(Box<str>, Literal)>,
+    positional: Vec<Literal>,
+}
+
+impl Parameters {
+    /// No values.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives `:name` a value, in place of any that it had.
+    #[must_use]
+    pub fn named(mut self, name: &str, value: impl Into<Literal>) -> Self {
+        self.named.push((name.into(), value.into()));
+        self
+    }
+
+    /// Gives the next `?` a value.
+    #[must_use]
+    pub fn positional(mut self, value: impl Into<Literal>) -> Self {
+        self.positional.push(value.into());
+        self
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.named.is_empty() && self.positional.is_empty()
+    }
+
+    fn find(&self, marker: &Marker) -> Option<&Literal> {
+        match marker {
+            Ok(name) => self.named.iter().rfind(|(given, _)| **given == **name).map(|(_, value)| value),
+            Err(position) => self.positional.get(*position),
+        }
+    }
+
+    pub(crate) fn get(&self, marker: &Marker) -> Result<&Literal> {
+        self.find(marker).ok_or_else(|| {
+            let name = marker.as_ref().map_or_else(|at| format!("number {}", at + 1), |name| format!(":{name}"));
+            Error::new("UNBOUND_SQL_PARAMETER", format!("The parameter {name} was given no value."))
+        })
+    }
+
+    /// Parses a statement, and makes literals of the markers that have values.
+    pub(crate) fn parse(&self, sql: &str, state: &State) -> Result<Statement> {
+        let evaluate = |expr: &Expr| state.evaluate(&replace_in_expr(expr, &mut |marker| self.literal(marker))?);
+        let mut statement = parser::parse_statement_with(sql, &state.conf, &evaluate)?;
+        if let Some(plan) = query_of(&mut statement).filter(|_| !self.is_empty()) {
+            *plan = self.bind(plan)?;
+        }
+        Ok(statement)
+    }
+
+    /// Makes literals of the markers that have values.
+    pub(crate) fn bind(&self, plan: &Plan) -> Result<Plan> {
+        replace_markers(plan, &mut |marker| self.literal(marker))
+    }
+
+    fn literal(&self, marker: &Marker) -> Option<Expr> {
+        self.find(marker).map(Literal::expr)
+    }
+}
+
+/// The query that a statement runs at once. One that it keeps, as a view does, may have no parameters.
+fn query_of(statement: &mut Statement) -> Option<&mut Plan> {
+    match statement {
+        Statement::Query(plan) => Some(plan),
+        Statement::Command(command) => match &mut **command {
+            Command::Explain(_, statement) => query_of(statement),
+            Command::Insert(insert) => Some(&mut insert.query),
+            Command::CreateTable(table) => table.query.as_mut(),
+            Command::SetVariables { query, .. } | Command::DescribeQuery(query) => Some(query),
+            _ => None,
+        },
+    }
+}
+
+type Replacement<'a> = &'a mut dyn FnMut(&Marker) -> Option<Expr>;
+
+/// Replaces the markers of an unresolved plan that `replacement` answers for, in its subqueries too.
+pub(crate) fn replace_markers(plan: &Plan, replacement: Replacement) -> Result<Plan> {
+    let replaced = plan.transform_all_expressions(Patterns::ALL, &mut |node| replace_node(node, replacement))?;
+    Ok(replaced.unwrap_or_else(|| plan.clone()))
+}
+
+fn replace_in_expr(expr: &Expr, replacement: Replacement) -> Result<Expr> {
+    let replaced = expr.transform_up(Patterns::ALL, &mut |node| replace_node(node, replacement))?;
+    Ok(replaced.unwrap_or_else(|| expr.clone()))
+}
+
+fn replace_node(node: &Expr, replacement: Replacement) -> Result<Option<Expr>> {
+    Ok(match node.kind() {
+        ExprKind::UnresolvedParameter(marker) => replacement(marker),
+        ExprKind::Subquery(subquery) => {
+            let plan = replace_markers(&subquery.plan, replacement)?;
+            Some(node.with_kind(ExprKind::Subquery(Subquery { plan, ..*subquery })))
+        }
+        _ => None,
+    })
+}

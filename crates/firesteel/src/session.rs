@@ -1,0 +1,217 @@
+//! The entry point.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use firesteel_analyzer::Catalog;
+use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier};
+use firesteel_analyzer::parser::{self, Statement};
+use firesteel_plan::table::Table;
+use firesteel_plan::{Plan, PlanKind};
+use firesteel_runtime::guarded;
+use firesteel_sources::ArrowTable;
+use firesteel_types::{Conf, Result, bail};
+use parking_lot::{Mutex, RwLock};
+
+use crate::run::{CancelHandle, DeclaredInput};
+use crate::state::State;
+use crate::warehouse::Warehouse;
+use crate::{CompiledQuery, DataFrame, Parameters, commands};
+
+/// Settings, tables, functions and caches, and the way to run SQL over them.
+///
+/// A clone is another handle to the same session. Any number of threads may use it at once, and each statement sees
+/// the session as it was when the statement began.
+///
+/// ```
+/// let session = firesteel::Session::new();
+/// session.sql("CREATE TEMPORARY VIEW squares AS SELECT id * id AS square FROM range(4)")?;
+/// let rows = session.sql("SELECT sum(square) FROM squares")?.rows()?;
+/// assert_eq!(rows.to_text(), [["14"]]);
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Session(Arc<Shared>);
+
+struct Shared {
+    current: RwLock<Arc<State>>,
+    /// Held for the whole of a change, so that readers never wait for one.
+    writer: Mutex<()>,
+}
+
+impl Default for Session {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Session").field("settings", self.state().conf.given()).finish_non_exhaustive()
+    }
+}
+
+impl Session {
+    /// A session with default settings and no tables.
+    pub fn new() -> Self {
+        let (conf, catalog, cache, extensions, stamp, executor, cancel) = Default::default();
+        let state = State { conf, catalog, cache, extensions, stamp, executor, cancel };
+        Self(Arc::new(Shared { current: RwLock::new(Arc::new(state)), writer: Mutex::default() }))
+    }
+
+    /// Parses one statement. A query is checked and left to be run; any other statement runs at once.
+    pub fn sql(&self, sql: &str) -> Result<DataFrame> {
+        self.sql_with(sql, &Parameters::new())
+    }
+
+    /// As [`Session::sql`], with values for the statement's `:name` or `?` markers.
+    ///
+    /// ```
+    /// use firesteel::{Parameters, Session};
+    ///
+    /// let greeting = Session::new().sql_with("SELECT 'Hello, ' || :name", &Parameters::new().named("name", "O'Brien"))?;
+    /// assert_eq!(greeting.rows()?.to_text(), [["Hello, O'Brien"]]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn sql_with(&self, sql: &str, parameters: &Parameters) -> Result<DataFrame> {
+        guarded(|| {
+            let state = self.current_state()?;
+            let context = state.rule_context();
+            let statement = context.tracker.measure("parsing", || parameters.parse(sql, &state))?;
+            match statement {
+                Statement::Query(plan) => DataFrame::checked(self, &state, context, plan),
+                Statement::Command(command) => Ok(DataFrame::new(self, Ok(commands::run(self, *command)?))),
+            }
+        })
+    }
+
+    /// Plans a query once, to be run many times with new inputs and parameters.
+    pub fn compile(&self, sql: &str) -> Result<CompiledQuery> {
+        guarded(|| match Parameters::new().parse(sql, &*self.current_state()?)? {
+            Statement::Query(plan) => CompiledQuery::new(self, plan),
+            Statement::Command(_) => {
+                bail!("UNSUPPORTED_FEATURE", "Only a query can be compiled. Run a command with Session::sql.")
+            }
+        })
+    }
+
+    /// The table or view called `name`, which may have a database before it and be in backticks.
+    pub fn table(&self, name: &str) -> DataFrame {
+        let parts = guarded(|| parser::parse_multipart_identifier(name, &self.state().conf));
+        DataFrame::new(self, parts.map(|parts| Plan::leaf(PlanKind::UnresolvedRelation(parts.into()))))
+    }
+
+    /// The rows of Arrow batches, which are not copied.
+    pub fn create_data_frame(&self, schema: SchemaRef, batches: impl IntoIterator<Item = RecordBatch>) -> DataFrame {
+        DataFrame::of_table(self, arrow_table(&schema, batches))
+    }
+
+    /// Makes Arrow batches the temporary view `name`, in place of any other of that name. They are not copied.
+    pub fn register_batches(
+        &self,
+        name: &str,
+        schema: SchemaRef,
+        batches: impl IntoIterator<Item = RecordBatch>,
+    ) -> Result<()> {
+        self.register(name, arrow_table(&schema, batches)?)
+    }
+
+    /// Makes `name` a temporary view whose rows arrive with each run, through [`Run::input`](crate::Run::input).
+    pub fn declare_input(&self, name: &str, schema: SchemaRef) -> Result<()> {
+        self.register(name, Arc::new(DeclaredInput::new(name, &schema)?))
+    }
+
+    /// Changes a setting, as `SET key=value` does.
+    pub fn set(&self, key: &str, value: &str) -> Result<()> {
+        self.update_conf(|conf| conf.set(key, value))
+    }
+
+    /// The text of a setting, as set or by default.
+    pub fn get(&self, key: &str) -> Option<String> {
+        self.state().conf.get(key).map(str::to_owned)
+    }
+
+    /// Stops every statement that is running in this session. Those that start later are unaffected.
+    pub fn interrupt_all(&self) {
+        let mut current = self.0.current.write();
+        current.cancel.cancel();
+        Arc::make_mut(&mut current).cancel = CancelHandle::new();
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn state(&self) -> Arc<State> {
+        self.0.current.read().clone()
+    }
+
+    /// Makes all of a change, or none of it if it fails. `change` must not itself update the session.
+    pub(crate) fn update<R>(&self, change: impl FnOnce(&mut State) -> Result<R>) -> Result<R> {
+        let _writing = self.0.writer.lock();
+        let mut next = State::clone(&self.state());
+        let result = guarded(|| change(&mut next))?;
+        let mut current = self.0.current.write();
+        *current = Arc::new(State { cancel: current.cancel.clone(), ..next });
+        Ok(result)
+    }
+
+    pub(crate) fn update_conf(&self, change: impl FnOnce(&mut Conf) -> Result<()>) -> Result<()> {
+        self.update(|state| {
+            let warehouse = state.conf.warehouse.clone();
+            change(Arc::make_mut(&mut state.conf))?;
+            if state.conf.warehouse != warehouse && (!warehouse.is_empty() || state.catalog.has_stored()) {
+                bail!("CANNOT_MODIFY_STATIC_CONFIG", "The warehouse is set once, before any table is made.");
+            }
+            Ok(())
+        })
+    }
+
+    /// The state, with what other processes have done to the warehouse.
+    pub(crate) fn current_state(&self) -> Result<Arc<State>> {
+        let state = self.state();
+        match Warehouse::of(&state.conf)? {
+            Some(warehouse) if state.stamp != Some(warehouse.stamp()) => {
+                self.update(|state| warehouse.lock().and_then(|_lock| state.catch_up(&warehouse)))?;
+                Ok(self.state())
+            }
+            _ => Ok(state),
+        }
+    }
+
+    /// As [`Session::update_catalog`], for what the warehouse keeps.
+    pub(crate) fn update_stored(&self, change: impl FnOnce(&mut Catalog) -> Result<()>) -> Result<()> {
+        let Some(warehouse) = Warehouse::of(&self.state().conf)? else { return self.update_catalog(change) };
+        self.update(|state| {
+            let _lock = warehouse.lock()?;
+            state.catch_up(&warehouse)?;
+            state.stamp = Some(warehouse.announce_change()?);
+            let old = state.catalog.clone();
+            state.change_catalog(change)?;
+            warehouse.store(&old, &state.catalog)
+        })
+    }
+
+    pub(crate) fn update_objects(
+        &self,
+        temporary: bool,
+        change: impl FnOnce(&mut Catalog) -> Result<()>,
+    ) -> Result<()> {
+        if temporary { self.update_catalog(change) } else { self.update_stored(change) }
+    }
+
+    /// As [`Session::update`] for the catalog.
+    pub(crate) fn update_catalog<R>(&self, change: impl FnOnce(&mut Catalog) -> Result<R>) -> Result<R> {
+        self.update(|state| state.change_catalog(change))
+    }
+
+    pub(crate) fn register(&self, name: &str, table: Arc<dyn Table>) -> Result<()> {
+        let entry = CatalogEntry::of_data(table);
+        self.update_catalog(|catalog| catalog.put(TableIdentifier::temporary(name), entry).map(drop))
+    }
+}
+
+fn arrow_table(schema: &SchemaRef, batches: impl IntoIterator<Item = RecordBatch>) -> Result<Arc<dyn Table>> {
+    guarded(|| Ok(Arc::new(ArrowTable::new(schema, batches.into_iter().collect())?) as _))
+}

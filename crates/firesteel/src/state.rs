@@ -1,0 +1,97 @@
+//! What one statement sees of its session.
+
+use std::sync::Arc;
+
+use firesteel_analyzer::{Analyzer, Catalog};
+use firesteel_executor::{Executor, Interrupt};
+use firesteel_plan::{Expr, Plan, RuleContext};
+use firesteel_types::{Conf, DataType, Result, Value};
+
+use crate::QueryExecution;
+use crate::cache_manager::CacheManager;
+use crate::extension::Extensions;
+use crate::run::CancelHandle;
+use crate::warehouse::{Stamp, Warehouse};
+
+/// When set, the tracker keeps the plans on either side of each rule's change.
+const PLAN_CHANGE_LOG: &str = "spark.sql.planChangeLog.level";
+
+/// A snapshot of a session, which later statements leave as it is.
+#[derive(Clone)]
+pub(crate) struct State {
+    pub conf: Arc<Conf>,
+    pub catalog: Arc<Catalog>,
+    pub cache: Arc<CacheManager>,
+    pub extensions: Arc<Extensions>,
+    /// The version of the warehouse that `catalog` holds.
+    pub stamp: Option<Stamp>,
+    pub executor: Arc<Executor>,
+    /// Stops the work that a statement does while it is planned or run as a command.
+    pub cancel: CancelHandle,
+}
+
+impl State {
+    /// Whether a query means the same, and reads the same rows, in both.
+    pub fn has_same_names(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.catalog, &other.catalog)
+            && Arc::ptr_eq(&self.cache, &other.cache)
+            && Arc::ptr_eq(&self.extensions, &other.extensions)
+    }
+
+    /// Whatever was cached from a table that `change` changes is invalidated.
+    pub fn change_catalog<R>(&mut self, change: impl FnOnce(&mut Catalog) -> Result<R>) -> Result<R> {
+        let result = change(Arc::make_mut(&mut self.catalog))?;
+        self.cache = Arc::new(self.cache.refreshed(self));
+        Ok(result)
+    }
+
+    /// Reads the definitions of a locked warehouse again if they have changed.
+    pub fn catch_up(&mut self, warehouse: &Warehouse) -> Result<()> {
+        let stamp = Some(warehouse.stamp());
+        if self.stamp != stamp {
+            self.change_catalog(|catalog| warehouse.load(catalog).map(|loaded| *catalog = loaded))?;
+            self.stamp = stamp;
+        }
+        Ok(())
+    }
+
+    /// The context of a new query.
+    pub fn rule_context(&self) -> RuleContext {
+        let context = RuleContext::new(self.conf.clone(), self.extensions.clone());
+        if self.conf.given().contains_key(PLAN_CHANGE_LOG) {
+            context.tracker.record_changes();
+        }
+        context
+    }
+
+    pub fn interrupt(&self) -> Interrupt {
+        Interrupt { cancelled: vec![self.cancel.flag()], deadline: None }
+    }
+
+    /// The phases of an unresolved plan, none of which has run.
+    pub fn query(&self, plan: Plan) -> QueryExecution {
+        QueryExecution::new(self.clone(), self.rule_context(), plan)
+    }
+
+    pub fn analyzer(&self, context: impl Into<Arc<RuleContext>>) -> Analyzer {
+        let extended_rules = self.extensions.resolution_rules.clone();
+        Analyzer { extended_rules, ..Analyzer::new(self.catalog.clone(), context.into()) }
+    }
+
+    pub fn analyze(&self, plan: &Plan) -> Result<Plan> {
+        self.analyzer(self.rule_context()).analyze(plan)
+    }
+
+    /// Whether `plan` means something new each time that it is analyzed, since it reads the clock or draws a seed.
+    pub fn is_volatile(&self, plan: &Plan) -> Result<bool> {
+        const TWO_DAYS_AND_A_BIT: i64 = 2 * 86_400_000_000 + 3_661_001_001;
+        let now = self.rule_context();
+        let later = RuleContext { now: now.now + TWO_DAYS_AND_A_BIT, ..self.rule_context() };
+        Ok(self.analyzer(now).analyze(plan)? != self.analyzer(later).analyze(plan)?)
+    }
+
+    /// The value of an unresolved expression that reads no table.
+    pub fn evaluate(&self, expr: &Expr) -> Result<(Value, DataType)> {
+        self.analyzer(self.rule_context()).evaluate(expr)
+    }
+}

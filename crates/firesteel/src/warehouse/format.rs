@@ -1,0 +1,139 @@
+//! The JSON of a stored definition. Every later release must read what this one writes.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use firesteel_analyzer::catalog::{CatalogEntry, Database, SqlFunction, TableDefinition, TableIdentifier, View};
+use firesteel_analyzer::parser::{self, Command, Statement};
+use firesteel_types::text::{quote_if_needed, sql_type};
+use firesteel_types::{Conf, Error, Result, bail};
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::commands::{functions, tables};
+use crate::ddl;
+
+const VERSION: u64 = 1;
+const DAMAGED: &str = "FAILED_READ_FILE.NO_HINT";
+
+pub(super) struct Stored(Value);
+
+impl fmt::Display for Stored {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:#}", self.0)
+    }
+}
+
+/// The settings that can change what a view's text means. The others may hold secrets.
+fn view_settings(conf: &Conf) -> BTreeMap<&str, &str> {
+    let is_kept = |key: &str| {
+        ["ansi", "legacy", "parser", "caseSensitive", "decimalOperations", "Ordinal", "timeZone"]
+            .iter()
+            .any(|topic| key.contains(topic))
+    };
+    conf.given()
+        .iter()
+        .map(|(key, value)| (&**key, &**value))
+        .filter(|(key, _)| key.starts_with("spark.sql.") && is_kept(key))
+        .collect()
+}
+
+impl Stored {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let json: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        match json["version"].as_u64() {
+            Some(VERSION) => Ok(Self(json)),
+            _ => Err(format!("its format version is {}, and this release reads {VERSION}", json["version"])),
+        }
+    }
+
+    pub fn of_database(database: &Database) -> Self {
+        let Database { comment, location, properties } = database;
+        Self(json!({ "version": VERSION, "comment": comment, "location": location, "properties": properties }))
+    }
+
+    /// A location that is the definition's own `folder` is left out, so that a warehouse can be moved.
+    pub fn of_table(id: &TableIdentifier, table: &TableDefinition, folder: &Path) -> Self {
+        let is_elsewhere = table.location.as_deref().map(Path::new) != Some(folder);
+        Self(json!({ "version": VERSION, "sql": ddl::table(id, table, is_elsewhere), "external": table.external }))
+    }
+
+    pub fn of_view(id: &TableIdentifier, view: &View) -> Self {
+        let column = |field: &firesteel_types::StructField| {
+            format!("{} {}", quote_if_needed(&field.name), sql_type(&field.data_type))
+        };
+        Self(json!({
+            "version": VERSION,
+            "sql": ddl::view(id, view),
+            "database": view.database.as_deref(),
+            "query_columns": view.query_columns.as_ref().map(|fields| fields.iter().map(column).join(", ")),
+            "settings": view.conf.as_deref().map(view_settings),
+        }))
+    }
+
+    pub fn of_function(id: &TableIdentifier, function: &SqlFunction) -> Self {
+        Self(json!({ "version": VERSION, "sql": format!("CREATE FUNCTION {id}{}", function.text) }))
+    }
+
+    fn text(&self, key: &str) -> Option<String> {
+        self.0[key].as_str().map(str::to_owned)
+    }
+
+    fn pairs(&self, key: &str) -> BTreeMap<String, String> {
+        let pairs = self.0[key].as_object().into_iter().flatten();
+        pairs.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect()
+    }
+
+    fn command(&self, conf: &Conf) -> Result<Command> {
+        match parser::parse_statement(&self.text("sql").unwrap_or_default(), conf)? {
+            Statement::Command(command) => Ok(*command),
+            Statement::Query(_) => Err(Error::new(DAMAGED, "It defines nothing.")),
+        }
+    }
+
+    pub fn database(&self) -> Database {
+        Database {
+            comment: self.text("comment"),
+            location: self.text("location"),
+            properties: self.pairs("properties"),
+        }
+    }
+
+    pub fn entry(&self, folder: &Path) -> Result<CatalogEntry> {
+        let mut conf = Conf::default();
+        self.pairs("settings").iter().try_for_each(|(key, value)| conf.set(key, value))?;
+        match self.command(&conf)? {
+            Command::CreateTable(create) => {
+                conf.case_sensitive = true;
+                Ok(CatalogEntry::files(TableDefinition {
+                    location: create.location.clone().or(Some(folder.to_string_lossy().into_owned())),
+                    external: self.0["external"] == true,
+                    ..tables::declared(&create, create.columns.clone(), &conf)?
+                }))
+            }
+            Command::CreateView(create) => Ok(CatalogEntry::view(View {
+                plan: create.query.plan,
+                text: Some(create.query.text),
+                database: self.text("database").map(Into::into),
+                query_columns: self
+                    .text("query_columns")
+                    .map(|text| parser::parse_table_schema(&text, &conf))
+                    .transpose()?,
+                column_names: create.columns,
+                conf: Some(Arc::new(conf)),
+                comment: create.comment,
+                properties: create.properties.into_iter().collect(),
+            })),
+            _ => bail!(DAMAGED, "It defines no table or view."),
+        }
+    }
+
+    pub fn function(&self) -> Result<SqlFunction> {
+        match self.command(&Conf::default())? {
+            Command::CreateFunction(create) => Ok(functions::definition(create)),
+            _ => bail!(DAMAGED, "It defines no function."),
+        }
+    }
+}

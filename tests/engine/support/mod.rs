@@ -1,0 +1,60 @@
+//! What the tests share.
+
+mod rules;
+
+use firesteel::{Metrics, Session};
+pub use rules::*;
+
+/// How pipelines run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BackEnd {
+    Interpreted,
+    Compiled,
+    /// Only the pipelines that see more than a few rows are compiled, so the back ends feed each other.
+    Mixed,
+}
+
+impl BackEnd {
+    pub const BOTH: [Self; 2] = [Self::Interpreted, Self::Compiled];
+
+    pub fn session(self) -> Session {
+        let session = Session::new();
+        let (key, value) = match self {
+            Self::Interpreted => ("spark.sql.codegen.wholeStage", "false"),
+            Self::Compiled => ("spark.sql.codegen.minRows", "0"),
+            Self::Mixed => ("spark.sql.codegen.minRows", "4"),
+        };
+        // Nothing may depend on the machine's zone or on its number of cores.
+        for (key, value) in [(key, value), ("spark.sql.session.timeZone", "UTC"), ("spark.master", "local[2]")] {
+            session.set(key, value).unwrap();
+        }
+        session
+    }
+}
+
+/// Runs each statement, and gives the last one's rows: cells joined by `, ` and rows by `; `.
+#[track_caller]
+pub fn run(session: &Session, script: &str) -> String {
+    let mut rows = Vec::new();
+    for sql in firesteel::script::statements(script) {
+        rows = match session.sql(sql).and_then(|frame| frame.rows()) {
+            Ok(rows) => rows.to_text(),
+            Err(error) => panic!("{error}\nin {sql}"),
+        };
+    }
+    rows.iter().map(|row| row.join(", ")).collect::<Vec<_>>().join("; ")
+}
+
+/// The condition with which a statement fails.
+#[track_caller]
+pub fn failure(session: &Session, sql: &str) -> String {
+    session.sql(sql).and_then(|frame| frame.rows()).expect_err(sql).condition().to_owned()
+}
+
+/// Runs a query, counting each operator's rows.
+#[track_caller]
+pub fn metrics(session: &Session, sql: &str) -> Metrics {
+    let frame = session.sql(sql).unwrap();
+    frame.run().count_rows().rows().unwrap();
+    frame.query_execution().unwrap().metrics().unwrap()
+}
