@@ -7,6 +7,7 @@ mod memory;
 mod parquet;
 mod partitioning;
 mod pruning;
+mod text;
 mod write;
 
 pub use files::{FileSource, FileTable, local_path, partition_folder};

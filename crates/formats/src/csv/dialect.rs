@@ -23,6 +23,7 @@ pub struct Fields {
     text: Vec<u8>,
     /// Each with whether it was in quotes.
     spans: Vec<(Range<usize>, bool)>,
+    stray_quote: bool,
 }
 
 impl Fields {
@@ -32,6 +33,29 @@ impl Fields {
 
     pub fn is_empty(&self) -> bool {
         self.spans.is_empty()
+    }
+
+    /// Whether a quoted field was never closed, or had a quote in its middle.
+    pub fn has_stray_quote(&self) -> bool {
+        self.stray_quote
+    }
+
+    /// Takes text that has no quotes, eight bytes at a time.
+    fn split_plain(&mut self, text: &[u8], delimiter: u8) {
+        const LOW_BITS: u64 = u64::from_le_bytes([0x7f; 8]);
+        self.text.extend_from_slice(text);
+        self.text.extend_from_slice(&[!delimiter; 7]);
+        let mut start = 0;
+        for (number, word) in self.text.as_chunks().0.iter().enumerate() {
+            let differences = u64::from_le_bytes(*word) ^ u64::from_le_bytes([delimiter; 8]);
+            let mut matches = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
+            while matches != 0 {
+                let end = number * 8 + matches.trailing_zeros() as usize / 8;
+                self.spans.push((start..end, false));
+                (start, matches) = (end + 1, matches & (matches - 1));
+            }
+        }
+        self.spans.push((start..text.len(), false));
     }
 
     /// A field's text; `None` if it is missing, or is empty and has no quotes.
@@ -96,7 +120,15 @@ impl Dialect {
     pub fn split(&self, text: &[u8], stops_at_line_end: bool, fields: &mut Fields) -> usize {
         fields.text.clear();
         fields.spans.clear();
-        let mut splitter = Splitter { dialect: self, rest: text, stops_at_line_end };
+        fields.stray_quote = false;
+        if let (&[delimiter], false) = (&self.delimiter[..], stops_at_line_end || self.trim_start || self.trim_end)
+            && self.quote.is_none_or(|quote| memchr::memchr(quote, text).is_none())
+        {
+            fields.split_plain(text, delimiter);
+            return text.len();
+        }
+        let mut splitter =
+            Splitter { dialect: self, rest: text, stops_at_line_end, stray_quote: &mut fields.stray_quote };
         loop {
             let start = fields.text.len();
             let quoted = splitter.field(&mut fields.text);
@@ -113,6 +145,7 @@ struct Splitter<'a> {
     dialect: &'a Dialect,
     rest: &'a [u8],
     stops_at_line_end: bool,
+    stray_quote: &'a mut bool,
 }
 
 impl<'a> Splitter<'a> {
@@ -154,7 +187,7 @@ impl<'a> Splitter<'a> {
         self.rest = &self.rest[1..];
         loop {
             self.rest = match *self.rest {
-                [] => return,
+                [] => return *self.stray_quote = true,
                 [first, second, ref rest @ ..] if first == escape && (second == quote || second == escape) => {
                     out.push(second);
                     rest
@@ -169,6 +202,7 @@ impl<'a> Splitter<'a> {
                 }
                 // A stray quote makes the field an unquoted one, which keeps its quotes.
                 _ => {
+                    *self.stray_quote = true;
                     out.insert(start, quote);
                     return out.extend_from_slice(self.dialect.trim(self.until_field_end()));
                 }

@@ -1,5 +1,7 @@
 //! From CSV fields to Spark's values, and to the types that they suggest.
 
+use std::borrow::Cow;
+
 use firesteel_types::text::{parse_ansi_interval, parse_decimal, parse_double, parse_float};
 use firesteel_types::{Conf, DataType, Error, Result, Value};
 
@@ -20,7 +22,8 @@ pub struct CsvReader {
 /// A decimal that may have commas among its digits.
 pub(crate) fn grouped_decimal(text: &[u8], data_type: &DataType) -> Option<Value> {
     let &DataType::Decimal(precision, scale) = data_type else { return None };
-    let digits: Vec<_> = text.iter().copied().filter(|&byte| byte != b',').collect();
+    let without_commas = || text.iter().copied().filter(|&byte| byte != b',').collect();
+    let digits = if text.contains(&b',') { Cow::Owned(without_commas()) } else { Cow::Borrowed(text) };
     digits.iter().all(u8::is_ascii_graphic).then(|| parse_decimal(&digits, precision, scale).map(Value::Decimal))?
 }
 
@@ -86,6 +89,16 @@ impl CsvReader {
             }
             _ => Value::Int(self.temporal.parse(text, data_type)?),
         })
+    }
+
+    /// Whether `text` leaves a column's inferred type as it is. It may answer false when it does.
+    pub fn is_within(&self, text: &[u8], inferred: &DataType) -> bool {
+        match inferred {
+            DataType::String => true,
+            DataType::Integer | DataType::Long | DataType::Double => self.value(text, inferred).is_some(),
+            DataType::Date => self.temporal.is_date(text),
+            _ => false,
+        }
     }
 
     /// The narrowest type that holds `text`.

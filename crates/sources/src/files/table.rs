@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use super::{DataFile, FileSource, Reader, listing};
 use crate::estimate::{Profile, measure};
 use crate::parquet::ParquetReader;
+use crate::text::TextReader;
 
 /// The files that some paths held when they were opened.
 #[derive(Clone, Debug)]
@@ -48,10 +49,7 @@ impl FileTable {
     pub fn open(source: &FileSource, conf: &Conf) -> Result<Self> {
         let source = FileSource { format: source.format.to_ascii_lowercase(), ..source.clone() };
         FileSource::check_format(&source.format)?;
-        if source.format != "parquet" {
-            return Err(firesteel_types::Error::unsupported("reading text files"));
-        }
-        let open_reader = ParquetReader::open;
+        let open_reader = if source.format == "parquet" { ParquetReader::open } else { TextReader::open };
         let files = listing::list(&source)?;
         let identity = identity(&source, &files, conf);
         if let Some(known) = RECENT.lock().iter().find(|table| table.0.identity == identity) {

@@ -65,7 +65,9 @@ impl MemoryTable {
 
     /// The table with a partition of no rows, which it must not have yet.
     pub fn with_partition(&self, values: Vec<Value>) -> Self {
-        let partitions = self.partitions.iter().cloned().chain([Partition { values, segments: Vec::new() }]).collect();
+        let is_new = self.partitions.iter().all(|partition| partition.values != values);
+        let partitions =
+            self.partitions.iter().cloned().chain(is_new.then(|| Partition { values, segments: Vec::new() })).collect();
         let empty = Self::new(self.schema.clone(), self.partition_columns.clone(), self.bucketing.clone());
         Self { partitions, rows: self.rows, ..empty }
     }

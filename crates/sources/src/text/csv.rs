@@ -1,0 +1,150 @@
+//! The columns and rows of CSV files.
+
+use firesteel_formats::Options;
+use firesteel_formats::csv::{CsvReader, merge};
+use firesteel_runtime::Flow;
+use firesteel_types::{Conf, DataType, Datum, Result, StructField, bail};
+
+use super::Format;
+use super::records::{Framing, Piece, Record, Text};
+use super::scan::Row;
+
+pub(super) struct Csv {
+    reader: CsvReader,
+    header: bool,
+    infers: bool,
+    multi_line: bool,
+    conf: Conf,
+}
+
+impl Csv {
+    pub fn new(options: &Options, conf: &Conf) -> Result<Self> {
+        Ok(Self {
+            reader: CsvReader::new(options, conf)?,
+            header: options.flag("header", false)?,
+            infers: options.flag("inferSchema", false)?,
+            multi_line: options.flag("multiLine", false)?,
+            conf: conf.clone(),
+        })
+    }
+
+    fn split(&self, record: &mut Record) {
+        self.reader.dialect.split(record.text, false, record.fields);
+    }
+
+    /// The fields of the first file's first record. Signs that the files are being misread become warnings.
+    fn first_record(&self, text: &Text) -> Result<Vec<String>> {
+        let mut first = Vec::new();
+        for pieces in text.pieces.chunk_by(|a, b| a.file == b.file) {
+            let Some(piece) = pieces.iter().find(|piece| piece.records > 0) else { continue };
+            text.read(piece, self.framing(), |record| {
+                self.split(record);
+                let field = |at| String::from_utf8_lossy(self.reader.text(record.fields, at).unwrap_or_default()).into_owned();
+                let fields: Vec<_> = (0..record.fields.len()).map(field).collect();
+                if !record.is_first {
+                    if first.len() == 1 && fields.len() > 1 {
+                        let hint = "it has several fields, and the first line has one. If that is a title, set the option \
+                                    comment to its first character.";
+                        text.warnings.add("layout", record, hint);
+                    }
+                    return Ok(Flow::Stop);
+                }
+                let other = [(b';', ";"), (b'\t', r"\t"), (b'|', "|")].into_iter().find(|(byte, _)| record.text.contains(byte));
+                if let (Some((_, separator)), 1) = (other, fields.len()) {
+                    text.warnings.add("layout", record, format_args!("it is read as one field. Try the option sep '{separator}'."));
+                }
+                if first.is_empty() {
+                    first = fields;
+                } else if self.header && first != fields {
+                    text.warnings.add("header", record, "its header differs from the first file's, and columns are read by position.");
+                }
+                Ok(Flow::Continue)
+            })?;
+        }
+        Ok(first)
+    }
+
+    fn infer_piece(&self, text: &Text, piece: &Piece, width: usize) -> Result<Vec<DataType>> {
+        let mut types = vec![DataType::Null; width];
+        text.read(piece, self.framing(), |record| {
+            self.split(record);
+            for (at, known) in types.iter_mut().enumerate().filter(|_| !(self.header && record.is_first)) {
+                match self.reader.text(record.fields, at) {
+                    Some(cell) if !self.reader.is_within(cell, known) => {
+                        *known = merge(known, &self.reader.infer(cell))
+                    }
+                    _ => {}
+                }
+            }
+            Ok(Flow::Continue)
+        })?;
+        Ok(types)
+    }
+}
+
+impl Format for Csv {
+    fn framing(&self) -> Framing<'_> {
+        Framing::Quoted { dialect: &self.reader.dialect, multi_line: self.multi_line }
+    }
+
+    fn columns(&self, text: &Text, declared: Option<Vec<StructField>>) -> Result<Vec<StructField>> {
+        let first = self.first_record(text)?;
+        if let Some(field) = declared.iter().flatten().find(|field| field.data_type.is_nested()) {
+            bail!(
+                "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
+                "CSV cannot hold `{}`, of type {}.",
+                field.name,
+                field.data_type
+            );
+        }
+        if let Some(declared) = declared {
+            return Ok(declared);
+        }
+        let pieces = if self.infers { &text.pieces[..] } else { &[] };
+        let found = text.workers.map(pieces.len(), |at| self.infer_piece(text, &pieces[at], first.len()))?;
+        let column = |(at, name): (usize, &String)| {
+            let name = match first.iter().filter(|other| self.conf.same_name(name, other)).count() {
+                _ if !self.header || name.is_empty() => format!("_c{at}"),
+                1 => name.clone(),
+                _ => format!("{name}{at}"),
+            };
+            let data_type = found.iter().fold(DataType::Null, |known, types| merge(&known, &types[at]));
+            StructField::new(name, if data_type == DataType::Null { DataType::String } else { data_type }, true)
+        };
+        Ok(first.iter().enumerate().map(column).collect())
+    }
+
+    fn read(&self, record: &mut Record, row: &mut Row) -> Result<()> {
+        if self.header && record.is_first {
+            return Ok(());
+        }
+        self.split(record);
+        let mut unfit = None;
+        for ((cells, field), at) in row.cells.iter_mut().zip(&row.wanted).zip(&row.positions) {
+            match (self.reader.text(record.fields, *at), &field.data_type) {
+                (None, _) => cells.push(Datum::Null),
+                (Some(cell), DataType::String) => cells.push(Datum::Bytes(cell)),
+                (Some(cell), data_type) => match self.reader.value(cell, data_type) {
+                    Some(value) => cells.push_value(&value),
+                    None => {
+                        cells.push(Datum::Null);
+                        unfit = Some(field.clone());
+                    }
+                },
+            }
+        }
+        if record.fields.has_stray_quote() {
+            let hint = "it has a quote inside a quoted field. If quotes are doubled, set the option escape to '\"'.";
+            row.warnings().add("quote", record, hint);
+        }
+        match (record.fields.len(), row.width(), unfit) {
+            (found, width, _) if found != width => {
+                row.end(record, Some(&format_args!("it has {found} fields, not {width}")))
+            }
+            (.., Some(field)) => {
+                row.end(record, Some(&format_args!("its `{}` is not of type {}", field.name, field.data_type)))
+            }
+            _ => row.end(record, None),
+        }
+    }
+}
