@@ -8,6 +8,7 @@ use firesteel_plan::{
     Attribute, Expr, ExprId, Name, Patterns, Plan, PlanKind, RuleContext, RuleExecutor, TreeNode, with_stack,
 };
 use firesteel_types::{Conf, Result};
+use rustc_hash::FxHashMap;
 
 use crate::catalog::TableIdentifier;
 use crate::columns::{Columns, visible};
@@ -33,6 +34,8 @@ pub struct Scope {
     pub arguments: Option<Rc<(Columns, Vec<Expr>)>>,
     /// Each DataFrame that has been resolved: its number, its depth in the plan and its plan.
     pub data_frames: Rc<RefCell<Vec<(u64, usize, Plan)>>>,
+    /// The lengths of the columns that were declared as `char`.
+    pub char_lengths: Rc<RefCell<FxHashMap<ExprId, u32>>>,
 }
 
 /// A common table expression that can be read by name.
@@ -70,6 +73,7 @@ impl Scope {
             expanding: Vec::new(),
             arguments: None,
             data_frames: Rc::default(),
+            char_lengths: Rc::default(),
         }
     }
 
@@ -82,12 +86,21 @@ impl Scope {
     }
 
     pub fn alias(&self, value: &Expr, name: impl Into<Name>) -> Expr {
-        value.alias(name, self.next_id())
+        value.alias(name, value.as_attribute().map_or_else(|| self.next_id(), |column| self.id_for_copy(column)))
+    }
+
+    /// A fresh id for a column that is `original` by another name.
+    fn id_for_copy(&self, original: &Attribute) -> ExprId {
+        let (id, mut lengths) = (self.next_id(), self.char_lengths.borrow_mut());
+        if let Some(&length) = lengths.get(&original.id) {
+            lengths.insert(id, length);
+        }
+        id
     }
 
     /// The same columns under fresh ids.
     pub fn renew(&self, columns: &[Attribute]) -> Vec<Attribute> {
-        columns.iter().map(|column| column.with_id(self.next_id())).collect()
+        columns.iter().map(|column| column.with_id(self.id_for_copy(column))).collect()
     }
 
     /// The scope of a subquery of an operator that reads `columns`.
@@ -103,7 +116,8 @@ impl Scope {
     /// The scope of the body of a view or function, which sees nothing of the statement that uses it.
     pub fn of_definition(&self, id: &TableIdentifier) -> Self {
         let expanding = self.expanding.iter().chain([id]).cloned().collect();
-        Self { expanding, sees_temporary: id.is_temporary(), conf: self.conf.clone(), ..Self::new(&self.analyzer) }
+        let (conf, char_lengths) = (self.conf.clone(), self.char_lengths.clone());
+        Self { expanding, sees_temporary: id.is_temporary(), conf, char_lengths, ..Self::new(&self.analyzer) }
     }
 
     /// Takes a whole query or subquery through every batch, and checks it.

@@ -2,7 +2,7 @@
 //! This finds such columns and aggregates, and carries them up to the clause.
 
 use firesteel_plan::{Attribute, AttributeSet, Expr, ExprKind, Name, Patterns, Plan, PlanKind, Subquery, TreeNode};
-use firesteel_types::Result;
+use firesteel_types::{Error, Result};
 
 use crate::columns::{Columns, select_all};
 use crate::errors::{about, unresolved_column};
@@ -67,26 +67,79 @@ impl<'a> SelectBlock<'a> {
         ungrouped.first().map_or(Ok(resolved), |column| Err(self.not_grouped(column)))
     }
 
+    /// Resolves a sort key. One that makes no sense over the select list may still do so over the input.
+    pub fn resolve_sort_key(&mut self, key: &Expr) -> Result<Expr> {
+        let resolved = match self.resolve(key, Prefer::SelectList) {
+            Err(error) if ["AMBIGUOUS_REFERENCE", "INVALID_EXTRACT_BASE_FIELD_TYPE"].contains(&error.condition()) => {
+                let unresolved =
+                    |message: &str| Error::new("UNRESOLVED_COLUMN.WITH_SUGGESTION", message).at(error.span());
+                let failure =
+                    if error.condition() == "AMBIGUOUS_REFERENCE" { unresolved(error.message()) } else { error };
+                self.resolve(key, Prefer::Input).map_err(|_| failure)?
+            }
+            resolved => resolved?,
+        };
+        if self.is_aggregate_out_of_reach() {
+            self.check_within_reach(key)?;
+        }
+        Ok(resolved)
+    }
+
+    /// Spark computes nothing more for a sort in an aggregate that is beneath windows, or that `HAVING` had to widen.
+    fn is_aggregate_out_of_reach(&self) -> bool {
+        let is_widened = matches!(&self.levels[..], [above, below, _, ..] if matches!((above.kind(), below.kind()), (PlanKind::Project(_), PlanKind::Filter(_))));
+        self.grouped.is_some() && (is_widened || self.has_window())
+    }
+
+    fn check_within_reach(&self, key: &Expr) -> Result<()> {
+        let resolved = self.resolve_choosing(key, Prefer::SelectList)?;
+        let is_key = |column: &Expr| self.grouped.as_ref().is_some_and(|grouped| grouped.keys.get(column).is_some());
+        let is_hidden = |node: &&Expr| match node.kind() {
+            ExprKind::Attribute(column) => {
+                !self.columns.iter().any(|level| level.get(column.id).is_some())
+                    && (has_aggregate(&resolved) || !is_key(node))
+            }
+            _ => false,
+        };
+        match resolved.walk(Patterns::ATTRIBUTE).find(is_hidden) {
+            Some(column) if self.grouped.as_ref().is_some_and(|grouped| grouped.analytics.is_none()) => {
+                Err(self.not_grouped(column))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Tries each name as an input column, and then those that turn out not to be grouped as select items.
     fn resolve_input_first(&mut self, expr: &Expr) -> Result<Option<Expr>> {
-        let Ok(resolved) = self.resolve_choosing(expr, Prefer::Input) else { return Ok(None) };
+        let resolved = match self.resolve_choosing(expr, Prefer::Input) {
+            Ok(resolved) => resolved,
+            Err(error)
+                if error.condition() == "INVALID_EXTRACT_BASE_FIELD_TYPE"
+                    && expr
+                        .walk(Patterns::UNRESOLVED_OTHER)
+                        .any(|node| *node.kind() == ExprKind::UnresolvedExtractValue) =>
+            {
+                return Err(error);
+            }
+            Err(_) => return Ok(None),
+        };
         let mut ungrouped = Vec::new();
         let resolved = self.push_down(&resolved, &mut ungrouped)?;
         if ungrouped.is_empty() {
             return Ok(Some(resolved));
         }
         let is_ungrouped = |name: &Expr| ungrouped.iter().any(|column| column.span() == name.span());
-        let placed = expr.replace(Patterns::UNRESOLVED_ATTRIBUTE, &mut |node| match node.kind() {
-            ExprKind::UnresolvedAttribute(name) if is_ungrouped(node) => self.select_item(name).ok()?,
-            _ => None,
-        });
-        let resolved = self.resolve_choosing(&placed, Prefer::Input)?;
+        let placed = expr.transform_up(Patterns::UNRESOLVED_ATTRIBUTE, &mut |node| match node.kind() {
+            ExprKind::UnresolvedAttribute(name) if is_ungrouped(node) => self.select_item(name),
+            _ => Ok(None),
+        })?;
+        let resolved = self.resolve_choosing(placed.as_ref().unwrap_or(expr), Prefer::Input)?;
         let mut ungrouped = Vec::new();
         let resolved = self.push_down(&resolved, &mut ungrouped)?;
         ungrouped.first().map_or(Ok(Some(resolved)), |column| Err(self.not_grouped(column)))
     }
 
-    fn resolve_choosing(&self, expr: &Expr, prefer: Prefer) -> Result<Expr> {
+    pub fn resolve_choosing(&self, expr: &Expr, prefer: Prefer) -> Result<Expr> {
         let rows = self.grouped.as_ref().map(|grouped| &grouped.input).or(self.columns.last());
         let input = |name: &[Name]| rows.map_or(Ok(None), |rows| self.scope.column(name, rows));
         let mut lookup = |name: &[Name]| {
@@ -114,7 +167,7 @@ impl<'a> SelectBlock<'a> {
         self.columns.iter().find_map(|level| self.scope.column(name, level).transpose()).transpose()
     }
 
-    fn not_grouped(&self, column: &Expr) -> firesteel_types::Error {
+    fn not_grouped(&self, column: &Expr) -> Error {
         let name = [self.scope.name_of(column)];
         unresolved_column(&name, self.columns[0].iter()).at(column.span())
     }

@@ -131,7 +131,7 @@ impl Target<'_> {
         let mut values = vec![None; self.table.schema.len()];
         for (name, value) in &insert.partition {
             let Some(position) = self.position(name).filter(|at| self.table.partition_columns.contains(at)) else {
-                bail!("NON_PARTITION_COLUMN", "{} is not a partition column of {}.", quoted(&[name]), self.name);
+                bail!("PARTITIONS_NOT_FOUND", "{} is not a partition column of {}.", quoted(&[name]), self.name);
             };
             let Some(value) = value else { continue };
             let value = self.scope.resolve_expression(value, &Columns::default())?;

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod failure;
+mod interactive;
 mod json_lines;
 mod options;
 mod output;

@@ -1,17 +1,24 @@
 //! Runs scripts, and prints their results.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::io::{self, BufRead, IsTerminal};
 use std::path::Path;
+use std::sync::mpsc::{Receiver, channel};
 use std::time::Instant;
 
 use firesteel::{Error, Result, Session, script};
 
 use crate::failure::{Failure, Place, note};
+use crate::interactive;
 use crate::options::{Format, Options};
 use crate::output::Printer;
 use crate::plan_html::PlanPage;
 use crate::progress::Progress;
 use crate::variables::substitute;
+
+const IN_MEMORY: &str =
+    "note: Tables end with this shell. To keep them, start it with --conf spark.sql.warehouse.dir=FOLDER.";
 
 pub struct Shell {
     pub session: Session,
@@ -20,6 +27,9 @@ pub struct Shell {
     /// Someone is watching, so timings and progress are shown.
     chatty: bool,
     page: Option<PlanPage>,
+    warnings: Receiver<String>,
+    /// The notes that have been given, each of which is given once.
+    said: RefCell<HashSet<String>>,
 }
 
 impl Shell {
@@ -29,14 +39,17 @@ impl Shell {
         let session = options.session()?;
         drop(progress);
         let page = options.plan_html.as_deref().map(|path| PlanPage::watch(&session, path)).transpose()?;
-        let mut shell = Self { session, format: None, chatty: false, page };
+        let (warn, warnings) = channel();
+        session.on_query(move |query| query.warnings().into_iter().for_each(|text| warn.send(text).unwrap_or(())))?;
+        let said = RefCell::new(options.silent.then(|| IN_MEMORY.to_owned()).into_iter().collect());
+        let mut shell = Self { session, format: None, chatty: false, page, warnings, said };
         options.init.iter().try_for_each(|file| shell.run_file(file))?;
         let default = if io::stdout().is_terminal() { Format::Table } else { Format::Tsv };
         (shell.format, shell.chatty) = (Some(options.format.unwrap_or(default)), chatty);
         options.execute.iter().try_for_each(|script| shell.run_script(script, None, 0))?;
         options.file.iter().try_for_each(|file| shell.run_file(file))?;
         if options.execute.is_empty() && options.file.is_empty() {
-            shell.run_input()?;
+            if io::stdin().is_terminal() { interactive::run(&shell, options.silent)? } else { shell.run_input()? }
         }
         // The process is about to end, and freeing its tables one by one would only delay that.
         std::mem::forget(shell);
@@ -79,6 +92,12 @@ impl Shell {
         Ok(())
     }
 
+    fn say_once(&self, text: &str) {
+        if self.said.borrow_mut().insert(text.to_owned()) {
+            note(format_args!("{text}\n"));
+        }
+    }
+
     fn run_statement(&self, sql: &str, place: Place) -> Result<(), Failure> {
         let (start, mut progress) = (Instant::now(), self.chatty.then(Progress::start));
         let failed = |error: Error| Failure::at(&error, place);
@@ -100,6 +119,11 @@ impl Shell {
         outcome.map_err(failed)?;
         let seconds = start.elapsed().as_secs_f64();
         printer.finish(&mut out)?;
+        self.warnings.try_iter().for_each(|warning| self.say_once(&format!("warning: {warning}")));
+        let words: Vec<_> = sql.split_whitespace().take(2).map(str::to_uppercase).collect();
+        if words == ["CREATE", "TABLE"] && self.session.get("spark.sql.warehouse.dir").is_none_or(|it| it.is_empty()) {
+            self.say_once(IN_MEMORY);
+        }
         if self.chatty {
             let fetched = if fields.is_empty() { String::new() } else { format!(", Fetched {} row(s)", printer.rows) };
             note(format_args!("Time taken: {seconds:.3} seconds{fetched}\n"));

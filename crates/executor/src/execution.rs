@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use firesteel_pipeline::{Graph, Source, StageId, lower, too_many_rows};
-use firesteel_plan::{ExprId, with_stack};
-use firesteel_planner::{SparkPlan, adapt};
+use firesteel_plan::{ExprId, TreeNode, with_stack};
+use firesteel_planner::{Operator, SparkPlan, adapt};
 use firesteel_runtime::{MemoryBudget, Pages, Reservation, Workers};
 use firesteel_types::{Conf, Error, Result, Value};
 use rustc_hash::FxHashMap;
@@ -114,6 +114,10 @@ impl<'a> Execution<'a> {
 
     pub fn finish(mut self) -> Metrics {
         self.take_counts();
+        let plan = &mut self.metrics.final_plan;
+        if let (Operator::AdaptiveSparkPlan { .. }, [input]) = (plan.operator(), plan.children()) {
+            *plan = input.wrap(Operator::AdaptiveSparkPlan { is_final: true });
+        }
         self.metrics
     }
 

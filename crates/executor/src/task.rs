@@ -60,7 +60,8 @@ impl<'a> Task<'a> {
     ) -> Self {
         let conf = back_ends.conf;
         let compilable = compilable && conf.whole_stage && (conf.codegen_min_rows == 0 || !program.only_gathers());
-        let cached = || back_ends.plan.get(&program).or_else(|| back_ends.session.get(&program));
+        let shared = || (conf.codegen_cache_entries > 0).then(|| back_ends.session.get(&program))?;
+        let cached = || back_ends.plan.get(&program).or_else(shared);
         let code = compilable.then(cached).flatten().map(|code| OnceLock::from((code, None))).unwrap_or_default();
         Self {
             back_ends,

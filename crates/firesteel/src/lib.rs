@@ -93,3 +93,7 @@ pub mod catalyst {
     };
     pub use firesteel_planner::{Operator, SparkPlan};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

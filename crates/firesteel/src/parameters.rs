@@ -97,7 +97,7 @@ pub(crate) fn replace_markers(plan: &Plan, replacement: Replacement) -> Result<P
     Ok(replaced.unwrap_or_else(|| plan.clone()))
 }
 
-fn replace_in_expr(expr: &Expr, replacement: Replacement) -> Result<Expr> {
+pub(crate) fn replace_in_expr(expr: &Expr, replacement: Replacement) -> Result<Expr> {
     let replaced = expr.transform_up(Patterns::ALL, &mut |node| replace_node(node, replacement))?;
     Ok(replaced.unwrap_or_else(|| expr.clone()))
 }

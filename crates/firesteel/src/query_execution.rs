@@ -4,10 +4,11 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use firesteel_executor::{Deliver, PreparedPlan};
-use firesteel_plan::{Attribute, Plan, PlanKind, QueryPlanningTracker, RuleContext};
+use firesteel_plan::{Attribute, ExprKind, Patterns, Plan, PlanKind, QueryPlanningTracker, RuleContext, TreeNode};
 use firesteel_planner::SparkPlan;
 use firesteel_runtime::{Batch, guarded};
 use firesteel_types::{Error, Result, StructField};
+use itertools::Itertools;
 use parking_lot::Mutex;
 
 use crate::run::{Arguments, Layout};
@@ -130,6 +131,26 @@ impl QueryExecution {
     /// What the latest run to finish did; `None` before the first.
     pub fn metrics(&self) -> Option<Metrics> {
         self.0.metrics.lock().clone()
+    }
+
+    /// Signs, in what has been read so far, that the query's files are being misread. Each names a file, a line and the
+    /// option that may fix it.
+    pub fn warnings(&self) -> Vec<String> {
+        fn collect(plan: &Plan, found: &mut Vec<String>) {
+            for node in plan.walk(Patterns::ALL) {
+                if let PlanKind::Relation { table, .. } = node.kind() {
+                    found.extend(table.warnings());
+                }
+                for expr in node.expressions().into_iter().flat_map(|expr| expr.walk(Patterns::SUBQUERY)) {
+                    if let ExprKind::Subquery(subquery) = expr.kind() {
+                        firesteel_plan::with_stack(|| collect(&subquery.plan, found));
+                    }
+                }
+            }
+        }
+        let mut found = Vec::new();
+        self.analyzed().into_iter().for_each(|plan| collect(plan, &mut found));
+        found.into_iter().unique().collect()
     }
 
     /// The text that `EXPLAIN` gives. [`ExplainMode::Analyze`] runs the query, and [`ExplainMode::Codegen`] all of it

@@ -80,7 +80,7 @@ impl Session {
             let context = state.rule_context();
             let statement = context.tracker.measure("parsing", || parameters.parse(sql, &state))?;
             match statement {
-                Statement::Query(plan) => DataFrame::checked(self, &state, context, plan),
+                Statement::Query(plan) => DataFrame::checked(self, &state, context, state.catalog.pin(&plan)?),
                 Statement::Command(command) => Ok(DataFrame::new(self, Ok(commands::run(self, *command)?))),
             }
         })
@@ -99,7 +99,10 @@ impl Session {
     /// The table or view called `name`, which may have a database before it and be in backticks.
     pub fn table(&self, name: &str) -> DataFrame {
         let parts = guarded(|| parser::parse_multipart_identifier(name, &self.state().conf));
-        DataFrame::new(self, parts.map(|parts| Plan::leaf(PlanKind::UnresolvedRelation(parts.into()))))
+        DataFrame::new(
+            self,
+            parts.and_then(|parts| self.state().catalog.pin(&Plan::leaf(PlanKind::UnresolvedRelation(parts.into())))),
+        )
     }
 
     /// The rows of Arrow batches, which are not copied.

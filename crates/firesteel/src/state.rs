@@ -57,7 +57,8 @@ impl State {
 
     /// The context of a new query.
     pub fn rule_context(&self) -> RuleContext {
-        let context = RuleContext::new(self.conf.clone(), self.extensions.clone());
+        let database = self.catalog.current_database().clone();
+        let context = RuleContext { database, ..RuleContext::new(self.conf.clone(), self.extensions.clone()) };
         if self.conf.given().contains_key(PLAN_CHANGE_LOG) {
             context.tracker.record_changes();
         }

@@ -81,6 +81,20 @@ fn current_user(call: &Bound) -> Result<Expr> {
     fixed_text(call, name.unwrap_or_else(|| "unknown".into()))
 }
 
+/// The database in which a name with no database is looked up.
+#[function("current_schema, current_database() -> string")]
+#[example("current_database()" => "default")]
+fn current_schema(call: &Bound) -> Result<Expr> {
+    call.replaced_as("current_schema()".to_owned(), Expr::string(call.database))
+}
+
+/// The one catalog's name.
+#[function("current_catalog() -> string")]
+#[example("current_catalog()" => "spark_catalog")]
+fn current_catalog(call: &Bound) -> Result<Expr> {
+    fixed_text(call, "spark_catalog".into())
+}
+
 /// A random UUID, of version 4.
 #[function("uuid() -> string")]
 #[example("length(uuid()), uuid() = uuid()" => "36, false")]

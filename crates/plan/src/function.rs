@@ -196,6 +196,7 @@ pub struct Call<'a> {
     pub ids: &'a IdAllocator,
     /// When the query began, in microseconds since the epoch.
     pub now: i64,
+    pub database: &'a str,
     pub bind_lambda: Option<BindLambda<'a>>,
     /// Reads a type or a list of columns, for the functions that take a schema as text.
     pub parse_ddl: Option<fn(&str, &Conf) -> Result<DataType>>,
@@ -209,6 +210,7 @@ impl<'a> Call<'a> {
         Self {
             name,
             arguments,
+            database: &context.database,
             distinct,
             within_group,
             filter,

@@ -7,6 +7,24 @@ use firesteel_types::Value;
 use crate::table::TableRef;
 use crate::{Attribute, Expr, ExprId, Name};
 
+/// A catalog's entry, compared by its address.
+#[derive(Clone, Debug)]
+pub struct Pinned(pub Arc<dyn std::any::Any + Send + Sync>);
+
+impl PartialEq for Pinned {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Pinned {}
+
+impl std::hash::Hash for Pinned {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).addr().hash(state);
+    }
+}
+
 /// What a logical operator is, apart from its children.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum PlanKind {
@@ -118,6 +136,8 @@ pub enum PlanKind {
 
     /// A table, view or CTE by name.
     UnresolvedRelation(Arc<[Name]>),
+    /// A name, and the temporary view that it meant when a DataFrame was made. A CTE of that name still comes first.
+    PinnedRelation(Arc<[Name]>, Pinned),
     /// \[input]: a DataFrame, whose columns an `UnresolvedPlanColumn` with this number names.
     UnresolvedPlanId(u64),
     /// `VALUES`. With no names, the columns are `col1`, `col2` and so on.

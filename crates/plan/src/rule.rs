@@ -18,12 +18,21 @@ pub struct RuleContext {
     pub tracker: QueryPlanningTracker,
     /// When the query began, in microseconds since the epoch.
     pub now: i64,
+    /// The session's current database.
+    pub database: Arc<str>,
 }
 
 impl RuleContext {
     pub fn new(conf: Arc<Conf>, functions: Arc<dyn FunctionRegistry>) -> Self {
         let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as i64);
-        Self { conf, functions, ids: IdAllocator::default(), tracker: QueryPlanningTracker::default(), now }
+        Self {
+            conf,
+            functions,
+            ids: IdAllocator::default(),
+            tracker: QueryPlanningTracker::default(),
+            now,
+            database: "default".into(),
+        }
     }
 
     /// Binds a built-in function that a rewrite needs.

@@ -89,8 +89,11 @@ settings! {
 }
 
 impl Conf {
-    /// Sets `key`. One that firesteel does not know is only remembered.
+    /// Sets `key`. One that firesteel does not know is only remembered, unless it would change answers.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        if changes_answers(key, value.trim()) {
+            return Err(Error::unsupported(format_args!("{key}={value}, which would change answers")));
+        }
         self.apply(key, value.trim())
             .ok_or_else(|| Error::new("INVALID_CONF_VALUE", format!("'{value}' is not a valid value for {key}.")))?;
         self.given.insert(key.to_owned(), value.to_owned());
@@ -129,6 +132,49 @@ impl Conf {
 
     fn default_of(key: &str) -> Option<&'static str> {
         Self::KNOWN.iter().find(|known| known.0 == key).map(|known| known.1)
+    }
+}
+
+/// Settings beneath `spark.sql.` that change answers and are not honoured, with the value that firesteel acts on.
+const FIXED: &[(&str, &str)] = &[
+    ("ansi.enforceReservedKeywords", "false"),
+    ("ansi.relationPrecedence", "false"),
+    ("charAsVarchar", "false"),
+    ("columnNameOfCorruptRecord", "_corrupt_record"),
+    ("files.ignoreCorruptFiles", "false"),
+    ("files.ignoreMissingFiles", "false"),
+    ("function.concatBinaryAsString", "false"),
+    ("function.eltOutputAsString", "false"),
+    ("legacy.ctePrecedencePolicy", "corrected"),
+    ("legacy.timeParserPolicy", "corrected"),
+    ("parquet.binaryAsString", "false"),
+    ("parquet.int96AsTimestamp", "true"),
+    ("parquet.int96TimestampConversion", "false"),
+    ("parser.quotedRegexColumnNames", "false"),
+    ("preserveCharVarcharTypeInfo", "false"),
+    ("sources.default", "parquet"),
+    ("storeAssignmentPolicy", "ansi"),
+];
+
+/// The `spark.sql.legacy.` switches that are honoured, or that change no answer.
+const LEGACY_ALLOWED: &[&str] = &[
+    "allowCreatingManagedTableUsingNonemptyLocation",
+    "allowNonEmptyLocationInCTAS",
+    "allowUntypedScalaUDF",
+    "createHiveTableByDefault",
+    "exponentLiteralAsDecimal.enabled",
+    "interval.enabled",
+    "setopsPrecedence.enabled",
+    "sizeOfNull",
+];
+
+fn changes_answers(key: &str, value: &str) -> bool {
+    let Some(key) = key.strip_prefix("spark.sql.") else { return false };
+    match FIXED.iter().find(|(fixed, _)| *fixed == key) {
+        Some((_, fixed)) => !fixed.eq_ignore_ascii_case(value),
+        None => key
+            .strip_prefix("legacy.")
+            .is_some_and(|key| !LEGACY_ALLOWED.contains(&key) && boolean(value) == Some(true)),
     }
 }
 

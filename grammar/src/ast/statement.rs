@@ -7,6 +7,12 @@ pub enum Statement {
     Query(Box<Query>),
     Explain(ExplainMode, Box<Statement>),
     Insert(Option<With>, Box<Insert>),
+    InsertDirectory {
+        with: Option<With>,
+        path: Option<String>,
+        clauses: Vec<Clause>,
+        query: Box<Query>,
+    },
     ExecuteImmediate {
         sql: Expr,
         into: Vec<Vec<Ident>>,

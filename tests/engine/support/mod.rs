@@ -58,3 +58,13 @@ pub fn metrics(session: &Session, sql: &str) -> Metrics {
     frame.run().count_rows().rows().unwrap();
     frame.query_execution().unwrap().metrics().unwrap()
 }
+
+/// Checks a file that is made from the code. `UPDATE_DOCS=1` writes it instead.
+#[track_caller]
+pub fn check_generated(path: &str, text: &str) {
+    let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&file, text).unwrap();
+    }
+    assert!(std::fs::read_to_string(file).unwrap() == text, "{path} is out of date. Run the tests with UPDATE_DOCS=1.");
+}

@@ -56,6 +56,8 @@ struct Trial<'a> {
     session: Session,
     rule: &'a str,
     excluded: Vec<&'a str>,
+    /// What the script itself switched off.
+    excluded_by_script: String,
     query: &'a str,
 }
 
@@ -70,7 +72,7 @@ impl<'a> Trial<'a> {
         let mut statements = firesteel::script::statements(script);
         let query = statements.pop().expect("a script has a query");
         run(&session, &format!("{TABLES}; {}; SET spark.sql.planChangeLog.level=INFO", statements.join(";")));
-        Self { session, rule, excluded, query }
+        Self { excluded_by_script: session.get(EXCLUDED_RULES).unwrap(), session, rule, excluded, query }
     }
 
     fn is_deterministic(&self) -> bool {
@@ -81,7 +83,7 @@ impl<'a> Trial<'a> {
     #[track_caller]
     fn run(&self, with_rule: bool) -> (Vec<RuleChange>, Result<Vec<Vec<String>>, String>) {
         let excluded: Vec<_> = self.excluded.iter().copied().chain((!with_rule).then_some(self.rule)).collect();
-        self.session.set(EXCLUDED_RULES, &excluded.join(",")).unwrap();
+        self.session.set(EXCLUDED_RULES, &format!("{},{}", excluded.join(","), self.excluded_by_script)).unwrap();
         let frame = self.session.sql(self.query).unwrap();
         let execution = frame.query_execution().unwrap();
         execution.executed_plan().unwrap();

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use firesteel_plan::Name;
+use firesteel_plan::{ExprKind, Name, Patterns, Pinned, Plan, PlanKind, Subquery, TreeNode};
 use firesteel_types::{Error, Result, bail};
 
 pub use self::definitions::*;
@@ -196,6 +196,29 @@ impl Catalog {
         }
         let id = Self::qualify_in(name, current_database).map_err(|_| table_not_found(name))?;
         self.entries.get_key_value(&id).ok_or_else(|| table_not_found(name))
+    }
+
+    /// `plan` with each temporary view as it is now, whatever later takes its name.
+    pub fn pin(&self, plan: &Plan) -> Result<Plan> {
+        let pinned = plan.transform_up(Patterns::ALL, &mut |node| match node.kind() {
+            PlanKind::UnresolvedRelation(name) => {
+                Ok(self.lookup(name).ok().filter(|(id, _)| id.is_temporary()).map(|(id, entry)| {
+                    node.with_kind(PlanKind::PinnedRelation(
+                        name.clone(),
+                        Pinned(Arc::new((id.clone(), entry.clone()))),
+                    ))
+                }))
+            }
+            _ => node.map_expressions(&mut |expr| {
+                expr.transform_up(Patterns::SUBQUERY, &mut |expr| match expr.kind() {
+                    ExprKind::Subquery(it) => {
+                        Ok(Some(expr.with_kind(ExprKind::Subquery(Subquery { plan: self.pin(&it.plan)?, ..*it }))))
+                    }
+                    _ => Ok(None),
+                })
+            }),
+        })?;
+        Ok(pinned.unwrap_or_else(|| plan.clone()))
     }
 
     pub fn get(&self, id: &TableIdentifier) -> Option<&CatalogEntry> {

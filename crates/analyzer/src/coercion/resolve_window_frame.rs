@@ -1,9 +1,9 @@
 //! With an order, a window's default frame ends at the current row's peers. Without one, it is the whole partition.
 
-use firesteel_plan::function::WindowFunction;
+use firesteel_plan::function::{AggregateRole, WindowFunction};
 use firesteel_plan::{Expr, ExprKind, Frame, FrameBound, Patterns, WindowSpec};
 use firesteel_types::coercion::{can_cast, is_ansi_interval, is_datetime};
-use firesteel_types::{DataType, Result};
+use firesteel_types::{DataType, IntervalField, Result};
 
 use super::CoercionRule;
 use crate::check::is_orderable;
@@ -58,6 +58,16 @@ fn frame_for(function: &Expr, spec: &WindowSpec) -> Result<Frame> {
         (ExprKind::Aggregate { distinct: true, .. }, _) => {
             Err(about(function, "DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", "cannot be DISTINCT over a window"))
         }
+        (ExprKind::Aggregate { function: aggregate, .. }, written)
+            if aggregate.role == AggregateRole::OrderedSet
+                && (ordered || written.is_some_and(|frame| !is_whole(frame))) =>
+        {
+            Err(about(
+                function,
+                "INVALID_WINDOW_SPEC_FOR_AGGREGATION_FUNC",
+                "takes a window with no order and no frame",
+            ))
+        }
         (ExprKind::Aggregate { .. }, written) => Ok(written.unwrap_or(default)),
         (ExprKind::WindowFunction(_), _) if !ordered => {
             Err(about(function, "WINDOW_FUNCTION_FRAME_NOT_ORDERED", "needs a window with ORDER BY"))
@@ -80,6 +90,10 @@ fn range_offset(offset: &Expr, key: &DataType, scope: &Scope) -> Expr {
         true => offset.cast(key, &scope.conf),
         false => offset.clone(),
     }
+}
+
+fn is_whole(frame: Frame) -> bool {
+    frame.lower == FrameBound::UnboundedPreceding && frame.upper == FrameBound::UnboundedFollowing
 }
 
 fn is_interval(data_type: &DataType) -> bool {
@@ -126,14 +140,14 @@ fn check_bounds(window: &Expr, frame: Frame, offsets: &[Expr]) -> Result<()> {
 }
 
 fn check_range(window: &Expr, frame: Frame, order: &[Expr], offsets: &[Expr]) -> Result<()> {
-    let is_whole = frame.lower == FrameBound::UnboundedPreceding && frame.upper == FrameBound::UnboundedFollowing;
     let suits = |key: &DataType, offset: &DataType| match (key, offset) {
         (DataType::Date, DataType::Integer) => true,
+        (DataType::Date, DataType::DayTimeInterval(_, last)) => *last == IntervalField::Day,
         _ if is_datetime(key) => is_interval(offset),
         _ => key == offset,
     };
     match order {
-        [] if !is_whole => {
+        [] if !is_whole(frame) => {
             Err(about(window, "DATATYPE_MISMATCH.RANGE_FRAME_WITHOUT_ORDER", "needs ORDER BY for its RANGE"))
         }
         [_, _, ..] if !offsets.is_empty() => {

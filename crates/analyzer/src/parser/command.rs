@@ -19,6 +19,9 @@ impl AstBuilder<'_> {
             Syntax::Unsupported(feature) => return Err(Error::unsupported(feature)),
             Syntax::Explain(mode, statement) => Command::Explain(*mode, self.statement(statement)?),
             Syntax::Insert(with, insert) => Command::Insert(self.insert(with.as_ref(), insert)?),
+            Syntax::InsertDirectory { with, path, clauses, query } => {
+                self.insert_directory(path.clone(), clauses, self.with(with.as_ref(), self.query(query)?)?)?
+            }
             Syntax::ExecuteImmediate { sql, into, using } => self.execute_immediate(sql, into, using)?,
 
             &Syntax::ShowSettings { verbose } => Command::ShowSettings { verbose },

@@ -1,7 +1,7 @@
 //! `CREATE` statements, with the clauses and column definitions in them.
 
 use firesteel_grammar::ast::{self, Characteristic, Clause, ColumnOption, PartitionField};
-use firesteel_plan::{Expr, Name, SubqueryKind};
+use firesteel_plan::{Expr, Name, Plan, SubqueryKind};
 use firesteel_types::{Error, Result, bail};
 use itertools::Itertools;
 
@@ -70,6 +70,22 @@ impl AstBuilder<'_> {
             comment: clauses.comment,
             properties: clauses.properties.unwrap_or_default(),
         }))
+    }
+
+    pub(super) fn insert_directory(&self, path: Option<String>, clauses: &[Clause], query: Plan) -> Result<Command> {
+        let Clauses { provider, options, partitioned_by: None, buckets: None, location: None, .. } =
+            self.clauses(clauses)?
+        else {
+            bail!("PARSE_SYNTAX_ERROR", "Syntax error: a DIRECTORY takes only a format and its options.");
+        };
+        let format = provider
+            .ok_or_else(|| Error::unsupported("INSERT OVERWRITE DIRECTORY in Hive's text format. Add USING"))?;
+        let (paths, options): (Vec<_>, _) =
+            options.into_iter().flatten().partition(|(key, _)| key.eq_ignore_ascii_case("path"));
+        match <[_; 1]>::try_from(paths.into_iter().map(|(_, path)| path).chain(path).collect::<Vec<_>>()) {
+            Ok([path]) => Ok(Command::InsertDirectory { path, format, options, query }),
+            Err(_) => bail!("_LEGACY_ERROR_TEMP_0049", "Give the directory's path or the option path, not both."),
+        }
     }
 
     pub(super) fn create_view(&self, view: &ast::CreateView) -> Result<Command> {

@@ -24,6 +24,12 @@ pub enum Statement {
 pub enum Command {
     Explain(ExplainMode, Statement),
     Insert(Insert),
+    InsertDirectory {
+        path: String,
+        format: String,
+        options: Properties,
+        query: Plan,
+    },
     /// Each of `using` is an `UnresolvedAlias` if it was given a name.
     ExecuteImmediate {
         sql: Expr,

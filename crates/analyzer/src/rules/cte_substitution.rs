@@ -5,6 +5,7 @@ use std::rc::Rc;
 use firesteel_plan::{
     Attribute, Expr, ExprId, ExprKind, JoinType, Name, Patterns, Plan, PlanKind, TreeNode, with_stack,
 };
+use firesteel_types::coercion::wider_type;
 use firesteel_types::{Error, Result, bail};
 
 use super::AnalyzerRule;
@@ -48,7 +49,7 @@ fn subqueries(node: &Plan) -> impl Iterator<Item = &Plan> {
 /// Whether an unresolved plan reads `name`, apart from where an inner `WITH` gives it another meaning.
 fn reads(plan: &Plan, name: &str, scope: &Scope) -> bool {
     let inputs = match plan.parts() {
-        (PlanKind::UnresolvedRelation(parts), _) => {
+        (PlanKind::UnresolvedRelation(parts) | PlanKind::PinnedRelation(parts, _), _) => {
             return matches!(&parts[..], [only] if scope.conf.same_name(only, name));
         }
         (PlanKind::UnresolvedWith { names, recursive }, inputs) => {
@@ -116,13 +117,14 @@ impl Recursion<'_> {
                     JoinType::FullOuter => loops(left) || loops(right),
                     _ => loops(right),
                 },
-                (PlanKind::Aggregate { .. }, [input]) => loops(input),
+                (PlanKind::Aggregate { .. } | PlanKind::Sort { .. }, [input]) => loops(input),
+                (_, [input]) => node.own_patterns().intersects(Patterns::WINDOW_EXPRESSION) && loops(input),
                 _ => false,
             };
             if forbidden {
                 bail!(
                     "INVALID_RECURSIVE_REFERENCE.PLACE",
-                    "{} cannot read itself under an aggregate, or on the side of a join that may have no match.",
+                    "{} cannot read itself under an aggregate, a window or a sort, or on the side of a join that may have no match.",
                     quoted(&[self.name])
                 );
             }
@@ -159,8 +161,9 @@ fn with_types_of(anchor: &[Attribute], step: &Plan, scope: &Scope) -> Result<Pla
         );
     }
     let convert = |(to, from): (&Attribute, &Attribute)| -> Result<Expr> {
-        let expected = to.data_type.clone().into();
-        match firesteel_types::coercion::implicit_cast(&from.data_type, &expected, scope.conf.ansi) {
+        match wider_type(&to.data_type, &from.data_type, scope.conf.ansi)
+            .filter(|wider| wider.same_shape(&to.data_type))
+        {
             Some(_) => Ok(scope.named(&from.expr().cast(&to.data_type, &scope.conf))),
             None => bail!(
                 "CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE",

@@ -3,6 +3,7 @@
 //! Substitution runs at a node on the way down a plan, and Resolution on the way up, so their rules rewrite one node.
 //! The batches after them each take the resolved query whole.
 
+mod apply_char_type_padding;
 mod cleanup_aliases;
 mod cte_substitution;
 mod extended_resolution_rules;
@@ -96,6 +97,11 @@ pub(crate) const FINISHING: &[RuleBatch<Plan, Scope>] = &[
         name: "Nondeterministic",
         strategy: Strategy::Once,
         rules: &[pull_out_nondeterministic::PULL_OUT_NONDETERMINISTIC],
+    },
+    RuleBatch {
+        name: "Apply Char Padding",
+        strategy: Strategy::Once,
+        rules: &[apply_char_type_padding::APPLY_CHAR_TYPE_PADDING],
     },
     RuleBatch { name: "Cleanup", strategy: Strategy::Once, rules: &[cleanup_aliases::CLEANUP_ALIASES] },
 ];

@@ -2,7 +2,7 @@
 //! a select item.
 
 use firesteel_plan::{Patterns, Plan, PlanKind};
-use firesteel_types::Result;
+use firesteel_types::{DataType, Result};
 
 use super::AnalyzerRule;
 use super::extract_window_expressions::{has_window, split_aggregate};
@@ -18,7 +18,7 @@ pub const RESOLVE_AGGREGATE_FUNCTIONS: AnalyzerRule =
 fn resolve(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
     let (PlanKind::UnresolvedHaving(condition), [input]) = plan.parts() else { return Ok(None) };
     let mut block = SelectBlock::under(input, scope);
-    let condition = block.resolve(condition, Prefer::Input)?;
+    let condition = block.resolve(condition, Prefer::Input)?.cast(&DataType::Boolean, &scope.conf);
     if has_window(&condition) {
         return Err(about(&condition, "_LEGACY_ERROR_TEMP_1034", "has a window function, which HAVING cannot hold"));
     }

@@ -76,16 +76,17 @@ impl SelectList<'_> {
 
     /// Every item that does not aggregate.
     fn all(&self) -> Result<Vec<Expr>> {
-        fn reads_column(expr: &Expr) -> bool {
+        fn reads_column(expr: &Expr, input: &Plan) -> bool {
             match expr.kind() {
                 ExprKind::Aggregate { .. } => false,
-                ExprKind::Attribute(_) => true,
-                _ => firesteel_plan::with_stack(|| operands(expr).any(reads_column)),
+                ExprKind::Attribute(_) => input.provides(expr),
+                ExprKind::Subquery(subquery) if subquery.plan.contains(Patterns::OUTER_REFERENCE) => true,
+                _ => firesteel_plan::with_stack(|| operands(expr).any(|operand| reads_column(operand, input))),
             }
         }
         let keys = self.results.iter().filter(|item| !has_aggregate(item)).map(|item| self.as_key(item));
         let keys = keys.collect::<Result<Vec<_>>>()?;
-        if keys.is_empty() && self.results.iter().any(reads_column) {
+        if keys.is_empty() && self.results.iter().any(|item| reads_column(item, self.input)) {
             bail!("UNRESOLVED_ALL_IN_GROUP_BY", "GROUP BY ALL cannot tell the keys from this select list. Name them.");
         }
         Ok(keys)

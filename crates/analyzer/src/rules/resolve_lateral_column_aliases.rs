@@ -12,7 +12,7 @@ use crate::expressions::column_of;
 use crate::scope::Scope;
 
 pub const RESOLVE_LATERAL_COLUMN_ALIASES: AnalyzerRule =
-    AnalyzerRule::whole("ResolveLateralColumnAliases", Patterns::ALIAS, resolve)
+    AnalyzerRule::whole("ResolveLateralColumnAliasReference", Patterns::ALIAS, resolve)
         .summary("Computes a select item below the later items that use its alias.")
         .required();
 

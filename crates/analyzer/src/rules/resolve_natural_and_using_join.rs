@@ -53,14 +53,15 @@ fn common_names(left: &Plan, right: &Plan, scope: &Scope) -> Vec<Name> {
 
 fn keys(names: &[Name], side: &Plan, which: &str, scope: &Scope) -> Result<Vec<Attribute>> {
     let columns = Columns::of([side]);
-    let key = |name: &Name| match columns.find(std::slice::from_ref(name), &scope.conf)? {
-        Some(found) => Ok(found.column),
-        None => bail!(
-            "UNRESOLVED_USING_COLUMN_FOR_JOIN",
-            "The {which} side of the join has no column {}. It has {}.",
-            quoted(&[name]),
-            columns.iter().filter(|column| !column.hidden).map(|column| quoted(&[&column.name])).join(", ")
-        ),
-    };
+    let key =
+        |name: &Name| match columns.iter().find(|column| !column.hidden && scope.conf.same_name(&column.name, name)) {
+            Some(found) => Ok(found.clone()),
+            None => bail!(
+                "UNRESOLVED_USING_COLUMN_FOR_JOIN",
+                "The {which} side of the join has no column {}. It has {}.",
+                quoted(&[name]),
+                columns.iter().filter(|column| !column.hidden).map(|column| quoted(&[&column.name])).join(", ")
+            ),
+        };
     names.iter().map(key).collect()
 }

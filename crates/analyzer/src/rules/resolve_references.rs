@@ -25,10 +25,7 @@ pub fn reads_only_its_input(plan: &Plan) -> bool {
 
 /// The columns that a node's expressions see.
 pub fn input_of(plan: &Plan) -> Columns {
-    match plan.kind() {
-        PlanKind::UnresolvedLimit { .. } => Columns::default(),
-        _ => Columns::of(plan.children()),
-    }
+    Columns::of(plan.children())
 }
 
 fn resolve(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {

@@ -6,7 +6,7 @@ use firesteel_plan::table::{Table, TableRef};
 use firesteel_plan::{Attribute, Name, Patterns, Plan, PlanKind, with_stack};
 use firesteel_sources::{FileSource, FileTable};
 use firesteel_types::coercion::{can_up_cast, without_char_lengths};
-use firesteel_types::{Result, StructField, bail};
+use firesteel_types::{DataType, Result, StructField, bail};
 
 use super::AnalyzerRule;
 use super::cte_substitution::invalid_recursion;
@@ -22,18 +22,34 @@ pub const RESOLVE_RELATIONS: AnalyzerRule = AnalyzerRule::whole("ResolveRelation
 const MAX_VIEW_DEPTH: usize = 100;
 
 fn resolve(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
-    let PlanKind::UnresolvedRelation(name) = plan.kind() else { return Ok(None) };
+    let (name, pinned) = match plan.kind() {
+        PlanKind::UnresolvedRelation(name) => (name, None),
+        PlanKind::PinnedRelation(name, pinned) => (name, pinned.0.downcast_ref::<(TableIdentifier, CatalogEntry)>()),
+        _ => return Ok(None),
+    };
     if let [only] = &name[..]
         && let Some(cte) = scope.ctes.iter().rfind(|cte| scope.conf.same_name(&cte.name, only))
     {
         return Ok(Some(read_cte(cte, scope)?.wrap(PlanKind::SubqueryAlias([cte.name.clone()].into()))));
     }
-    let Ok((id, entry)) = scope.catalog().lookup_in(name, &scope.database, scope.sees_temporary) else {
+    let current = || scope.catalog().lookup_in(name, &scope.database, scope.sees_temporary).ok();
+    let Some((id, entry)) = pinned.map(|(id, entry)| (id, entry)).or_else(current) else {
         return read_path(name, scope);
     };
     let parts: Arc<[Name]> = id.parts().into();
     let relation = match entry {
-        CatalogEntry::Table(table) => read_table(parts.join(".").into(), table.data(&scope.conf)?.clone(), scope),
+        CatalogEntry::Table(table) => {
+            let relation = read_table(parts.join(".").into(), table.data(&scope.conf)?.clone(), scope);
+            for (column, declared) in relation.output().iter().zip(&table.definition.schema) {
+                if let DataType::Char(length) = declared.data_type {
+                    scope.char_lengths.borrow_mut().insert(column.id, length);
+                }
+            }
+            relation
+        }
+        CatalogEntry::View(_) if pinned.is_none() && scope.expanding.contains(id) => {
+            bail!("RECURSIVE_VIEW", "The view {id} reads itself.")
+        }
         CatalogEntry::View(view) => read_view(id, view, scope).map_err(|error| error.without_span())?,
     };
     Ok(Some(relation.wrap(PlanKind::SubqueryAlias(parts))))
@@ -70,9 +86,6 @@ fn read_table(name: Name, table: Arc<dyn Table>, scope: &Scope) -> Plan {
 }
 
 fn read_view(id: &TableIdentifier, view: &View, scope: &Scope) -> Result<Plan> {
-    if scope.expanding.contains(id) {
-        bail!("RECURSIVE_VIEW", "The view {id} reads itself.");
-    }
     if scope.expanding.len() >= MAX_VIEW_DEPTH {
         bail!("VIEW_EXCEED_MAX_NESTED_DEPTH", "The view {id} is nested more than {MAX_VIEW_DEPTH} deep.");
     }

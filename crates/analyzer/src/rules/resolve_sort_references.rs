@@ -6,7 +6,7 @@ use firesteel_types::{Result, bail};
 
 use super::resolve_group_by_references::is_all;
 use super::{AnalyzerRule, UNRESOLVED_EXPRESSION};
-use crate::columns::{Columns, visible};
+use crate::columns::visible;
 use crate::scope::Scope;
 use crate::select_block::{Prefer, SelectBlock};
 
@@ -37,6 +37,7 @@ fn resolve(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
         Some(ExprKind::UnresolvedOrdinal(position)) => {
             Ok(Some(expr.with_children(vec![select_item(*position, input).map_err(|error| error.at(expr.span()))?])))
         }
+        _ if matches!(plan.kind(), PlanKind::Sort { .. }) => block.resolve_sort_key(expr).map(Some),
         _ => block.resolve(expr, Prefer::SelectList).map(Some),
     })?;
     Ok(resolved.map(|clause| block.restore(clause.with_children(vec![block.providing(clause.expressions())]))))
@@ -45,7 +46,9 @@ fn resolve(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
 fn order_by_all(plan: &Plan, input: &Plan, scope: &Scope) -> Result<Option<Plan>> {
     let PlanKind::Sort { order, global } = plan.kind() else { return Ok(None) };
     let [only] = &order[..] else { return Ok(None) };
-    if !only.children().iter().all(is_all) || Columns::of([input]).find(&["all".into()], &scope.conf)?.is_some() {
+    let keys = if let PlanKind::Aggregate { keys, .. } = input.kind() { &keys[..] } else { &[] };
+    let mut columns = input.output().iter().chain(keys.iter().filter_map(Expr::as_attribute));
+    if !only.children().iter().all(is_all) || columns.any(|column| scope.conf.same_name(&column.name, "all")) {
         return Ok(None);
     }
     let order = visible(input).output().iter().map(|column| only.with_children(vec![column.expr()])).collect();

@@ -18,7 +18,13 @@ fn resolve(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
             let input = visible(input);
             let (given, columns) = (names.len(), input.output());
             if given != columns.len() {
-                bail!("ASSIGNMENT_ARITY_MISMATCH", "{given} names were given for {} columns.", columns.len());
+                let is_function = input
+                    .walk(Patterns::ALL)
+                    .take(2)
+                    .any(|node| matches!(node.kind(), PlanKind::Generate { .. } | PlanKind::Range { .. }));
+                let condition =
+                    if is_function { "NUM_TABLE_VALUE_ALIASES_MISMATCH" } else { "ASSIGNMENT_ARITY_MISMATCH" };
+                bail!(condition, "{given} names were given for {} columns.", columns.len());
             }
             let list = columns.iter().zip(names).map(|(column, name)| scope.alias(&column.expr(), name.clone()));
             Ok(Some(input.project(list.collect())))

@@ -31,7 +31,8 @@ pub fn to_number<'a>(cast: &Conversion, value: Datum<'a>, _: &'a mut Vec<u8>) ->
 
 pub fn from_number<'a>(cast: &Conversion, value: Datum<'a>, _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
     match rounded_ratio(value.i128(), last_unit(&cast.to).into(), pow10(cast.from.scale())) {
-        Some(rounded) => cast.to_integer(rounded, value),
+        Some(rounded) if last_unit(&cast.to) == MICROS_PER_SECOND => cast.to_integer(rounded, value),
+        Some(rounded) => cast.to_integer(rounded - rounded % i128::from(last_unit(&cast.to)), value),
         None => cast.overflow(value),
     }
 }

@@ -7,7 +7,7 @@ use firesteel_plan::function::AggregateState;
 use firesteel_plan::{Expr, ExprKind};
 use firesteel_runtime::fold::Fold;
 use firesteel_runtime::{Vector, Width};
-use firesteel_types::{Error, Result, Value};
+use firesteel_types::{DataType, Error, Result, Value};
 
 use super::Compute;
 use super::frame::Frames;
@@ -79,6 +79,7 @@ pub(super) struct WindowAggregate<'a> {
     folds: Vec<Box<dyn FrameFold + 'a>>,
     has_opaque_state: bool,
     finish: Evaluator,
+    is_decimal: bool,
     frames: Frames<'a>,
     parameters: &'a [Value],
 }
@@ -94,6 +95,7 @@ impl<'a> WindowAggregate<'a> {
             folds: folds.collect::<Result<_>>()?,
             has_opaque_state: inputs.states.iter().any(|state| matches!(state.fold, Fold::Opaque(_))),
             finish: Evaluator::new(inputs.finish)?,
+            is_decimal: matches!(inputs.finish.data_type(), DataType::Decimal(..)),
             frames,
             parameters: rows.parameters,
         })
@@ -115,7 +117,14 @@ impl Compute for WindowAggregate<'_> {
         });
         let states = self.folds.iter().map(|fold| fold.fold(&frames)).collect::<Result<Vec<_>>>()?;
         let results =
-            self.finish.evaluate(&Input { columns: &states, rows: frames.len(), parameters: self.parameters })?;
+            self.finish.evaluate(&Input { columns: &states, rows: frames.len(), parameters: self.parameters });
+        // Over a window, Spark finds a decimal's overflow as it stores the sum, under another condition.
+        let results = results.map_err(|error| match error.condition() {
+            "ARITHMETIC_OVERFLOW" if self.is_decimal => {
+                Error::new("NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", error.message())
+            }
+            _ => error,
+        })?;
         Ok(places.map_or_else(|| results.clone(), |places| results.take(&places)))
     }
 

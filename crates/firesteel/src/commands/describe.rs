@@ -57,6 +57,12 @@ pub(super) fn table(state: &State, name: &[Name], extended: bool, partition: &Pa
         rows.extend([text(["", "", ""]), text(["# Detailed Table Information", "", ""])]);
         rows.extend(details(id, entry).into_iter().filter_map(|(key, value)| Some(text([key, &value?, ""]))));
     }
+    let defaults =
+        columns.iter().filter_map(|it| Some(text([&it.name, &it.data_type.to_string(), &it.default.as_ref()?.1])));
+    if let defaults @ [_, ..] = &defaults.collect_vec()[..] {
+        rows.extend([text(["", "", ""]), text(["# Column Default Values", "", ""])]);
+        rows.extend_from_slice(defaults);
+    }
     Ok(described(rows))
 }
 
@@ -100,7 +106,7 @@ pub(super) fn column(state: &State, table: &[Name], name: &[Name]) -> Result<Pla
     let Some(column) =
         columns.iter().find(|column| name.first().is_some_and(|first| state.conf.same_name(first, &column.name)))
     else {
-        bail!("UNRESOLVED_COLUMN.WITH_SUGGESTION", "{} has no column {}.", quoted(table), quoted(name));
+        bail!("COLUMN_NOT_FOUND", "{} has no column {}.", quoted(table), quoted(name));
     };
     if name.len() > 1 {
         bail!("_LEGACY_ERROR_TEMP_1060", "A field of a column cannot be described.");

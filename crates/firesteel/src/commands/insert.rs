@@ -93,7 +93,11 @@ pub(crate) fn insert(session: &Session, insert: &Insert) -> Result<()> {
         _ if named.is_empty() => WriteMode::Overwrite,
         _ => WriteMode::OverwritePartitions(named),
     };
-    let written = Written::of(&query, &Vec::from_iter(0..definition.schema.len()), definition)?;
+    let written = Written::of(&query, &Vec::from_iter(0..definition.schema.len()), definition);
+    let written = written.map_err(|error| match error.condition() {
+        "CAST_OVERFLOW" => Error::new("CAST_OVERFLOW_IN_TABLE_INSERT", error.message()),
+        _ => error,
+    })?;
     commit(session, id, definition, written, &mode, whole.as_slice())
 }
 

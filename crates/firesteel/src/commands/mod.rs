@@ -23,7 +23,7 @@ use firesteel_plan::{Attribute, ExprId, Plan, PlanKind};
 use firesteel_types::{Conf, DataType, Result, Value, bail};
 use itertools::Itertools;
 
-use crate::Session;
+use crate::{DataFrame, SaveMode, Session};
 
 pub(crate) fn run(session: &Session, command: Command) -> Result<Plan> {
     let state = &session.state();
@@ -53,6 +53,11 @@ pub(crate) fn run(session: &Session, command: Command) -> Result<Plan> {
 fn apply(session: &Session, command: Command) -> Result<()> {
     match command {
         Command::Insert(command) => insert::insert(session, &command),
+        Command::InsertDirectory { path, format, options, query } => {
+            let path = tables::location(&path, &session.state().conf)?;
+            let writer = DataFrame::new(session, Ok(query)).write().format(&format).mode(SaveMode::Overwrite);
+            options.iter().fold(writer, |writer, (key, value)| writer.option(key, value)).save(&path)
+        }
         Command::Reset(key) => settings::reset(session, key.as_deref()),
         Command::SetCatalog(name) => databases::set_catalog(&name),
         Command::Use(name) => databases::use_database(session, &name),

@@ -255,10 +255,8 @@ pub(super) fn drop(session: &Session, kind: ObjectKind, name: &[Name], if_exists
             Err(_) if if_exists => return Ok(()),
             found => found.map(|(id, entry)| (id.clone(), entry))?,
         };
-        let is_view = matches!(entry, CatalogEntry::View(_));
-        if !id.is_temporary() && is_view != (kind == ObjectKind::View) {
-            let word = if is_view { "VIEW" } else { "TABLE" };
-            bail!("WRONG_COMMAND_FOR_OBJECT_TYPE", "{id} is a {}. Use DROP {word}.", word.to_lowercase());
+        if !id.is_temporary() && kind == ObjectKind::View && matches!(entry, CatalogEntry::Table(_)) {
+            bail!("WRONG_COMMAND_FOR_OBJECT_TYPE", "{id} is a table. Use DROP TABLE.");
         }
         discard_data(&catalog.remove(&id)?)
     })

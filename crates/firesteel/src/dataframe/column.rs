@@ -72,7 +72,10 @@ impl Column {
         Self { build: Arc::new(build), depth: 0 }
     }
 
-    fn over(children: Vec<Self>, build: impl Fn(Vec<Expr>, &Conf) -> Result<Expr> + Send + Sync + 'static) -> Self {
+    pub(super) fn over(
+        children: Vec<Self>,
+        build: impl Fn(Vec<Expr>, &Conf) -> Result<Expr> + Send + Sync + 'static,
+    ) -> Self {
         let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
         if depth > MAX_DEPTH / 2 {
             let message = format!("A column is nested more than {} deep.", MAX_DEPTH / 2);

@@ -6,6 +6,7 @@ use firesteel_analyzer::parser;
 use firesteel_plan::{Expr, ExprKind, Name, UnresolvedFunction};
 use firesteel_types::{Result, bail};
 
+use crate::parameters::replace_in_expr;
 use crate::{Column, Literal};
 
 /// A column by name: `price`, `items.price`, `*` or `items.*`. A name with a dot in it goes in backticks.
@@ -51,6 +52,23 @@ pub fn lit(value: impl Into<Literal>) -> Column {
 pub fn expr(sql: &str) -> Column {
     let sql = sql.to_owned();
     Column::leaf(move |conf| parser::parse_expression(&sql, conf))
+}
+
+/// An expression in SQL with a column in the place of each `?`, for syntax that has no method, such as a window.
+///
+/// ```
+/// use firesteel::functions::{col, expr_with};
+///
+/// let running = expr_with("sum(?) OVER (ORDER BY ?)", [col("id") * 2, col("id")]);
+/// assert_eq!(firesteel::Session::new().range(1, 4).select([running]).rows()?.to_text(), [["2"], ["6"], ["12"]]);
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+pub fn expr_with(sql: &str, columns: impl IntoIterator<Item = Column>) -> Column {
+    let sql = sql.to_owned();
+    Column::over(columns.into_iter().collect(), move |columns, conf| {
+        let template = parser::parse_expression(&sql, conf)?;
+        replace_in_expr(&template, &mut |marker| columns.get(*marker.as_ref().err()?).cloned())
+    })
 }
 
 /// A call of any function: built in or registered, scalar or aggregate.

@@ -7,12 +7,13 @@ mod transformations;
 mod writer;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier, View};
 use firesteel_plan::table::{Table, TableRef};
-use firesteel_plan::{Attribute, ExprId, Plan, PlanKind, RuleContext};
+use firesteel_plan::{Attribute, ExprId, ExprKind, Plan, PlanKind, RuleContext};
 use firesteel_runtime::guarded;
 use firesteel_types::{Error, Result, StructField, Value};
 use parking_lot::Mutex;
@@ -28,7 +29,8 @@ use crate::{CompiledQuery, ExplainMode, Parameters, QueryExecution, Rows, Run, S
 /// A query that has not run yet, under the method names of Spark's `DataFrame`.
 ///
 /// A transformation never fails: a mistake in it is reported by the action that follows, such as
-/// [`DataFrame::collect`]. Each action reads the session's tables as they are at that moment.
+/// [`DataFrame::collect`]. Each action reads the session's tables as they are at that moment, and its temporary views
+/// as they were when they were named.
 ///
 /// ```
 /// use firesteel::functions::{col, sum};
@@ -45,6 +47,8 @@ use crate::{CompiledQuery, ExplainMode, Parameters, QueryExecution, Rows, Run, S
 pub struct DataFrame(Arc<Frame>);
 
 struct Frame {
+    /// Tells this frame's columns from those of the same name in another.
+    id: u64,
     session: Session,
     /// Unresolved.
     plan: Result<Plan>,
@@ -63,14 +67,18 @@ impl std::fmt::Debug for DataFrame {
 
 impl DataFrame {
     pub(crate) fn new(session: &Session, plan: Result<Plan>) -> Self {
-        Self(Arc::new(Frame { session: session.clone(), plan, execution: Mutex::default() }))
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Self(Arc::new(Frame { id, session: session.clone(), plan, execution: Mutex::default() }))
     }
 
     /// A frame that has passed analysis.
     pub(crate) fn checked(session: &Session, state: &State, context: RuleContext, plan: Plan) -> Result<Self> {
         let execution = QueryExecution::new(state.clone(), context, plan.clone());
         execution.analyzed()?;
-        Ok(Self(Arc::new(Frame { session: session.clone(), plan: Ok(plan), execution: Mutex::new(Some(execution)) })))
+        let frame = Self::new(session, Ok(plan));
+        *frame.0.execution.lock() = Some(execution);
+        Ok(frame)
     }
 
     /// All of a table that has no name.
@@ -92,6 +100,16 @@ impl DataFrame {
 
     pub(crate) fn plan(&self) -> Result<&Plan> {
         self.0.plan.as_ref().map_err(Error::clone)
+    }
+
+    /// The plan as a part of another frame's.
+    fn as_input(&self) -> Result<Plan> {
+        Ok(self.plan()?.wrap(PlanKind::UnresolvedPlanId(self.0.id)))
+    }
+
+    /// A column of this frame, even where a join has another of the same name.
+    pub fn col(&self, name: &str) -> Column {
+        Column::node(ExprKind::UnresolvedPlanColumn(self.0.id), vec![functions::col(name)])
     }
 
     pub(crate) fn execution_with(&self, parameters: &Parameters, state: &State) -> Result<QueryExecution> {

@@ -51,7 +51,7 @@ impl Session {
 
 impl DataFrame {
     fn derive(&self, make: impl FnOnce(&Plan, &Conf) -> Result<Plan>) -> Self {
-        Self::new(self.session(), guarded(|| make(self.plan()?, &self.session().state().conf)))
+        Self::new(self.session(), guarded(|| make(&self.as_input()?, &self.session().state().conf)))
     }
 
     fn wrap(&self, kind: PlanKind) -> Self {
@@ -63,7 +63,7 @@ impl DataFrame {
             if !self.session().is(right.session()) {
                 bail!("INVALID_HANDLE.SESSION_CHANGED", "Two DataFrames of different sessions cannot be combined.");
             }
-            Ok(Plan::new(kind(conf)?, vec![left.clone(), right.plan()?.clone()]))
+            Ok(Plan::new(kind(conf)?, vec![left.clone(), right.as_input()?]))
         })
     }
 

@@ -68,6 +68,13 @@ fn avg(call: &Bound) -> Result<Expr> {
     call.folds([total(call), State::count(call.input(0))], finish)?.role(role).build()
 }
 
+/// Of timestamps, the sum or mean of their seconds since 1970.
+#[aggregate("sum | avg, mean(value: exact timestamp) -> double")]
+#[example("avg(a) FROM VALUES (TIMESTAMP '1970-01-01 00:01:00Z') t(a)" => "60.0")]
+fn of_seconds(call: &Bound) -> Result<Expr> {
+    call.aggregate_of(call.name, &call.input(0).cast(&DataType::Double, call.conf))?.build()
+}
+
 #[kernel]
 fn exact_mean(total: i128, count: i64, context: &Context) -> Result<i128> {
     let scale = context.types.first().map_or(0, DataType::scale);

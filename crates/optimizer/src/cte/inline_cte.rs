@@ -92,8 +92,9 @@ fn is_cheap(definition: &Plan) -> bool {
         node.children().is_empty()
             || matches!(node.kind(), K::Project(_) | K::Filter(_) | K::SubqueryAlias(_) | K::Union | K::Join { .. })
     };
-    definition.is_deterministic()
-        && !definition.contains(Patterns::SUBQUERY)
-        && !is_larger_than(definition, MAX_CHEAP_OPERATORS)
-        && definition.walk(Patterns::ALL).all(streams)
+    // A recursion may end only by its reader's limit.
+    let is_recursion =
+        definition.contains(Patterns::UNION_LOOP) && !is_larger_than(definition, 4 * MAX_CHEAP_OPERATORS);
+    let is_small = !definition.contains(Patterns::SUBQUERY) && !is_larger_than(definition, MAX_CHEAP_OPERATORS);
+    definition.is_deterministic() && (is_recursion || is_small && definition.walk(Patterns::ALL).all(streams))
 }

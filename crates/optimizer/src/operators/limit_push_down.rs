@@ -6,7 +6,8 @@ use firesteel_types::Result;
 use crate::algebra::row_counts::has_at_most;
 
 pub const LIMIT_PUSH_DOWN: Rule<Plan> = Rule::top_down("LimitPushDown", Patterns::LIMIT, push)
-    .summary("Moves limits beneath projections, and copies them beneath unions and outer joins.");
+    .summary("Moves limits beneath projections, and copies them beneath unions, outer joins and recursions.")
+    .required();
 
 fn push(plan: &Plan, _: &RuleContext) -> Result<Option<Plan>> {
     let (&K::Limit { limit: Some(limit), offset }, [below]) = plan.parts() else { return Ok(None) };
@@ -16,6 +17,10 @@ fn push(plan: &Plan, _: &RuleContext) -> Result<Option<Plan>> {
     let pushed = match below.parts() {
         (K::Project(list), [input]) if list.iter().all(Expr::is_deterministic) => {
             return Ok(Some(plan.with_children(vec![input.clone()]).project(list.clone())));
+        }
+        (K::UnionLoop { id, distinct, max_depth, limit, output }, _) if limit.is_none_or(|limit| limit > rows) => {
+            let (id, distinct, max_depth, output) = (*id, *distinct, *max_depth, output.clone());
+            Some(below.with_kind(K::UnionLoop { id, distinct, max_depth, limit: Some(rows), output }))
         }
         (K::Union, _) => below.map_children(&mut |input| limited(input))?,
         (K::Join { join_type: JoinType::LeftOuter, .. }, [left, right]) => {

@@ -119,7 +119,9 @@ fn label(kind: &K) -> String {
 
 fn unresolved_label(kind: &K) -> String {
     match kind {
-        K::UnresolvedRelation(name) => format!("UnresolvedRelation {}, [], false", list(name.iter())),
+        K::UnresolvedRelation(name) | K::PinnedRelation(name, _) => {
+            format!("UnresolvedRelation {}, [], false", list(name.iter()))
+        }
         K::UnresolvedInlineTable { names, rows } => {
             format!("UnresolvedInlineTable {}, {}", list(names), list(rows.iter().map(list)))
         }

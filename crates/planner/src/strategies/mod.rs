@@ -142,11 +142,11 @@ impl Planner<'_> {
         }
         for expr in plan.expressions().into_iter().flat_map(|expr| expr.walk(Patterns::SUBQUERY)) {
             match expr.kind() {
+                ExprKind::Subquery(Subquery { id: Some(id), .. }) if self.subquery_ids.contains(id) => {}
                 ExprKind::Subquery(Subquery { kind: SubqueryKind::Scalar, plan, id: Some(id) }) => {
-                    if self.subquery_ids.insert(*id) {
-                        let query = self.plan(plan)?;
-                        self.subqueries.push(query.wrap(Operator::Subquery(*id)));
-                    }
+                    self.subquery_ids.insert(*id);
+                    let query = self.plan(plan)?;
+                    self.subqueries.push(query.wrap(Operator::Subquery(*id)));
                 }
                 ExprKind::Subquery(_) => return Err(Error::internal("A predicate subquery did not become a join")),
                 _ => {}

@@ -79,8 +79,8 @@ pub fn in_bitmap(keys: &Values, start: usize, low: i64, words: &[u32], mask: &mu
         Values::I16(v) => test(&v[start..], low, words, mask, |eight| unsafe {
             _mm256_cvtepi16_epi32(_mm_loadu_si128(eight.as_ptr().cast()))
         }),
-        // SAFETY: as above.
         Values::I32(v) => {
+            // SAFETY: as above.
             test(&v[start..], low, words, mask, |eight| unsafe { _mm256_loadu_si256(eight.as_ptr().cast()) })
         }
         _ => return false,

@@ -43,6 +43,10 @@ pub fn parse_float(text: &[u8]) -> Option<f32> {
 }
 
 fn parse_floating<F: FromStr>(text: &[u8], narrow: fn(f64) -> F) -> Option<F> {
+    // Unlike the other parsers, Java's takes DEL for part of the number.
+    if text.contains(&0x7f) {
+        return None;
+    }
     let text = match trim(text) {
         [number @ .., b'd' | b'D' | b'f' | b'F'] if matches!(number.last(), Some(b'0'..=b'9' | b'.')) => number,
         [b'+' | b'-', word @ ..] if word.eq_ignore_ascii_case(b"nan") && word != b"NaN" => return None,
