@@ -27,7 +27,9 @@ SELECT count(*) FROM events WHERE url LIKE '%abc%'
 -- regular_expression
 SELECT count(*) FROM events WHERE regexp_extract(url, '/([0-9]+)[a-f]{3}', 1) <> ''
 -- double_arithmetic
-SELECT sum(x * y + x / y - sqrt(x) * 0.5), sum((x - y) * (x - y) + abs(x - 500) * y), max(ln(y) + exp(x / 1000)) FROM events
+SELECT sum(x * y + x / y - sqrt(x) * 0.5), sum((x - y) * (x - y) + abs(x - 500) * y) FROM events
+-- logarithms
+SELECT max(ln(y) + exp(x / 1000)) FROM events
 -- string_functions
 SELECT sum(length(replace(upper(substring(url, 9, 12)), 'A', ''))) FROM events
 -- date_functions

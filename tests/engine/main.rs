@@ -1,10 +1,13 @@
 //! Tests that need the whole engine. They are one program, so that the engine is linked once.
 
+mod differential;
 mod execution;
 mod files;
 mod functions;
 mod library;
+mod limits;
 mod rules;
 mod snapshots;
+mod spill;
 mod sql;
 mod support;

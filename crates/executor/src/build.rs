@@ -3,18 +3,26 @@
 use std::sync::Arc;
 
 use firesteel_eval::{Evaluator, Input};
-use firesteel_pipeline::{Build, as_register, registers_of};
+use firesteel_pipeline::{Build, Pipeline, StageId, as_register, registers_of};
 use firesteel_plan::Expr;
 use firesteel_runtime::{Batch, Dictionary, Facts, JoinTable, JoinUse, Pages, Reservation, Vector};
 use firesteel_types::{Result, Value};
+use rustc_hash::FxHashMap;
 
-use crate::execution::{Execution, Rows};
+use crate::execution::Execution;
+use crate::held::Rows;
 
 /// A build side that has run.
 pub(crate) struct Built {
     pub rows: Rows,
     /// The table, its key columns and its share of the budget, once a probe has asked for it.
     table: Option<(Arc<JoinTable>, Vec<usize>, Reservation)>,
+}
+
+impl Built {
+    pub fn new(rows: Rows) -> Self {
+        Self { rows, table: None }
+    }
 }
 
 /// The values of `expr` over a batch whose columns may be codes.
@@ -24,10 +32,28 @@ pub(crate) fn evaluate(expr: &Expr, batch: &Batch, facts: &[Facts], parameters: 
     Evaluator::new(expr)?.evaluate(&Input { columns: &columns, rows: batch.rows, parameters })
 }
 
-/// For each string, its code in `dictionary`, or -1, which equals no code.
-pub(crate) fn encode(strings: &Vector, dictionary: &Dictionary) -> Vector {
-    let code = |row| dictionary.search(strings.get(row).bytes()).map_or(-1, |code| code as i32);
-    Vector::new((0..strings.len()).map(code).collect::<Vec<_>>(), strings.nulls().cloned())
+/// Finds strings' codes in a dictionary.
+pub(crate) struct Encoder<'a> {
+    dictionary: &'a Dictionary,
+    /// Made when there are so many strings to find that searching for each would cost more.
+    index: Option<FxHashMap<&'a [u8], i32>>,
+}
+
+impl<'a> Encoder<'a> {
+    pub fn new(dictionary: &'a Dictionary, strings: usize) -> Self {
+        let entries = dictionary.entries();
+        let index = || (0..entries.len()).map(|code| (entries.get(code).bytes(), code as i32)).collect();
+        Self { dictionary, index: (8 * strings > entries.len()).then(index) }
+    }
+
+    /// For each string, its code, or -1, which equals no code.
+    pub fn encode(&self, strings: &Vector) -> Vector {
+        let code = |row| match (&self.index, strings.get(row).bytes()) {
+            (Some(index), text) => index.get(text).copied().unwrap_or(-1),
+            (None, text) => self.dictionary.search(text).map_or(-1, |code| code as i32),
+        };
+        Vector::new((0..strings.len()).map(code).collect::<Vec<_>>(), strings.nulls().cloned())
+    }
 }
 
 impl Execution<'_> {
@@ -36,7 +62,7 @@ impl Execution<'_> {
             return Ok(built.rows.clone());
         }
         let rows = self.stage(self.graph.builds[build].stage)?;
-        self.builds.insert(build, Built { rows: rows.clone(), table: None });
+        self.builds.insert(build, Built::new(rows.clone()));
         Ok(rows)
     }
 
@@ -53,7 +79,7 @@ impl Execution<'_> {
         let Build { keys, payload, merged, marked, existence, probes, .. } = &self.graph.builds[id];
         // A table that several probes share, or that outlives a round, cannot suit one dictionary.
         let dictionaries = if *probes == 1 && !self.in_recursion() { dictionaries } else { &[] };
-        let (mut pages, mut columns) = (rows.pages.clone(), Vec::new());
+        let (mut pages, mut columns) = (rows.in_memory(&self.budget)?, Vec::new());
         for (position, (key, null_safe)) in keys.iter().enumerate().filter(|_| !merged) {
             let wanted = dictionaries.get(position).and_then(Option::as_ref);
             columns.push((self.key_column(&mut pages, key, wanted)?, *null_safe));
@@ -75,14 +101,13 @@ impl Execution<'_> {
         {
             return Ok(column);
         }
-        // Searching for every row's code costs more than hashing it, so it only pays on a small side.
-        let wanted = wanted.filter(|_| pages.rows() <= 1 << 16);
+        let encoder = wanted.map(|dictionary| Encoder::new(dictionary, pages.rows()));
         let mut facts =
             Facts::of_type(if wanted.is_some() { &firesteel_types::DataType::Integer } else { key.data_type() }, false);
         let (all, parameters) = (&*pages, &self.parameters);
         let values = self.workers.for_rows(all.rows()).map(all.batches.len(), |batch| {
             let values = evaluate(key, &all.batches[batch], &all.facts, parameters)?;
-            Ok(wanted.map_or_else(|| values.with_width(facts.width), |dictionary| encode(&values, dictionary)))
+            Ok(encoder.as_ref().map_or_else(|| values.with_width(facts.width), |encoder| encoder.encode(&values)))
         })?;
         (facts.nullable, facts.dictionary) = (values.iter().any(Vector::has_nulls), wanted.cloned());
         pages.batches.iter_mut().zip(values).for_each(|(batch, values)| batch.columns.push(values));
@@ -91,8 +116,8 @@ impl Execution<'_> {
     }
 
     /// Drops a finished stage's tables, but for those that the next round of a recursion can use as they are.
-    pub fn release_builds(&mut self, builds: impl Iterator<Item = usize>) {
-        for id in builds {
+    pub fn release_builds(&mut self, stage: StageId) {
+        for &id in self.graph.stages[stage].pipelines.iter().flat_map(Pipeline::chain).flat_map(|it| &it.builds) {
             let build = &self.graph.builds[id];
             if !self.in_recursion() || build.marked || self.graph.stages[build.stage].volatile {
                 self.builds.remove(&id);

@@ -8,7 +8,7 @@ use firesteel_runtime::{Facts, KeySet, Pages, Test};
 use firesteel_types::Result;
 use rustc_hash::FxHashMap;
 
-use crate::build::encode;
+use crate::build::Encoder;
 use crate::execution::Execution;
 
 /// The sets of plain values that have been made, by exchange and column.
@@ -21,9 +21,10 @@ impl Execution<'_> {
     /// The test for a column with `facts` in a table of `scanned` rows, unless it could not repay its making.
     pub fn dynamic_test(&mut self, filter: &DynamicFilter, facts: &Facts, scanned: usize) -> Result<Option<Test>> {
         let rows = self.exchange(filter.exchange)?;
-        if rows.rows() > (scanned / ROWS_PER_KEY).max(1024) {
+        if rows.rows() > (scanned / ROWS_PER_KEY).max(1024) || rows.is_spilled() {
             return Ok(None);
         }
+        let rows = rows.in_memory(&self.budget)?;
         let keys = match facts.dictionary {
             Some(_) => key_set(&rows, filter.key, facts),
             None if self.in_recursion() => key_set(&rows, filter.key, facts),
@@ -47,7 +48,7 @@ fn key_set(pages: &Pages, key: usize, target: &Facts) -> Arc<KeySet> {
     let (keys, facts) = (pages.column(key), &pages.facts[key]);
     Arc::new(KeySet::new(&match (&facts.dictionary, &target.dictionary) {
         (Some(held), Some(wanted)) if Arc::ptr_eq(held, wanted) => keys,
-        (_, Some(wanted)) => encode(&facts.decode(&keys), wanted),
+        (_, Some(wanted)) => Encoder::new(wanted, keys.len()).encode(&facts.decode(&keys)),
         (_, None) => facts.decode(&keys),
     }))
 }

@@ -5,36 +5,17 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use firesteel_pipeline::{Graph, Source, StageId, lower, too_many_rows};
-use firesteel_plan::{ExprId, TreeNode, with_stack};
+use firesteel_plan::{ExprId, RuleContext, TreeNode, with_stack};
 use firesteel_planner::{Operator, SparkPlan, adapt};
-use firesteel_runtime::{MemoryBudget, Pages, Reservation, Workers};
+use firesteel_runtime::{MemoryBudget, Workers};
 use firesteel_types::{Conf, Error, Result, Value};
 use rustc_hash::FxHashMap;
 
 use crate::build::Built;
 use crate::dynamic_filter::KeySets;
+use crate::held::{Held, Rows};
 use crate::task::BackEnds;
 use crate::{Executor, Metrics, PreparedPlan, Run, StageMetrics};
-
-/// A stage's rows, which count against the budget until they are dropped.
-pub(crate) struct Held {
-    pub pages: Pages,
-    pub _reservations: Vec<Reservation>,
-}
-
-impl std::ops::Deref for Held {
-    type Target = Pages;
-
-    fn deref(&self) -> &Pages {
-        &self.pages
-    }
-}
-
-pub(crate) type Rows = Arc<Held>;
-
-pub(crate) fn unreserved(pages: Pages) -> Rows {
-    Arc::new(Held { pages, _reservations: Vec::new() })
-}
 
 pub(crate) struct Execution<'a> {
     prepared: &'a PreparedPlan,
@@ -54,6 +35,8 @@ pub(crate) struct Execution<'a> {
     pub key_sets: KeySets,
     /// The latest rows of each recursion that is under way.
     pub loop_rows: FxHashMap<ExprId, Rows>,
+    /// What `Source::Staged` reads.
+    pub staged: Option<Rows>,
     /// The results that are the same on every round of a recursion.
     invariant: FxHashMap<StageId, Rows>,
     /// The plan to go on with, while the stages under way are abandoned.
@@ -78,7 +61,7 @@ impl<'a> Execution<'a> {
             conf,
             back_ends: BackEnds { conf, interrupt: &run.interrupt, session: &executor.cache, plan: &prepared.cache },
             workers: Workers::new(conf.threads),
-            budget: MemoryBudget::new(usize::try_from(conf.memory).unwrap_or(usize::MAX)),
+            budget: MemoryBudget::of_setting(conf.memory),
             parameters: Arc::new(subqueries.chain(run.parameters.iter().cloned()).collect()),
             known_subqueries: vec![false; graph.subqueries.len()],
             exchanges: FxHashMap::default(),
@@ -86,6 +69,7 @@ impl<'a> Execution<'a> {
             builds: FxHashMap::default(),
             key_sets: KeySets::default(),
             loop_rows: FxHashMap::default(),
+            staged: None,
             invariant: FxHashMap::default(),
             adapted: None,
             former_plans: Vec::new(),
@@ -114,6 +98,9 @@ impl<'a> Execution<'a> {
 
     pub fn finish(mut self) -> Metrics {
         self.take_counts();
+        if self.budget.spilled() > 0 {
+            self.metrics.add("spilled bytes", self.budget.spilled() as u64);
+        }
         let plan = &mut self.metrics.final_plan;
         if let (Operator::AdaptiveSparkPlan { .. }, [input]) = (plan.operator(), plan.children()) {
             *plan = input.wrap(Operator::AdaptiveSparkPlan { is_final: true });
@@ -131,6 +118,10 @@ impl<'a> Execution<'a> {
             let rows = self.metrics.rows.entry(address).or_default();
             *rows = count.max(*rows);
         }
+    }
+
+    pub fn context(&self) -> &RuleContext {
+        &self.prepared.context
     }
 
     pub fn in_recursion(&self) -> bool {
@@ -204,12 +195,13 @@ impl<'a> Execution<'a> {
         if self.adapted.is_some() { Err(Error::internal("The plan has changed")) } else { Ok(rows) }
     }
 
-    /// The rows of a source that are held in memory.
+    /// The rows of a source that are held, not scanned.
     pub fn held_rows(&mut self, source: &Source) -> Result<Option<Rows>> {
         Ok(match source {
-            Source::Rows(pages) => Some(unreserved(pages.clone())),
+            Source::Rows(pages) => Some(Held::unreserved(pages.clone())),
             Source::Stage(stage) => Some(self.stage(*stage)?),
             Source::Exchange(id) => Some(self.read_exchange(*id)?),
+            Source::Staged => self.staged.take(),
             Source::LoopRows(id) => self.loop_rows.get(id).cloned(),
             _ => None,
         })
@@ -226,8 +218,9 @@ impl<'a> Execution<'a> {
             if rows.rows() > 1 {
                 return Err(too_many_rows());
             }
-            if let Some(batch) = rows.batches.iter().find(|batch| batch.rows > 0) {
-                let value = rows.facts[0].decode(&batch.columns[0]).get(0).to_value(&self.graph.stages[stage].types[0]);
+            if let Some(page) = rows.pages.iter().find(|page| page.rows > 0) {
+                let value =
+                    rows.facts[0].decode(&page.read()?.columns[0]).get(0).to_value(&self.graph.stages[stage].types[0]);
                 Arc::make_mut(&mut self.parameters)[slot] = value;
             }
             self.known_subqueries[slot] = true;

@@ -5,10 +5,12 @@ mod build;
 mod code_cache;
 mod dynamic_filter;
 mod execution;
+mod held;
 mod metrics;
 mod scans;
 mod sink;
 mod source;
+mod spill;
 mod task;
 mod window;
 
@@ -20,7 +22,7 @@ use firesteel_pipeline::{Graph, lower};
 use firesteel_plan::RuleContext;
 use firesteel_plan::table::Table;
 use firesteel_planner::SparkPlan;
-use firesteel_runtime::{Batch, Flow, guarded};
+use firesteel_runtime::{Batch, Flow, Workers, guarded};
 use firesteel_types::{Result, Value, bail};
 
 use self::code_cache::CodeCache;
@@ -79,6 +81,11 @@ impl PreparedPlan {
 }
 
 impl Interrupt {
+    fn watching<R>(&self, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        let interrupt = self.clone();
+        Workers::interruptibly(move || interrupt.check(), || guarded(body))
+    }
+
     pub fn check(&self) -> Result<()> {
         if self.cancelled.iter().any(|cancelled| cancelled.load(Relaxed)) {
             bail!("SPARK_JOB_CANCELLED", "The query was cancelled.");
@@ -92,9 +99,10 @@ impl Interrupt {
 
 impl Executor {
     pub fn execute(&self, plan: &PreparedPlan, run: &Run) -> Result<Output> {
-        guarded(|| {
+        run.interrupt.watching(|| {
             let mut execution = Execution::new(self, plan, run, false)?;
-            let pages = execution.adaptively(|execution| execution.stage(execution.graph.root))?;
+            let rows = execution.adaptively(|execution| execution.stage(execution.graph.root))?;
+            let pages = rows.in_memory(&execution.budget)?;
             let batches = pages.batches.iter().map(|batch| sink::decoded(batch, &pages.facts)).collect();
             Ok(Output { batches, metrics: execution.finish() })
         })
@@ -102,7 +110,7 @@ impl Executor {
 
     /// Hands on the rows as they are made, and makes no more than a morsel a thread ahead of `deliver`.
     pub fn stream(&self, plan: &PreparedPlan, run: &Run, deliver: Deliver) -> Result<Metrics> {
-        guarded(|| {
+        run.interrupt.watching(|| {
             let mut execution = Execution::new(self, plan, run, false)?;
             execution.adaptively(|execution| execution.stream(deliver))?;
             Ok(execution.finish())
@@ -111,7 +119,7 @@ impl Executor {
 
     /// Each pipeline and its Cranelift IR. A pipeline's code depends on its inputs, so all stages but the last run.
     pub fn explain_codegen(&self, plan: &PreparedPlan, run: &Run) -> Result<String> {
-        guarded(|| {
+        run.interrupt.watching(|| {
             let mut execution = Execution::new(self, plan, run, true)?;
             execution.adaptively(|execution| execution.prepare(execution.graph.root).map(drop))?;
             let listings = execution.listings.unwrap_or_default();

@@ -7,7 +7,7 @@ use firesteel_pipeline::{ScanPlan, Target};
 use firesteel_runtime::{Batch, CHUNK_ROWS, Consume, Facts, Flow, JoinTable, Scan, Selector, Vector};
 use firesteel_types::{DataType, Result};
 
-use crate::execution::Rows;
+use crate::held::Rows;
 use crate::task::Task;
 
 const MORSEL_ROWS: usize = 32 * CHUNK_ROWS;
@@ -28,15 +28,17 @@ pub(crate) enum Morsels<'a> {
 impl Morsels<'_> {
     pub fn of_pages(rows: Rows, threads: usize) -> Self {
         let size = (rows.rows() / (8 * threads)).clamp(256, MORSEL_ROWS);
-        let (mut morsels, mut room) = (Vec::<Vec<_>>::new(), 0);
-        for (number, batch) in rows.batches.iter().enumerate() {
+        let (mut morsels, mut room, is_spilled) = (Vec::<Vec<_>>::new(), 0, rows.is_spilled());
+        for (number, batch) in rows.pages.iter().enumerate() {
             let mut start = 0;
             while start < batch.rows {
                 if room == 0 {
                     morsels.push(Vec::new());
                     room = size;
                 }
-                let (end, last) = (batch.rows.min(start + size), morsels.len() - 1);
+                // A page on disk is read whole.
+                let (end, last) =
+                    (if is_spilled { batch.rows } else { batch.rows.min(start + size) }, morsels.len() - 1);
                 morsels[last].push((number, start..end));
                 (room, start) = (room.saturating_sub(end - start), end);
             }
@@ -108,7 +110,8 @@ impl Scan for MorselScan<'_> {
         match &self.morsels {
             Morsels::Pages(pages, morsels) => {
                 for (batch, rows) in &morsels[morsel] {
-                    if self.feed(|at| pages.batches[*batch].columns[at].clone(), rows.clone(), consume)? == Flow::Stop {
+                    let batch = pages.pages[*batch].read()?;
+                    if self.feed(|at| batch.columns[at].clone(), rows.clone(), consume)? == Flow::Stop {
                         break;
                     }
                 }

@@ -28,6 +28,11 @@ enum OpenedRows<'a, 'g> {
 impl<'a> Execution<'a> {
     /// The pipelines of a stage that can give rows, and the form of those rows.
     pub fn prepare(&mut self, id: StageId) -> Result<(Vec<Task<'a>>, StageLayout)> {
+        self.prepare_for(id, Some(&self.graph.clone().stages[id].sink))
+    }
+
+    /// With no `sink`, the rows are just handed on.
+    pub fn prepare_for(&mut self, id: StageId, sink: Option<&Sink>) -> Result<(Vec<Task<'a>>, StageLayout)> {
         let graph = self.graph.clone();
         let stage = &graph.stages[id];
         let mut live = Vec::new();
@@ -37,7 +42,10 @@ impl<'a> Execution<'a> {
         if !live.is_empty() {
             self.run_subqueries(&stage.subqueries)?;
         }
-        self.tasks(&live, &stage.types, Some(&stage.sink), stage.estimated_rows)
+        match self.join_in_passes(stage, &live, sink)? {
+            Some(prepared) => Ok(prepared),
+            None => self.tasks(&live, &stage.types, sink, stage.estimated_rows),
+        }
     }
 
     /// Runs a pipeline's build sides, until one turns out to be empty and needed.
@@ -55,7 +63,7 @@ impl<'a> Execution<'a> {
         Ok(true)
     }
 
-    fn tasks(
+    pub fn tasks(
         &mut self,
         pipelines: &[&Pipeline],
         types: &[DataType],

@@ -105,7 +105,7 @@ pub struct Build {
     pub probes: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Pipeline {
     pub source: Source,
     pub registers: Vec<Register>,
@@ -117,7 +117,7 @@ pub struct Pipeline {
     pub compilable: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Source {
     Table(TableSource),
     Range {
@@ -128,6 +128,8 @@ pub enum Source {
     Rows(firesteel_runtime::Pages),
     Stage(StageId),
     Exchange(ExprId),
+    /// Rows that the executor has set aside, in a pipeline of its own making.
+    Staged,
     /// The rows that a recursion's latest step gave.
     LoopRows(ExprId),
     /// Whether each row of a build side has matched, and then its columns.
@@ -136,7 +138,7 @@ pub enum Source {
     Pipeline(Box<Pipeline>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct TableSource {
     pub table: TableRef,
     pub columns: Vec<usize>,

@@ -91,6 +91,8 @@ pub enum ScalarRole {
     Upper,
     /// `lower`.
     Lower,
+    /// `sqrt`, which is one instruction.
+    SquareRoot,
     /// Of one argument, which it never reorders: `a <= b` gives `f(a) <= f(b)`.
     Monotonic,
 }

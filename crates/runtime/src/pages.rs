@@ -1,7 +1,7 @@
 //! The rows that a sink holds, and the budget that they are charged to.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 use firesteel_types::{Result, bail};
 
@@ -12,6 +12,7 @@ use crate::{Batch, Facts, Vector, Workers};
 pub struct MemoryBudget {
     limit: usize,
     used: AtomicUsize,
+    spilled: AtomicUsize,
 }
 
 /// A share of a budget, returned when dropped.
@@ -23,7 +24,35 @@ pub struct Reservation {
 
 impl MemoryBudget {
     pub fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { limit, used: AtomicUsize::new(0) })
+        Arc::new(Self { limit, used: AtomicUsize::new(0), spilled: AtomicUsize::new(0) })
+    }
+
+    /// As `spark.driver.memory` gives it: 0 is a share of the machine's memory, and less is no limit.
+    pub fn of_setting(bytes: i64) -> Arc<Self> {
+        static DEFAULT: LazyLock<usize> = LazyLock::new(|| {
+            let mut system = sysinfo::System::new();
+            system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+            let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+            if total == 0 { usize::MAX } else { total as usize / 5 * 3 }
+        });
+        Self::new(if bytes == 0 { *DEFAULT } else { usize::try_from(bytes).unwrap_or(usize::MAX) })
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
+    pub fn used(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+
+    pub fn note_spill(&self, bytes: usize) {
+        self.spilled.fetch_add(bytes, Relaxed);
+    }
+
+    /// The bytes that have gone to disk.
+    pub fn spilled(&self) -> usize {
+        self.spilled.load(Relaxed)
     }
 
     pub fn reservation(self: &Arc<Self>) -> Reservation {

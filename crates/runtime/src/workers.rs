@@ -1,5 +1,6 @@
 //! The threads that one query may use. The calling thread is always one of them.
 
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
@@ -11,11 +12,15 @@ use parking_lot::Mutex;
 const PARALLEL_ROWS: usize = 16 * 1024;
 
 /// Runs `body`, and turns a panic into an error.
+#[inline(always)]
 pub fn guarded<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Error::new("INTERNAL_ERROR", format!("A panic stopped the query: {}", text.unwrap_or("no message"))))
-    })
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(panic_error(panic)))
+}
+
+#[cold]
+fn panic_error(panic: Box<dyn std::any::Any + Send>) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Error::new("INTERNAL_ERROR", format!("A panic stopped the query: {}", text.unwrap_or("no message")))
 }
 
 /// A pool with at least `threads` threads, shared by the process; `None` if none can be started.
@@ -29,6 +34,12 @@ fn pool(threads: usize) -> Option<Arc<rayon::ThreadPool>> {
     pool.clone()
 }
 
+type Check = Box<dyn Fn() -> Result<()>>;
+
+thread_local! {
+    static CHECK: RefCell<Option<Check>> = const { RefCell::new(None) };
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Workers {
     threads: usize,
@@ -37,6 +48,14 @@ pub struct Workers {
 impl Workers {
     pub fn new(threads: usize) -> Self {
         Self { threads: threads.max(1) }
+    }
+
+    /// Runs `body`, and has `check` say before each task that this thread maps whether to go on.
+    pub fn interruptibly<R>(check: impl Fn() -> Result<()> + 'static, body: impl FnOnce() -> R) -> R {
+        let outer = CHECK.replace(Some(Box::new(check)));
+        let result = body();
+        CHECK.set(outer);
+        result
     }
 
     pub fn threads(&self) -> usize {
@@ -74,6 +93,7 @@ impl Workers {
 
     /// The results of the tasks `0..tasks`, in order.
     pub fn map<R: Send>(&self, tasks: usize, task: impl Fn(usize) -> Result<R> + Sync) -> Result<Vec<R>> {
+        let task = |n| CHECK.with_borrow(|check| check.as_ref().map_or(Ok(()), |check| check())).and_then(|()| task(n));
         let work =
             |queue: &Queue| std::iter::from_fn(|| queue.take()).map(|n| Ok((n, task(n)?))).collect::<Result<Vec<_>>>();
         let mut results: Vec<_> = self.run(tasks, work)?.into_iter().flatten().collect();

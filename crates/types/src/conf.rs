@@ -80,8 +80,8 @@ settings! {
     coalesce_buckets: bool = ("spark.sql.bucketing.coalesceBucketsInJoin.enabled", boolean, "false"),
     /// The partitions that an exchange makes.
     shuffle_partitions: usize = ("spark.sql.shuffle.partitions", number, "200"),
-    /// The memory that one query's sinks may hold. -1 sets no limit.
-    memory: i64 = ("spark.driver.memory", bytes, "-1"),
+    /// The memory that one query's sinks may hold before they spill. 0 is 60% of the machine's, and -1 sets no limit.
+    memory: i64 = ("spark.driver.memory", bytes, "0"),
     /// The folder that keeps databases, tables and views. With none, they end with the session.
     warehouse: String = ("spark.sql.warehouse.dir", text, ""),
     /// SQL may name files and folders. SQL can turn this off, but not on again.

@@ -16,7 +16,7 @@ const TABLES: &str = "
     CREATE TABLE u (x INT, y INT) USING parquet;
     INSERT INTO u VALUES (1, 100), (2, NULL), (4, 400), (NULL, 500)";
 
-fn optional_optimizer_rules() -> impl Iterator<Item = &'static str> {
+pub fn optional_optimizer_rules() -> impl Iterator<Item = &'static str> {
     let rules = firesteel_optimizer::BATCHES.iter().flat_map(|batch| batch.rules);
     rules.filter(|rule| !rule.required).map(|rule| rule.name)
 }

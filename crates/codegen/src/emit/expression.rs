@@ -4,6 +4,7 @@ use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I64};
 use firesteel_pipeline::ranges::{self, Range};
+use firesteel_plan::function::ScalarRole;
 use firesteel_plan::{Expr, ExprKind, TreeNode, with_stack};
 use firesteel_types::{Class, DataType, MAX_PRECISION, Result};
 
@@ -150,6 +151,11 @@ impl Emitter<'_> {
             }
             (ExprKind::InSet(set), &[value]) => {
                 self.in_set(value, expr.children()[0].data_type(), set).map(|it| Payload::Bool(it).into())
+            }
+            (ExprKind::Function(function), &[Val { payload: Payload::Float(value), .. }])
+                if function.role == ScalarRole::SquareRoot =>
+            {
+                Some(Payload::Float(ins!(self, sqrt(value))).into())
             }
             (ExprKind::NormalizeNaNAndZero, &[Val { payload: Payload::Float(value), .. }]) => {
                 let bits = self.float_word(value);

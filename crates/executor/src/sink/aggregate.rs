@@ -2,12 +2,12 @@
 
 use firesteel_pipeline::{StageLayout, Target, ranges};
 use firesteel_runtime::group::{GroupTable, merge};
-use firesteel_runtime::{Batch, Facts, Pages, Width, Workers};
+use firesteel_runtime::{Batch, Facts, Pages, Workers};
 use firesteel_types::{Error, Result};
 use parking_lot::Mutex;
 
-use super::owner;
-use crate::execution::{Execution, Rows};
+use crate::execution::Execution;
+use crate::held::Rows;
 use crate::task::Task;
 
 /// The rows that may go to each radix partition before there are more partitions, and the most that there are.
@@ -16,7 +16,7 @@ const MAX_PARTITIONS: usize = 128;
 
 impl Execution<'_> {
     /// If `ordered`, one thread sees all the rows, in order.
-    pub(super) fn aggregate(&self, tasks: &[Task], layout: StageLayout, keys: usize, ordered: bool) -> Result<Rows> {
+    pub fn aggregate(&self, tasks: &[Task], layout: StageLayout, keys: usize, ordered: bool) -> Result<Rows> {
         let groups = layout.groups.as_ref().ok_or_else(|| Error::internal("An aggregate has no layout"))?;
         let workers = if ordered { Workers::new(1) } else { self.workers };
         let partitions = (layout.max_rows / PARTITION_ROWS).clamp(1, MAX_PARTITIONS).next_power_of_two();
@@ -47,9 +47,8 @@ impl Execution<'_> {
                 facts.width = groups.states[layout.state_positions[column - keys]].field.width;
                 measure(&batches, column, facts);
             }
-            if facts.width == Width::Str {
-                facts.owner = owner(&batches, column);
-            }
+            // The groups own their strings now.
+            facts.owner = None;
         }
         self.hold(Pages { facts, batches })
     }

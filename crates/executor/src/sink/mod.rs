@@ -6,23 +6,16 @@ mod recursion;
 mod reorder;
 mod stream;
 
-use std::sync::Arc;
-
-use firesteel_pipeline::{Pipeline, Sink, Stage, StageId, StageLayout};
-use firesteel_runtime::{Batch, Facts, Owner, Pages, sort};
+use firesteel_pipeline::{Sink, Stage, StageId, StageLayout};
+use firesteel_runtime::{Batch, Facts, Pages, sort};
 use firesteel_types::Result;
 
-use crate::execution::{Execution, Held, Rows};
+use crate::execution::Execution;
+use crate::held::{Held, Page, PageWriter, Rows, footprint};
 use crate::task::Task;
 
 pub(crate) fn decoded(batch: &Batch, facts: &[Facts]) -> Batch {
     Batch::new(batch.columns.iter().zip(facts).map(|(column, facts)| facts.decode(column)).collect(), batch.rows)
-}
-
-/// What keeps alive one column's strings in all of `batches`, so that later sinks need not copy them.
-fn owner(batches: &[Batch], column: usize) -> Option<Owner> {
-    let owners = batches.iter().map(|batch| Some(batch.columns[column].strings()?.owner().clone()));
-    Some(Arc::new(owners.collect::<Option<Vec<_>>>()?))
 }
 
 impl<'a> Execution<'a> {
@@ -30,8 +23,15 @@ impl<'a> Execution<'a> {
         let graph = self.graph.clone();
         let stage = &graph.stages[id];
         let rows = match &stage.sink {
-            Sink::Aggregate { keys, ordered, .. } => {
-                return self.with_tasks(id, |this, tasks, layout| this.aggregate(tasks, layout, *keys, *ordered));
+            &Sink::Aggregate { keys, ref states, ordered } => {
+                return match self.with_tasks(id, |this, tasks, layout| this.aggregate(tasks, layout, keys, ordered)) {
+                    Err(error)
+                        if keys > 0 && error.condition() == "UNABLE_TO_ACQUIRE_MEMORY" && !self.in_recursion() =>
+                    {
+                        self.aggregate_in_parts(id, keys, states, ordered)
+                    }
+                    grouped => grouped,
+                };
             }
             Sink::TopK { keys, limit, offset } => {
                 return self.with_tasks(id, |this, tasks, layout| this.top_k(tasks, layout, keys, *limit, *offset));
@@ -42,15 +42,25 @@ impl<'a> Execution<'a> {
             _ => self.all_rows(id, stage)?,
         };
         self.run_subqueries(&stage.subqueries[..if stage.sink.evaluates() { stage.subqueries.len() } else { 0 }])?;
+        match &stage.sink {
+            Sink::Collect { .. } => return Ok(rows),
+            // Partitioning only speeds up the join that follows.
+            Sink::Partition(_) if self.is_oversized(&rows) => return Ok(rows),
+            Sink::Sort(keys) if self.is_oversized(&rows) => return self.sort_in_runs(rows, keys),
+            Sink::Window(functions) if self.is_oversized(&rows) => {
+                return self.windows_in_parts(&rows, stage, functions);
+            }
+            _ => {}
+        }
+        let input = rows.in_memory(&self.budget)?;
         let pages = match &stage.sink {
-            Sink::Partition(keys) => self.partition(&rows, keys)?,
-            Sink::Sort(keys) => sort::sort(&rows, keys, &self.workers)?,
-            Sink::Window(functions) => crate::window::evaluate(&rows, functions, &self.parameters, &self.workers)?,
-            Sink::Merge { keys, build } => self.merge(&rows, keys, *build)?,
-            Sink::Loop { .. } => self.recurse(stage, &rows)?,
-            _ => return Ok(rows),
+            Sink::Partition(keys) => self.partition(&input, keys)?,
+            Sink::Sort(keys) => sort::sort(&input, keys, &self.workers)?,
+            Sink::Window(functions) => crate::window::evaluate(&input, functions, &self.parameters, &self.workers)?,
+            Sink::Merge { keys, build } => self.merge(&input, keys, *build)?,
+            _ => self.recurse(stage, &input)?,
         };
-        drop(rows);
+        drop((input, rows));
         self.hold(pages)
     }
 
@@ -59,11 +69,12 @@ impl<'a> Execution<'a> {
         match stage.passed_source().map(|source| self.held_rows(source)).transpose()?.flatten() {
             Some(rows) if rows.facts.len() == stage.types.len() => Ok(rows),
             Some(rows) => {
-                let narrow = |batch: &Batch| Batch::new(batch.columns[..stage.types.len()].to_vec(), batch.rows);
-                self.hold(Pages {
-                    facts: rows.facts[..stage.types.len()].to_vec(),
-                    batches: rows.batches.iter().map(narrow).collect(),
-                })
+                let (facts, mut writer) = (&rows.facts[..stage.types.len()], PageWriter::new(&self.budget));
+                let mut narrow = |page: &Page| {
+                    writer.keep(Batch::new(page.read()?.columns[..facts.len()].to_vec(), page.rows), facts)
+                };
+                let pages = rows.pages.iter().map(&mut narrow).collect::<Result<_>>()?;
+                Ok(Held::new(facts.to_vec(), pages, vec![writer.reservation]))
             }
             None => self.with_tasks(id, |this, tasks, layout| this.collect(tasks, layout, None, 0)),
         }
@@ -73,19 +84,18 @@ impl<'a> Execution<'a> {
         let (tasks, layout) = self.prepare(id)?;
         let result = run(self, &tasks, layout)?;
         tasks.iter().for_each(|task| task.record(&mut self.metrics));
-        let graph = self.graph.clone();
-        self.release_builds(
-            graph.stages[id].pipelines.iter().flat_map(Pipeline::chain).flat_map(|it| it.builds.iter().copied()),
-        );
+        self.release_builds(id);
         Ok(result)
     }
 
-    /// Charges pages to the budget.
+    /// Charges pages to the budget. If they would crowd out the operators that read them, they go to disk.
     fn hold(&self, pages: Pages) -> Result<Rows> {
-        let mut reservation = self.budget.reservation();
-        reservation.grow(
-            pages.batches.iter().flat_map(|batch| &batch.columns).map(|column| column.payload_bytes().len()).sum(),
-        )?;
-        Ok(Arc::new(Held { pages, _reservations: vec![reservation] }))
+        let bytes: usize = pages.batches.iter().map(|batch| footprint(batch, &pages.facts)).sum();
+        if self.budget.used().saturating_add(bytes) <= self.budget.limit() / 2 {
+            return Held::reserved(pages, &self.budget);
+        }
+        let mut writer = PageWriter::new(&self.budget);
+        let spilled = pages.batches.iter().map(|batch| writer.spill(batch)).collect::<Result<_>>()?;
+        Ok(Held::new(pages.facts, spilled, Vec::new()))
     }
 }

@@ -6,7 +6,8 @@ use firesteel_types::{DataType, Error, Result, Value, bail};
 use rustc_hash::FxHashSet;
 
 use super::decoded;
-use crate::execution::{Execution, unreserved};
+use crate::execution::Execution;
+use crate::held::Held;
 
 impl Execution<'_> {
     pub(super) fn recurse(&mut self, stage: &Stage, anchor: &Pages) -> Result<Pages> {
@@ -41,8 +42,8 @@ impl Execution<'_> {
                     "The recursion has given more than {most} rows. Add a LIMIT, or raise spark.sql.cteRecursionRowLimit."
                 );
             }
-            self.loop_rows.insert(id, unreserved(Pages { facts: facts.clone(), batches: vec![batch] }));
-            round = self.stage(step)?.pages.clone();
+            self.loop_rows.insert(id, Held::unreserved(Pages { facts: facts.clone(), batches: vec![batch] }));
+            round = self.stage(step)?.in_memory(&self.budget)?;
         }
         self.loop_rows.remove(&id);
         Ok(all)

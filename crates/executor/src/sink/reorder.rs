@@ -28,7 +28,7 @@ impl Execution<'_> {
 
     /// Adds to each of the sorted rows the start and end of the build rows that have its keys.
     pub(super) fn merge(&mut self, pages: &Pages, keys: &[Expr], build: usize) -> Result<Pages> {
-        let built = self.build_rows(build)?;
+        let built = self.build_rows(build)?.in_memory(&self.budget)?;
         let (build_keys, null_safe): (Vec<_>, Vec<_>) = self.graph.builds[build].keys.iter().cloned().unzip();
         let parameters = &self.parameters;
         let key_batch = |keys: &[Expr], batch: &Batch, facts: &[Facts]| -> Result<Batch> {

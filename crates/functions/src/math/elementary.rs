@@ -10,7 +10,7 @@ fn euler() -> f64 {
 }
 
 /// The square root.
-#[scalar("SQRT(x: double) -> double")]
+#[scalar("SQRT(x: double) -> double", role = SquareRoot)]
 #[example("sqrt(81), sqrt(-1)" => "9.0, NaN")]
 fn sqrt(x: f64) -> f64 {
     x.sqrt()

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use regex_automata::Input;
+use regex_automata::meta::Regex;
+
 use super::syntax::{self, Translation};
 use crate::prelude::*;
 
@@ -9,7 +12,7 @@ const BACKTRACK_LIMIT: usize = 100_000_000;
 
 enum Engine {
     /// Finite automata, which take linear time.
-    Automata(::regex::Regex),
+    Automata(Regex),
     Backtracking(Box<fancy_regex::Regex>),
 }
 
@@ -46,7 +49,9 @@ fn refusal(error: impl std::fmt::Display) -> Error {
 impl Engine {
     fn new(translation: &Translation) -> Result<Self> {
         if !translation.backtracks {
-            return ::regex::Regex::new(&translation.pattern).map(Self::Automata).map_err(refusal);
+            // On values as short as a column's, starting a search for literals costs more than it saves.
+            let config = Regex::config().auto_prefilter(false);
+            return Regex::builder().configure(config).build(&translation.pattern).map(Self::Automata).map_err(refusal);
         }
         let regex = fancy_regex::RegexBuilder::new(&translation.pattern).backtrack_limit(BACKTRACK_LIMIT).build();
         regex.map(|regex| Self::Backtracking(regex.into())).map_err(refusal)
@@ -55,11 +60,19 @@ impl Engine {
     fn find_at(&self, text: &str, start: usize, with_groups: bool) -> Result<Option<Match>> {
         let whole = |range| Match { range, groups: Vec::new() };
         let parts = |groups: Vec<Option<Range<usize>>>| Some(Match { range: groups.first()?.clone()?, groups });
-        Ok(match (self, with_groups) {
-            (Self::Automata(regex), false) => regex.find_at(text, start).map(|found| whole(found.range())),
-            (Self::Automata(regex), true) => (regex.captures_at(text, start))
-                .and_then(|found| parts(found.iter().map(|group| Some(group?.range())).collect())),
-            (Self::Backtracking(regex), _) => (regex.captures_from_pos(text, start).map_err(refusal)?)
+        Ok(match self {
+            Self::Automata(regex) => match regex.search(&Input::new(text).range(start..)) {
+                Some(found) if with_groups => {
+                    let mut groups = regex.create_captures();
+                    regex.search_captures(
+                        &Input::new(text).span(found.span()).anchored(regex_automata::Anchored::Yes),
+                        &mut groups,
+                    );
+                    parts(groups.iter().map(|group| Some(group?.range())).collect())
+                }
+                found => found.map(|found| whole(found.range())),
+            },
+            Self::Backtracking(regex) => (regex.captures_from_pos(text, start).map_err(refusal)?)
                 .and_then(|found| parts(found.iter().map(|group| Some(group?.range())).collect())),
         })
     }

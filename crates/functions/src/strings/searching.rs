@@ -62,7 +62,11 @@ fn pieces<'a>(text: &'a [u8], delimiter: &[u8]) -> impl Iterator<Item = &'a [u8]
     let mut rest = Some(text);
     std::iter::from_fn(move || {
         let text = rest?;
-        let end = memmem::find(text, delimiter).filter(|_| !delimiter.is_empty());
+        let end = match delimiter {
+            [] => None,
+            [byte] => text.iter().position(|other| other == byte),
+            _ => memmem::find(text, delimiter),
+        };
         rest = end.map(|end| &text[end + delimiter.len()..]);
         Some(&text[..end.unwrap_or(text.len())])
     })

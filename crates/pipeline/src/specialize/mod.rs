@@ -197,6 +197,11 @@ impl<'a> Specializer<'a> {
             return Ok(expr.clone());
         }
         let carried = match as_register(expr) {
+            Some(register)
+                if self.facts[register].dictionary.is_none() && self.facts[register].nullable == expr.nullable() =>
+            {
+                return Ok(expr.clone());
+            }
             Some(register) => Some(self.held(register, expr.data_type())),
             None => self.tabulate(expr)?,
         };
@@ -217,7 +222,8 @@ impl<'a> Specializer<'a> {
         }
         let children =
             with_stack(|| expr.children().iter().map(|child| self.value(child)).collect::<Result<Vec<_>>>())?;
-        Ok(if children.is_empty() { expr.clone() } else { expr.with_children(children) })
+        let is_same = children.iter().zip(expr.children()).all(|(new, old)| new.ptr_eq(old));
+        Ok(if is_same { expr.clone() } else { expr.with_children(children) })
     }
 
     fn decode(&mut self, value: &Carried) -> Carried {

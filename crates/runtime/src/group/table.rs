@@ -41,6 +41,8 @@ pub struct GroupTable {
     pub(super) split: bool,
     repeats: Repeats,
     reservation: Reservation,
+    /// The bytes of keys that were copied since the last page was reserved.
+    uncharged: usize,
 }
 
 impl GroupTable {
@@ -64,6 +66,7 @@ impl GroupTable {
             split: false,
             repeats: Repeats::default(),
             reservation,
+            uncharged: 0,
         })
     }
 
@@ -105,7 +108,7 @@ impl GroupTable {
     fn add_page(&mut self, partition: usize) -> Result<()> {
         let pages = &mut self.partitions[partition].pages;
         let words = pages.last().map_or(0, |page| (2 * page.capacity()).min(MAX_PAGE_WORDS)).max(self.layout.size);
-        self.reservation.grow(8 * words)?;
+        self.reservation.grow(8 * words + std::mem::take(&mut self.uncharged))?;
         let mut page = vec![0u64; words];
         if page.as_ptr_range().end as u64 & TAG_MASK != 0 {
             return Err(Error::unsupported("addresses of more than 48 bits"));
@@ -133,6 +136,7 @@ impl GroupTable {
     /// A view of a copy of `bytes` that lasts as long as the groups.
     #[inline]
     pub fn keep(&mut self, bytes: &[u8]) -> Str {
+        self.uncharged += bytes.len();
         self.heap.arena.add(bytes)
     }
 

@@ -1,0 +1,173 @@
+//! A stage's rows: in memory while the budget allows, and in a temporary file past that.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use firesteel_runtime::{Batch, Facts, MemoryBudget, Owner, Pages, Reservation, Vector, Width};
+use firesteel_types::{Error, Result};
+
+/// Rows go to disk once this part of the budget is in use, which leaves the rest to the operators that read them.
+const HELD_SHARE: usize = 4;
+
+/// It has no name, so it goes with its last page, or with the process.
+struct SpillFile {
+    file: File,
+    length: AtomicU64,
+}
+
+#[derive(Clone)]
+enum Place {
+    Memory(Batch),
+    Disk(Arc<SpillFile>, u64, usize),
+}
+
+#[derive(Clone)]
+pub(crate) struct Page {
+    place: Place,
+    pub rows: usize,
+    /// What it takes in memory.
+    pub bytes: usize,
+}
+
+pub(crate) struct Held {
+    pub facts: Vec<Facts>,
+    pub pages: Vec<Page>,
+    _reservations: Vec<Reservation>,
+}
+
+pub(crate) type Rows = Arc<Held>;
+
+/// Makes one thread's pages.
+pub(crate) struct PageWriter<'a> {
+    budget: &'a MemoryBudget,
+    pub reservation: Reservation,
+    file: Option<Arc<SpillFile>>,
+}
+
+fn spill_failed(error: io::Error) -> Error {
+    let folder = std::env::temp_dir();
+    Error::new("SPILL_OUT_OF_MEMORY", format!("The query cannot spill to {}: {error}.", folder.display()))
+}
+
+/// The bytes that a sink's copy of `batch` takes.
+pub(crate) fn footprint(batch: &Batch, facts: &[Facts]) -> usize {
+    let bytes = |(column, facts): (&Vector, &Facts)| match facts.owner {
+        Some(_) => column.payload_bytes().len(),
+        None => {
+            column.payload_bytes().len() + column.strings().map_or(0, |all| all.views().iter().map(|it| it.len()).sum())
+        }
+    };
+    batch.columns.iter().zip(facts).map(bytes).sum()
+}
+
+impl Page {
+    pub fn of(batch: Batch, facts: &[Facts]) -> Self {
+        Self { rows: batch.rows, bytes: footprint(&batch, facts), place: Place::Memory(batch) }
+    }
+
+    pub fn read(&self) -> Result<Batch> {
+        let (spill, offset, length) = match &self.place {
+            Place::Memory(batch) => return Ok(batch.clone()),
+            Place::Disk(spill, offset, length) => (spill, *offset, *length),
+        };
+        let mut bytes = vec![0; length];
+        let batch = spill.file.read_exact_at(&mut bytes, offset).and_then(|()| Batch::read_from(&mut &bytes[..]));
+        batch.map_err(spill_failed)?.ok_or_else(|| Error::internal("A spilled page is empty"))
+    }
+
+    fn is_spilled(&self) -> bool {
+        matches!(self.place, Place::Disk(..))
+    }
+}
+
+impl<'a> PageWriter<'a> {
+    pub fn new(budget: &'a Arc<MemoryBudget>) -> Self {
+        Self { budget, reservation: budget.reservation(), file: None }
+    }
+
+    /// A page in memory if there is room, and otherwise on disk.
+    pub fn keep(&mut self, batch: Batch, facts: &[Facts]) -> Result<Page> {
+        let bytes = footprint(&batch, facts);
+        if self.budget.used().saturating_add(bytes) > self.budget.limit() / HELD_SHARE {
+            return self.spill(&batch);
+        }
+        self.reservation.grow(bytes)?;
+        Ok(Page { rows: batch.rows, bytes, place: Place::Memory(batch) })
+    }
+
+    pub fn spill(&mut self, batch: &Batch) -> Result<Page> {
+        let spill = match &self.file {
+            Some(spill) => spill,
+            None => self
+                .file
+                .insert(Arc::new(SpillFile { file: tempfile::tempfile().map_err(spill_failed)?, length: 0.into() })),
+        };
+        let mut bytes = Vec::new();
+        batch.write_to(&mut bytes).map_err(spill_failed)?;
+        let offset = spill.length.fetch_add(bytes.len() as u64, Relaxed);
+        spill.file.write_all_at(&bytes, offset).map_err(spill_failed)?;
+        self.budget.note_spill(bytes.len());
+        let views = batch.columns.iter().filter(|column| column.width() == Width::Str).count() * 12 * batch.rows;
+        Ok(Page {
+            rows: batch.rows,
+            bytes: bytes.len() + views,
+            place: Place::Disk(spill.clone(), offset, bytes.len()),
+        })
+    }
+}
+
+/// What keeps alive one column's strings in all of `pages`, so that later sinks need not copy them.
+fn owner(pages: &[Page], column: usize) -> Option<Owner> {
+    let owner = |page: &Page| match &page.place {
+        Place::Memory(batch) => Some(batch.columns[column].strings()?.owner().clone()),
+        Place::Disk(..) => None,
+    };
+    Some(Arc::new(pages.iter().map(owner).collect::<Option<Vec<_>>>()?))
+}
+
+impl Held {
+    pub fn new(mut facts: Vec<Facts>, pages: Vec<Page>, reservations: Vec<Reservation>) -> Rows {
+        let is_spilled = pages.iter().any(Page::is_spilled);
+        for (column, facts) in facts.iter_mut().enumerate().filter(|(_, it)| it.width == Width::Str) {
+            if is_spilled || facts.owner.is_none() {
+                facts.owner = owner(&pages, column);
+            }
+        }
+        Arc::new(Self { facts, pages, _reservations: reservations })
+    }
+
+    /// Rows that count against no budget.
+    pub fn unreserved(Pages { facts, batches }: Pages) -> Rows {
+        let pages = batches.into_iter().map(|batch| Page::of(batch, &facts)).collect();
+        Self::new(facts, pages, Vec::new())
+    }
+
+    /// Rows that stay in memory, or else an error.
+    pub fn reserved(Pages { facts, batches }: Pages, budget: &Arc<MemoryBudget>) -> Result<Rows> {
+        let (pages, mut reservation) =
+            (batches.into_iter().map(|batch| Page::of(batch, &facts)).collect::<Vec<_>>(), budget.reservation());
+        reservation.grow(pages.iter().map(|page| page.bytes).sum())?;
+        Ok(Self::new(facts, pages, vec![reservation]))
+    }
+
+    pub fn rows(&self) -> usize {
+        self.pages.iter().map(|page| page.rows).sum()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.pages.iter().map(|page| page.bytes).sum()
+    }
+
+    pub fn is_spilled(&self) -> bool {
+        self.pages.iter().any(Page::is_spilled)
+    }
+
+    /// All the rows at once, for an operator that cannot take them in parts. It fails if they would not fit.
+    pub fn in_memory(&self, budget: &Arc<MemoryBudget>) -> Result<Pages> {
+        budget.reservation().grow(self.pages.iter().filter(|page| page.is_spilled()).map(|page| page.bytes).sum())?;
+        Ok(Pages { facts: self.facts.clone(), batches: self.pages.iter().map(Page::read).collect::<Result<_>>()? })
+    }
+}

@@ -1,0 +1,64 @@
+//! What each operator does with more rows than the budget holds.
+
+mod aggregate;
+mod join;
+mod sort;
+mod window;
+
+use firesteel_pipeline::{Pipeline, Register, Source};
+use firesteel_plan::Expr;
+use firesteel_runtime::{Batch, Facts};
+use firesteel_types::{DataType, Result};
+
+use crate::execution::Execution;
+use crate::held::{Held, Page, PageWriter, Rows};
+
+/// An operator works on this part of the budget at a time, since it makes copies and indexes of it.
+const WORKING_SHARE: usize = 6;
+
+/// A pipeline that hands on the rows of [`Execution::staged`].
+fn staged_pipeline(types: &[DataType]) -> Pipeline {
+    let outputs = types.iter().enumerate().map(|(at, data_type)| Expr::bound(at, data_type.clone(), true));
+    let (registers, outputs) = ((0..types.len()).map(Register::Source).collect(), Some(outputs.collect()));
+    Pipeline { source: Source::Staged, registers, steps: Vec::new(), builds: Vec::new(), outputs, compilable: true }
+}
+
+/// Joins results that were made apart, and so may have different facts, into one.
+struct Parts<'a> {
+    facts: Vec<Facts>,
+    pages: Vec<Page>,
+    writer: PageWriter<'a>,
+}
+
+impl<'a> Parts<'a> {
+    fn new<'t>(types: impl IntoIterator<Item = &'t DataType>, writer: PageWriter<'a>) -> Self {
+        Self { facts: types.into_iter().map(|it| Facts::of_type(it, true)).collect(), pages: Vec::new(), writer }
+    }
+
+    fn add(&mut self, batch: &Batch, facts: &[Facts]) -> Result<()> {
+        let columns = batch.columns.iter().zip(facts).zip(&self.facts);
+        let plain = columns.map(|((column, from), to)| from.decode(column).with_width(to.width));
+        // Kept in memory, a slice or a string would keep alive all of what it came from.
+        self.pages.push(self.writer.spill(&Batch::new(plain.collect(), batch.rows))?);
+        Ok(())
+    }
+
+    fn add_all(&mut self, rows: &Held) -> Result<()> {
+        rows.pages.iter().try_for_each(|page| self.add(&page.read()?, &rows.facts))
+    }
+
+    fn finish(self) -> Rows {
+        Held::new(self.facts, self.pages, Vec::new())
+    }
+}
+
+impl Execution<'_> {
+    fn working_bytes(&self) -> usize {
+        self.budget.limit() / WORKING_SHARE
+    }
+
+    /// Whether a sort or a window must take the rows in parts.
+    pub fn is_oversized(&self, rows: &Held) -> bool {
+        rows.is_spilled() || rows.bytes() > self.working_bytes()
+    }
+}

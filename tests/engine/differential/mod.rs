@@ -1,0 +1,119 @@
+//! Generated queries must give the same rows however they are run. `QUERIES=n` and `SEED=n` make a longer or another run.
+
+mod generator;
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use firesteel::Session;
+use proptest::prelude::*;
+use proptest::test_runner::{RngSeed, TestError, TestRunner};
+
+use self::generator::{Generator, TABLES};
+use crate::support::{BackEnd, EXCLUDED_RULES, optional_optimizer_rules, run};
+
+const QUERIES_PER_SCHEMA: u64 = 40;
+
+/// A way of running may skip the row that raises one of these, or may lack the time or the memory.
+const ALLOWED: [&str; 9] = [
+    "ARITHMETIC_OVERFLOW",
+    "CAST_OVERFLOW",
+    "DIVIDE_BY_ZERO",
+    "REMAINDER_BY_ZERO",
+    "NUMERIC_VALUE_OUT_OF_RANGE",
+    "DATETIME_OVERFLOW",
+    "BINARY_ARITHMETIC_OVERFLOW",
+    "SPARK_JOB_CANCELLED",
+    "UNABLE_TO_ACQUIRE_MEMORY",
+];
+
+/// The sorted rows, or `None` for an allowed error. Either zero may stand for a group, or be the least.
+fn rows(session: &Session, sql: &str) -> Result<Option<Vec<String>>, TestCaseError> {
+    let cell = |cell: &String| if cell == "-0.0" { "0.0".to_owned() } else { cell.clone() };
+    let mut rows = Vec::new();
+    let outcome = session.sql(sql).and_then(|frame| {
+        frame.run().timeout(Duration::from_millis(if cfg!(debug_assertions) { 1000 } else { 100 })).for_each(|part| {
+            rows.extend(part.to_text().iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join("|")));
+            Ok(())
+        })
+    });
+    rows.sort();
+    match outcome {
+        Ok(()) => Ok(Some(rows)),
+        Err(error) if ALLOWED.iter().any(|allowed| error.condition().starts_with(allowed)) => Ok(None),
+        Err(error) => Err(TestCaseError::fail(format!("{error}\nin {sql}"))),
+    }
+}
+
+/// The first is the reference.
+fn ways(tables: &str, ansi: bool) -> Vec<(&'static str, Session)> {
+    let rules = format!("SET {EXCLUDED_RULES}={};", optional_optimizer_rules().collect::<Vec<_>>().join(","));
+    let cache: String = (0..TABLES).map(|table| format!("CACHE TABLE t{table};")).collect();
+    let ways = [
+        ("interpreted on one thread", BackEnd::Interpreted, "SET spark.master=local"),
+        ("compiled", BackEnd::Compiled, ""),
+        ("cached and compiled", BackEnd::Compiled, &cache),
+        ("unoptimized", BackEnd::Interpreted, &rules),
+        ("cached", BackEnd::Interpreted, &cache),
+        ("spilling", BackEnd::Mixed, "SET spark.driver.memory=96k"),
+        (
+            "shuffled on four threads",
+            BackEnd::Mixed,
+            "SET spark.master=local[4]; SET spark.sql.autoBroadcastJoinThreshold=-1",
+        ),
+    ];
+    let way = |(name, back_end, script): (_, BackEnd, &str)| {
+        let session = back_end.session();
+        run(&session, &format!("{tables} SET spark.sql.ansi.enabled={ansi}; {script}"));
+        (name, session)
+    };
+    ways.map(way).into()
+}
+
+/// Says whether the reference gave rows to compare. Each query is run in the two ways that `turn` picks.
+fn check(ways: &[(&str, Session)], turn: usize, sql: &str, condition: &str) -> Result<bool, TestCaseError> {
+    let Some(expected) = rows(&ways[0].1, sql)? else { return Ok(false) };
+    let parts = ["({p})", "NOT ({p})", "({p}) IS NULL"]
+        .map(|test| format!("SELECT * FROM ({sql}) WHERE {}", test.replace("{p}", condition)));
+    let partitioned = parts.join(" UNION ALL ");
+    let other = match turn % 5 {
+        4 => (&ways[4], &partitioned[..]),
+        number => (&ways[3 + number], sql),
+    };
+    for ((name, session), sql) in [(&ways[1 + turn % 2], sql), other] {
+        if let Some(found) = rows(session, sql)?.filter(|found| *found != expected) {
+            let first = found.iter().zip(&expected).find(|(a, b)| a != b);
+            let counts = (found.len(), expected.len());
+            return Err(TestCaseError::fail(format!("{name}: rows {counts:?}, first difference {first:?}\nin {sql}")));
+        }
+    }
+    Ok(true)
+}
+
+#[test]
+fn every_way_of_running_agrees() {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
+    let (first, queries, compared) = (setting("SEED", 0), setting("QUERIES", 400), Cell::new(0));
+    for seed in first..first + queries.div_ceil(QUERIES_PER_SCHEMA) {
+        let (cases, rng_seed) = (QUERIES_PER_SCHEMA as u32, RngSeed::Fixed(seed));
+        let mut runner = TestRunner::new(ProptestConfig {
+            cases,
+            rng_seed,
+            failure_persistence: None,
+            max_shrink_iters: 2000,
+            ..Default::default()
+        });
+        let choices = || prop::collection::vec(any::<u8>(), 0..300);
+        let tables = Generator::new(&[(); 200].map(|()| runner.rng().next_u32() as u8)).tables();
+        let (ansi, ways) = (seed % 2 == 0, ways(&tables, seed % 2 == 0));
+        let outcome = runner.run(&(choices(), (0..10usize).no_shrink()), |(choices, turn)| {
+            let (sql, condition) = Generator::new(&choices).query();
+            check(&ways, turn, &sql, &condition).map(|has_rows| compared.set(compared.get() + u64::from(has_rows)))
+        });
+        if let Err(TestError::Fail(reason, _) | TestError::Abort(reason)) = outcome {
+            panic!("SEED={seed}, ANSI {ansi}: {reason}\nover {tables}");
+        }
+    }
+    println!("{} of {queries} queries gave rows to compare", compared.get());
+    assert!(2 * compared.get() > queries);
+}
