@@ -144,6 +144,7 @@ impl Scope {
         }
         let below = expr.map_children(&mut |child| self.complete(child))?;
         let here = self.complete_node(below.as_ref().unwrap_or(expr)).map_err(|error| error.at(expr.span()))?;
+        here.as_ref().or(below.as_ref()).map_or(Ok(()), |node| node.data_type().check_depth())?;
         Ok(here.or(below))
     }
 

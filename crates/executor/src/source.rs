@@ -158,6 +158,6 @@ impl<'a> Execution<'a> {
         let patterns = Patterns::BOUND_REFERENCE.or(Patterns::PARAMETER);
         let filters = source.filters.iter().map(|filter| filter.replace(patterns, &mut for_table)).collect();
         let columns = plan.columns.iter().map(|column| source.columns[*column]).collect();
-        table.scan(ScanRequest { columns, predicates: plan.predicates, needed: plan.needed, filters })
+        table.scan(ScanRequest { columns, predicates: plan.predicates, needed: plan.needed, filters, share: None })
     }
 }

@@ -84,6 +84,10 @@ impl<'a> Task<'a> {
 
     /// Those of `workers` that are worth waking.
     pub fn workers(&self, workers: &Workers) -> Workers {
+        // A seeded sequence must meet the rows in their order.
+        if !self.program.expressions().all(|expr| expr.is_deterministic()) {
+            return Workers::new(1);
+        }
         workers.for_rows(self.max_rows.max(self.scan.max_rows()))
     }
 

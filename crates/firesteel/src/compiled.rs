@@ -21,8 +21,8 @@ const CACHE_ENTRIES: &str = "spark.sql.codegen.cache.maxEntries";
 ///
 /// It keeps the settings that the session had when it was made, but not the tables: a run after a change to the
 /// session's catalog is planned anew, and so reads the new rows or says what is missing. A parameter takes the type of
-/// its value, so the first run with each combination of types is planned too. A query that reads the clock or an
-/// unseeded random number is planned at every run.
+/// its value, so the first run with each combination of types is planned too. A query that reads the clock or a
+/// random number is planned at every run.
 ///
 /// ```
 /// let query = firesteel::Session::new().compile("SELECT count(*) FROM range(100) WHERE id >= :floor")?;

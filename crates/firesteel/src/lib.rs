@@ -36,6 +36,7 @@
 #![deny(missing_docs)]
 
 mod cache_manager;
+pub mod cluster;
 mod commands;
 mod compiled;
 mod dataframe;
@@ -64,6 +65,11 @@ pub use self::parameters::Parameters;
 pub use self::query_execution::QueryExecution;
 pub use self::run::{BatchStream, CancelHandle, Input, Row, Rows, Run};
 pub use self::session::Session;
+
+/// Reads a type such as `array<int>`, or else a list of columns such as `a INT, b STRING` as a struct.
+pub fn parse_ddl(text: &str) -> Result<DataType> {
+    firesteel_runtime::guarded(|| firesteel_analyzer::parser::parse_ddl(text, &firesteel_types::Conf::default()))
+}
 
 /// Scripts of several statements.
 pub mod script {

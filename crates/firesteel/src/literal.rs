@@ -4,7 +4,7 @@ use arrow::array::ArrayRef;
 use firesteel_plan::Expr;
 use firesteel_runtime::arrow::{from_arrow, from_arrow_type};
 use firesteel_runtime::guarded;
-use firesteel_types::{DataType, MAX_PRECISION, Result, Value, bail, pow10};
+use firesteel_types::{DataType, MAX_PRECISION, Result, StructField, Value, bail, pow10};
 
 /// A value with its Spark type: a parameter, or a constant in a [`Column`](crate::Column).
 ///
@@ -18,6 +18,11 @@ pub struct Literal {
 impl Literal {
     /// NULL.
     pub const NULL: Self = Self { value: Value::Null, data_type: DataType::Null };
+
+    /// A value of any type, in the form that [`Row::value`](crate::Row::value) gives it.
+    pub fn new(value: Value, data_type: DataType) -> Result<Self> {
+        check_fits(&value, &data_type).map(|()| Self { value, data_type })
+    }
 
     /// A `date`, from days since 1970-01-01.
     pub fn date(days: i32) -> Self {
@@ -60,6 +65,38 @@ impl Literal {
 
     pub(crate) fn expr(&self) -> Expr {
         Expr::literal(self.value.clone(), self.data_type.clone())
+    }
+}
+
+pub(crate) fn check_fits(value: &Value, data_type: &DataType) -> Result<()> {
+    let within = |number: i128| data_type.bounds().is_some_and(|(low, high)| (low..=high).contains(&number));
+    let fits = match (value, data_type) {
+        (Value::Null, _) | (Value::Boolean(_), DataType::Boolean) | (Value::Float(_), DataType::Double) => true,
+        (Value::Bytes(_), DataType::String | DataType::Binary) | (Value::Interval(_), DataType::CalendarInterval) => {
+            true
+        }
+        (Value::Float(number), DataType::Float) => number.is_nan() || f64::from(*number as f32) == *number,
+        (Value::Decimal(number), DataType::Decimal(..)) => within(*number),
+        (Value::Int(number), _) => {
+            !matches!(data_type, DataType::Boolean | DataType::Decimal(..)) && within((*number).into())
+        }
+        (Value::Array(items), DataType::Array(element)) => {
+            return items.iter().try_for_each(|item| check_fits(item, element));
+        }
+        (Value::Map(entries), DataType::Map(keys, values)) if entries.iter().all(|(key, _)| !key.is_null()) => {
+            return entries.iter().try_for_each(|(key, value)| check_fits(key, keys).and(check_fits(value, values)));
+        }
+        (Value::Struct(items), DataType::Struct(fields)) if items.len() == fields.len() => {
+            let is_allowed = |(item, field): (&Value, &StructField)| field.nullable || !item.is_null();
+            items.iter().zip(fields.iter()).try_for_each(|(item, field)| check_fits(item, &field.data_type))?;
+            items.iter().zip(fields.iter()).all(is_allowed)
+        }
+        _ => false,
+    };
+    if fits {
+        Ok(())
+    } else {
+        bail!("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "{value:?} is not a value of {data_type}.")
     }
 }
 

@@ -80,6 +80,14 @@ impl QueryExecution {
         execution
     }
 
+    pub(crate) fn of_optimized(state: State, context: Arc<RuleContext>, plan: Plan) -> Self {
+        let execution = Self::of_analyzed(state, context, plan.clone());
+        for phase in [&execution.0.with_cached_data, &execution.0.optimized] {
+            phase.get_or_init(|| Ok(plan.clone()));
+        }
+        execution
+    }
+
     fn phase<'a, T>(&self, name: &'static str, phase: &'a Phase<T>, run: impl FnOnce() -> Result<T>) -> Result<&'a T> {
         phase.get_or_init(|| self.tracker().measure(name, || guarded(run))).as_ref().map_err(Error::clone)
     }

@@ -9,11 +9,12 @@ use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier};
 use firesteel_analyzer::parser::{self, Statement};
 use firesteel_plan::table::Table;
 use firesteel_plan::{Plan, PlanKind};
-use firesteel_runtime::guarded;
-use firesteel_sources::ArrowTable;
-use firesteel_types::{Conf, Result, bail};
+use firesteel_runtime::{Batch, Vector, guarded};
+use firesteel_sources::{ArrowTable, MemoryTable, WriteMode};
+use firesteel_types::{Conf, DataType, Result, StructField, Value, bail};
 use parking_lot::{Mutex, RwLock};
 
+use crate::literal::check_fits;
 use crate::run::{CancelHandle, DeclaredInput};
 use crate::state::State;
 use crate::warehouse::Warehouse;
@@ -108,6 +109,20 @@ impl Session {
     /// The rows of Arrow batches, which are not copied.
     pub fn create_data_frame(&self, schema: SchemaRef, batches: impl IntoIterator<Item = RecordBatch>) -> DataFrame {
         DataFrame::of_table(self, arrow_table(&schema, batches))
+    }
+
+    /// Rows of values, each with one for every field.
+    pub fn create_data_frame_from_rows(&self, fields: Vec<StructField>, rows: Vec<Vec<Value>>) -> DataFrame {
+        let table = guarded(|| {
+            let row_type = DataType::Struct(fields.clone().into());
+            rows.iter().try_for_each(|row| check_fits(&Value::Struct(row.clone()), &row_type))?;
+            let column = |(at, field): (usize, &StructField)| {
+                Vector::from_values(&field.data_type, rows.iter().map(|row| &row[at]))
+            };
+            let batch = Batch::new(fields.iter().enumerate().map(column).collect(), rows.len());
+            Ok(Arc::new(MemoryTable::new(fields, Vec::new(), None).write(vec![batch], &WriteMode::Append)?) as _)
+        });
+        DataFrame::of_table(self, table)
     }
 
     /// Makes Arrow batches the temporary view `name`, in place of any other of that name. They are not copied.

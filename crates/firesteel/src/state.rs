@@ -88,7 +88,8 @@ impl State {
         const TWO_DAYS_AND_A_BIT: i64 = 2 * 86_400_000_000 + 3_661_001_001;
         let now = self.rule_context();
         let later = RuleContext { now: now.now + TWO_DAYS_AND_A_BIT, ..self.rule_context() };
-        Ok(self.analyzer(now).analyze(plan)? != self.analyzer(later).analyze(plan)?)
+        let analyzed = self.analyzer(now).analyze(plan)?;
+        Ok(!analyzed.is_deterministic() || analyzed != self.analyzer(later).analyze(plan)?)
     }
 
     /// The value of an unresolved expression that reads no table.

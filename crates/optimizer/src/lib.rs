@@ -10,6 +10,7 @@ mod algebra;
 mod cte;
 mod expressions;
 mod finish;
+pub mod fragments;
 mod joins;
 mod operators;
 mod pushdown;
@@ -19,6 +20,7 @@ mod subquery;
 use firesteel_plan::{Plan, Rule, RuleBatch, RuleContext, RuleExecutor, Strategy};
 use firesteel_types::Result;
 
+pub use crate::algebra::definitions::{map_subquery_plans, subquery_plans};
 use crate::{aggregates::*, cte::*, expressions::*, joins::*, operators::*, pushdown::*, subquery::*};
 
 const MAX_ROUNDS: usize = 100;

@@ -17,6 +17,11 @@ pub type AttributeSet = rustc_hash::FxHashSet<ExprId>;
 pub struct IdAllocator(AtomicU32);
 
 impl IdAllocator {
+    /// One that gives none of the ids that this has given.
+    pub fn continued(&self) -> Self {
+        Self(self.next().0.into())
+    }
+
     pub fn next(&self) -> ExprId {
         ExprId(self.0.fetch_add(1, Ordering::Relaxed))
     }

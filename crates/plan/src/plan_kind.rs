@@ -140,6 +140,8 @@ pub enum PlanKind {
     PinnedRelation(Arc<[Name]>, Pinned),
     /// \[input]: a DataFrame, whose columns an `UnresolvedPlanColumn` with this number names.
     UnresolvedPlanId(u64),
+    /// \[input]: the input's columns at these positions, whose names may be ambiguous.
+    UnresolvedPositions(Vec<usize>),
     /// `VALUES`. With no names, the columns are `col1`, `col2` and so on.
     UnresolvedInlineTable {
         names: Vec<Name>,

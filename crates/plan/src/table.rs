@@ -70,6 +70,15 @@ pub struct ScanRequest {
     pub needed: usize,
     /// Conditions that cannot fail, over `BoundReference`s into `columns`. They are only for skipping data.
     pub filters: Vec<Expr>,
+    /// `(n, of)` asks a table of files for only share `n` of its rows, whatever the predicates.
+    pub share: Option<(usize, usize)>,
+}
+
+impl ScanRequest {
+    /// Whether the table's part with this number is in the share.
+    pub fn has_share(&self, part: usize) -> bool {
+        self.share.is_none_or(|(share, of)| part % of == share)
+    }
 }
 
 /// Estimates, which may be stale or wrong. Only `unique` is certain.

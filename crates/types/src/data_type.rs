@@ -116,6 +116,26 @@ pub enum Class {
 }
 
 impl DataType {
+    /// Refuses a type nested so deep that a walk over one of its values could exhaust the stack.
+    #[doc(hidden)]
+    pub fn check_depth(&self) -> crate::Result<()> {
+        fn is_within(data_type: &DataType, depth: usize) -> bool {
+            let below = |inner: &DataType| depth > 0 && is_within(inner, depth - 1);
+            match data_type {
+                DataType::Array(element) => below(element),
+                DataType::Map(key, value) => below(key) && below(value),
+                DataType::Struct(fields) => fields.iter().all(|field| below(&field.data_type)),
+                _ => true,
+            }
+        }
+        const MAX_DEPTH: usize = 50;
+        if is_within(self, MAX_DEPTH) {
+            Ok(())
+        } else {
+            crate::bail!("FAILED_TO_PARSE_TOO_COMPLEX", "A type is nested more than {MAX_DEPTH} deep.")
+        }
+    }
+
     /// `interval year to month`.
     pub const YEAR_MONTH: Self = Self::YearMonthInterval(IntervalField::Year, IntervalField::Month);
     /// `interval day to second`.

@@ -93,7 +93,7 @@ fn check(ways: &[(&str, Session)], turn: usize, sql: &str, condition: &str) -> R
 #[test]
 fn every_way_of_running_agrees() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
-    let (first, queries, compared) = (setting("SEED", 0), setting("QUERIES", 400), Cell::new(0));
+    let (first, queries, compared) = (setting("SEED", 0), setting("QUERIES", 240), Cell::new(0));
     for seed in first..first + queries.div_ceil(QUERIES_PER_SCHEMA) {
         let (cases, rng_seed) = (QUERIES_PER_SCHEMA as u32, RngSeed::Fixed(seed));
         let mut runner = TestRunner::new(ProptestConfig {

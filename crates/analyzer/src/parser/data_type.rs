@@ -12,7 +12,9 @@ pub(super) const TIME_PRECISION: u8 = 6;
 
 impl AstBuilder<'_> {
     pub(super) fn data_type(&self, data_type: &ast::DataType) -> Result<DataType> {
-        with_stack(|| self.type_kind(&data_type.kind)).map_err(|error| error.at(range(data_type.span)))
+        with_stack(|| self.type_kind(&data_type.kind))
+            .and_then(|it| it.check_depth().map(|()| it))
+            .map_err(|error| error.at(range(data_type.span)))
     }
 
     pub(super) fn fields(&self, fields: &[ast::Field]) -> Result<Vec<StructField>> {

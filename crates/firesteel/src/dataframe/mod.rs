@@ -112,6 +112,14 @@ impl DataFrame {
         Column::node(ExprKind::UnresolvedPlanColumn(self.0.id), vec![functions::col(name)])
     }
 
+    /// A plan that has run has used up some of its random sequences, which must start again.
+    pub(crate) fn rewind(&self) {
+        let is_spent = |it: &mut QueryExecution| {
+            it.analyzed().is_ok_and(|plan| !plan.is_deterministic()) && it.metrics().is_some()
+        };
+        self.0.execution.lock().take_if(is_spent);
+    }
+
     pub(crate) fn execution_with(&self, parameters: &Parameters, state: &State) -> Result<QueryExecution> {
         if !parameters.is_empty() {
             return Ok(state.query(parameters.bind(self.plan()?)?));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_plan::{self as plan, Expr, ExprKind, Name, Plan, PlanKind, SortOrder, UnresolvedFunction};
 use firesteel_runtime::guarded;
-use firesteel_types::{Conf, Result, bail};
+use firesteel_types::{Conf, Error, Result, bail};
 
 use super::functions::{col, count, lit};
 use crate::{Column, DataFrame, Session};
@@ -96,6 +96,19 @@ impl DataFrame {
     #[must_use]
     pub fn drop(&self, name: &str) -> Self {
         self.edit(name, None, || self.clone())
+    }
+
+    /// Leaves out the column that `column` is, such as one side's key after a join.
+    #[must_use]
+    pub fn drop_column(&self, column: Column) -> Self {
+        let marked = self.select([col("*"), column]).query_execution();
+        let others = marked.and_then(|marked| {
+            let (dropped, all) =
+                marked.analyzed()?.output().split_last().ok_or_else(|| Error::internal("A column gave none"))?;
+            let kept = all.iter().enumerate().filter(|(_, it)| it.id != dropped.id).map(|(at, _)| at);
+            Ok(self.as_input()?.wrap(PlanKind::UnresolvedPositions(kept.collect())))
+        });
+        Self::new(self.session(), others)
     }
 
     /// Puts `replacement` in the place of the column `name`, or else answers with `missing`.

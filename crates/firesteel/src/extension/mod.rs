@@ -3,6 +3,7 @@
 //! A panic in any of them fails the query with an [`Error`](crate::Error), and the session lives on.
 
 mod aggregate;
+mod dynamic;
 mod scalar;
 mod table;
 mod value;

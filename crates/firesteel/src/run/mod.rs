@@ -153,7 +153,10 @@ impl<'a> Run<'a> {
         interrupt.cancelled.extend(self.cancel.as_ref().map(CancelHandle::flag));
         interrupt.deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let (execution, parameters) = match self.query {
-            Query::Frame(frame) => (frame.execution_with(&self.parameters, &state)?, Vec::new()),
+            Query::Frame(frame) => {
+                frame.rewind();
+                (frame.execution_with(&self.parameters, &state)?, Vec::new())
+            }
             Query::Compiled(query) => query.prepare(&self.parameters, &state)?,
         };
         let inputs = input::bind(self.inputs, &execution)?;

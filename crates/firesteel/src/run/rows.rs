@@ -54,6 +54,11 @@ pub struct Rows {
 }
 
 impl Rows {
+    /// The schema of [`Rows::to_arrow`].
+    pub fn schema(&self) -> SchemaRef {
+        self.layout.arrow_schema().clone()
+    }
+
     pub(crate) fn new(layout: Arc<Layout>, batches: Vec<Batch>) -> Self {
         Self { layout, batches }
     }

@@ -119,6 +119,7 @@ fn label(kind: &K) -> String {
 
 fn unresolved_label(kind: &K) -> String {
     match kind {
+        K::UnresolvedPositions(positions) => format!("DataFrameDropColumns keeping {positions:?}"),
         K::UnresolvedRelation(name) | K::PinnedRelation(name, _) => {
             format!("UnresolvedRelation {}, [], false", list(name.iter()))
         }

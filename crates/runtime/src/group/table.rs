@@ -206,6 +206,14 @@ impl GroupTable {
             (Fold::Sum, Width::I128, [input]) if !state.may_overflow => {
                 with_ints!(input.values(), v => add(groups, field, input, v, |a: i128, b| a.wrapping_add(b.wide())), _ => {});
             }
+            (Fold::Min | Fold::Max, _, [input])
+                if self.layout.grouping == Grouping::Global && input.width().is_int() =>
+            {
+                if let (Some(row), Some((least, greatest))) = (groups.first(), input.range()) {
+                    let best = if state.fold == Fold::Min { least } else { greatest };
+                    row.update(state, &[i64::try_from(best).map_or(Datum::Wide(best), Datum::Int)], &mut self.heap)?;
+                }
+            }
             _ => {
                 let mut datums = vec![Datum::Null; inputs.len()];
                 for (position, row) in groups.iter().enumerate() {

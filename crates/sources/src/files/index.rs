@@ -70,6 +70,7 @@ fn nullable(field: &StructField) -> StructField {
 impl FileIndex {
     /// `columns` are those that the source declares, or else those that the files hold.
     pub fn new(source: &FileSource, columns: &[StructField], files: Vec<DataFile>, conf: &Conf) -> Result<Self> {
+        columns.iter().try_for_each(|column| column.data_type.check_depth())?;
         let mut schema: Vec<_> = columns.iter().map(nullable).collect();
         let found = discover(&files, conf)?;
         let partition_columns = match &source.partition_columns {

@@ -87,7 +87,7 @@ impl ParquetScan {
         };
         let listed =
             (0..table.groups.len()).filter(|group| pruned.files.binary_search(&table.groups[*group].file).is_ok());
-        let (groups, skipped): (Vec<_>, Vec<_>) = listed.partition(may_match);
+        let (groups, skipped): (Vec<_>, Vec<_>) = listed.filter(|group| request.has_share(*group)).partition(may_match);
         pruned.metrics.extend([("row groups read", groups.len() as u64), ("row groups skipped", skipped.len() as u64)]);
         let share = groups.iter().map(|group| table.groups[*group].rows).sum::<usize>().div_ceil(table.conf.threads);
         let pieces = |group: usize| {

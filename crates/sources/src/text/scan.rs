@@ -128,8 +128,9 @@ impl TextReader {
 impl TextScan {
     pub fn new(table: Arc<TextReader>, request: ScanRequest, facts: Vec<Facts>) -> Result<Self> {
         let pruned = table.index.prune(&request)?;
-        let pieces =
-            table.text.pieces.iter().filter(|piece| pruned.files.binary_search(&piece.file).is_ok()).cloned().collect();
+        let shared =
+            table.text.pieces.iter().enumerate().filter(|(at, _)| request.has_share(*at)).map(|(_, piece)| piece);
+        let pieces = shared.filter(|piece| pruned.files.binary_search(&piece.file).is_ok()).cloned().collect();
         let selector = Selector::new(request.predicates);
         Ok(Self { table, columns: request.columns, facts, pieces, selector, metrics: pruned.metrics })
     }

@@ -1,0 +1,181 @@
+//! A query as fragments that another system's tasks run. It serves the Python package, and **any release may change it**.
+//!
+//! Plans are not sent between processes. Each process plans the same query over the same files, and
+//! [`Fragments::fingerprint`] shows that they agree.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+pub use firesteel_optimizer::fragments::Movement;
+use firesteel_optimizer::fragments::{Fragment, fragments};
+use firesteel_optimizer::{map_subquery_plans, subquery_plans};
+use firesteel_plan::table::{ColumnStatistics, ScanRequest, Table, TableRef};
+use firesteel_plan::{Attribute, Patterns, Plan, PlanKind, RuleContext, TreeNode};
+use firesteel_runtime::{Batch, Facts, Scan, guarded};
+use firesteel_sources::ArrowTable;
+use firesteel_types::{Error, Result, StructField};
+
+use crate::query_execution::fields;
+use crate::run::{Arguments, Layout};
+use crate::state::State;
+use crate::{DataFrame, QueryExecution, Rows};
+
+/// A side larger than this is shuffled, unless the session says otherwise.
+const BROADCAST: (&str, &str) = ("spark.sql.autoBroadcastJoinThreshold", "32m");
+
+/// The fragments of a query, each after those that it reads. The last gives the result.
+pub struct Fragments {
+    state: State,
+    context: Arc<RuleContext>,
+    tasks: usize,
+    all: Vec<Fragment>,
+}
+
+/// One task's share of a table of files.
+#[derive(Debug)]
+struct Share(TableRef, (usize, usize));
+
+impl Table for Share {
+    fn identity(&self) -> u64 {
+        self.0.identity()
+    }
+
+    fn format(&self) -> &str {
+        self.0.format()
+    }
+
+    fn schema(&self) -> &[StructField] {
+        self.0.schema()
+    }
+
+    fn row_count(&self) -> u64 {
+        self.0.row_count() / self.1.1 as u64
+    }
+
+    fn statistics(&self, column: usize) -> ColumnStatistics {
+        self.0.statistics(column)
+    }
+
+    fn sample(&self, columns: &[usize]) -> Option<Batch> {
+        self.0.sample(columns)
+    }
+
+    fn facts(&self, column: usize) -> Facts {
+        self.0.facts(column)
+    }
+
+    fn scan(&self, request: ScanRequest) -> Result<Arc<dyn Scan>> {
+        self.0.scan(ScanRequest { share: Some(self.1), ..request })
+    }
+}
+
+fn tables(plan: &Plan) -> Vec<TableRef> {
+    let of_node = |node: &Plan| match node.kind() {
+        PlanKind::Relation { table, .. } => vec![table.clone()],
+        _ => subquery_plans(node).into_iter().flat_map(tables).collect(),
+    };
+    plan.walk(Patterns::ALL).flat_map(of_node).collect()
+}
+
+fn with_tables(plan: &Plan, replace: &dyn Fn(&TableRef) -> TableRef) -> Result<Option<Plan>> {
+    plan.transform_up(Patterns::ALL, &mut |node| match node.kind().clone() {
+        PlanKind::Relation { name, table, columns, output } => {
+            Ok(Some(Plan::leaf(PlanKind::Relation { name, table: replace(&table), columns, output })))
+        }
+        _ => map_subquery_plans(node, &mut |subquery| with_tables(subquery, replace)),
+    })
+}
+
+impl Fragments {
+    /// Plans `frame` for `tasks` tasks, as at `now` microseconds since the epoch.
+    pub fn new(frame: &DataFrame, tasks: u16, now: i64) -> Result<Self> {
+        guarded(|| {
+            let mut state = State::clone(&*frame.session().current_state()?);
+            let conf = Arc::make_mut(&mut state.conf);
+            if !conf.given().contains_key(BROADCAST.0) {
+                conf.set(BROADCAST.0, BROADCAST.1)?;
+            }
+            // It numbers a table's rows, which no task sees all of.
+            conf.excluded_rules.push("RemoveDeterminedGroupingKeys".to_owned());
+            let context = Arc::new(RuleContext { now, ..state.rule_context() });
+            let query = QueryExecution::new(state.clone(), context.clone(), frame.plan()?.clone());
+            let placeholder = |columns: &[Attribute]| {
+                let fields =
+                    fields(columns).into_iter().map(|field| StructField::new(field.name, field.data_type, true));
+                Ok(Arc::new(ArrowTable::with_fields(fields.collect(), Vec::new())?) as _)
+            };
+            let all = fragments(query.optimized_plan()?, tasks.max(1).into(), &placeholder, &context)?;
+            // Within a task, every join may hold a side whole.
+            Arc::make_mut(&mut state.conf).reset(BROADCAST.0);
+            let context = Arc::new(RuleContext { ids: context.ids.continued(), now, ..state.rule_context() });
+            Ok(Self { state, context, tasks: tasks.max(1).into(), all })
+        })
+    }
+
+    /// For each fragment: whether every task runs it, where its rows go, and the fragments that it reads.
+    pub fn outline(&self) -> Vec<(bool, Movement, Vec<usize>)> {
+        let inputs =
+            |read: Vec<TableRef>| (0..self.all.len()).filter(|at| read.contains(&self.all[*at].placeholder)).collect();
+        self.all.iter().map(|it| (it.is_parallel, it.movement, inputs(tables(&it.plan)))).collect()
+    }
+
+    /// Equal in two processes if they made the same fragments over the same files.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for Fragment { plan, .. } in &self.all {
+            let files = tables(plan).into_iter().filter(|table| table.location().is_some());
+            (plan.to_string(), files.map(|table| table.identity()).collect::<Vec<_>>()).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    /// Runs one task's part of a fragment, and gives its rows by the task that they go to.
+    pub fn run(
+        &self,
+        number: usize,
+        task: usize,
+        inputs: Vec<(usize, Vec<RecordBatch>)>,
+    ) -> Result<Vec<(usize, Rows)>> {
+        guarded(|| {
+            let find = |number: usize| self.all.get(number).ok_or_else(|| Error::internal("There is no such fragment"));
+            let (fragment, mut received) = (find(number)?, Vec::new());
+            for (source, batches) in inputs {
+                let placeholder = &find(source)?.placeholder;
+                received.push((
+                    placeholder,
+                    TableRef(Arc::new(ArrowTable::with_fields(placeholder.schema().to_vec(), batches)?)),
+                ));
+            }
+            let table = |table: &TableRef| match received.iter().find(|(placeholder, _)| *placeholder == table) {
+                Some((_, rows)) => rows.clone(),
+                None if table.location().is_some() => TableRef(Arc::new(Share(table.clone(), (task, self.tasks)))),
+                None => table.clone(),
+            };
+            let plan = with_tables(&fragment.plan, &table)?.unwrap_or_else(|| fragment.plan.clone());
+            let batches = QueryExecution::of_optimized(self.state.clone(), self.context.clone(), plan)
+                .execute(&Arguments::none(self.state.interrupt()))?;
+            let layout = Arc::new(Layout::new(fragment.placeholder.schema().to_vec(), self.state.conf.clone()));
+            let parts = match fragment.movement {
+                Movement::Shuffle => by_task(batches, self.tasks),
+                Movement::Stay => vec![(task, batches)],
+                Movement::Gather | Movement::Broadcast => vec![(0, batches)],
+            };
+            Ok(parts.into_iter().map(|(task, batches)| (task, Rows::new(layout.clone(), batches))).collect())
+        })
+    }
+}
+
+fn by_task(batches: Vec<Batch>, tasks: usize) -> Vec<(usize, Vec<Batch>)> {
+    let mut parts: Vec<_> = (0..tasks).map(|task| (task, Vec::new())).collect();
+    for mut batch in batches {
+        let (Some(targets), mut rows) = (batch.columns.pop(), vec![Vec::new(); tasks]) else { continue };
+        targets.i64s().iter().zip(0..).for_each(|(task, row)| rows[*task as usize].push(row));
+        parts
+            .iter_mut()
+            .zip(rows)
+            .filter(|(_, rows)| !rows.is_empty())
+            .for_each(|((_, part), rows)| part.push(batch.take(&rows)));
+    }
+    parts
+}

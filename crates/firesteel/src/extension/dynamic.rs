@@ -1,0 +1,75 @@
+//! Scalar functions whose types are known only when the program runs.
+
+use std::sync::Arc;
+
+use firesteel_plan::function::{Kernel, ScalarFunction};
+use firesteel_plan::{Expr, ExprKind};
+use firesteel_types::{DataType, Datum, Result, Value};
+
+use super::{cast_arguments, unique_signature};
+use crate::literal::check_fits;
+use crate::{Literal, Session};
+
+type Body = dyn Fn(&[Literal]) -> Result<Value> + Send + Sync;
+
+struct DynamicKernel {
+    body: Arc<Body>,
+    arguments: Vec<DataType>,
+    result: DataType,
+}
+
+impl Kernel for DynamicKernel {
+    fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        let literal = |(datum, data_type): (&Datum, &DataType)| Literal {
+            value: datum.to_value(data_type),
+            data_type: data_type.clone(),
+        };
+        let value = (self.body)(&arguments.iter().zip(&self.arguments).map(literal).collect::<Vec<_>>())?;
+        check_fits(&value, &self.result)?;
+        Ok(match value.to_datum(&mut Vec::new()) {
+            Datum::Bytes(bytes) => {
+                bytes.clone_into(out);
+                Datum::Bytes(out)
+            }
+            Datum::Null => Datum::Null,
+            Datum::Int(number) => Datum::Int(number),
+            Datum::Wide(number) => Datum::Wide(number),
+            Datum::Float(number) => Datum::Float(number),
+        })
+    }
+}
+
+impl Session {
+    /// As [`Session::register_function`], for a function that takes any arguments, NULL among them. It is slower.
+    ///
+    /// ```
+    /// use firesteel::{DataType, Session, Value};
+    ///
+    /// let session = Session::new();
+    /// session.register_dynamic_function("arity", DataType::Long, |arguments| Ok(Value::Int(arguments.len() as i64)))?;
+    /// assert_eq!(session.sql("SELECT arity(NULL, array(1))")?.rows()?.to_text(), [["2"]]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn register_dynamic_function(
+        &self,
+        name: &str,
+        result: DataType,
+        body: impl Fn(&[Literal]) -> Result<Value> + Send + Sync + 'static,
+    ) -> Result<()> {
+        let (signature, body): (_, Arc<Body>) = (unique_signature(name, result.clone()), Arc::new(body));
+        self.add_function(name, move |call| {
+            let arguments: Vec<_> = call.arguments.iter().map(|argument| argument.data_type().clone()).collect();
+            let children = cast_arguments(call, &arguments)?;
+            let function = ScalarFunction {
+                signature: signature.clone(),
+                kernel: Arc::new(DynamicKernel { body: body.clone(), arguments, result: result.clone() }),
+                strict: false,
+                makes_null: true,
+                can_fail: true,
+                deterministic: true,
+                role: Default::default(),
+            };
+            Ok(Expr::new(ExprKind::Function(Arc::new(function)), children))
+        })
+    }
+}

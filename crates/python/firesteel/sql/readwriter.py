@@ -1,0 +1,117 @@
+"""Reading and writing files."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from firesteel.errors import _Partial
+from firesteel.sql.column import _flat
+from firesteel.sql.types import StructType
+
+if TYPE_CHECKING:
+    from firesteel.sql.dataframe import DataFrame
+    from firesteel.sql.session import SparkSession
+
+_Self = TypeVar("_Self", bound="_Options")
+Path = str | os.PathLike[str]
+
+
+def _text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _absolute(path: Path) -> str:
+    """A cluster's executors have other working folders."""
+    return os.fspath(path) if ":" in os.fspath(path).split("/")[0] else os.path.abspath(path)
+
+
+class _Options(_Partial):
+    def __init__(self) -> None:
+        self._format = "parquet"
+        self._options: dict[str, str] = {}
+
+    def format(self: _Self, source: str) -> _Self:
+        self._format = source
+        return self
+
+    def option(self: _Self, key: str, value: Any) -> _Self:
+        return self.options(**{key: value})
+
+    def options(self: _Self, **options: Any) -> _Self:
+        self._options.update({key.lower(): _text(value) for key, value in options.items() if value is not None})
+        return self
+
+
+class DataFrameReader(_Options):
+    """What `SparkSession.read` gives."""
+
+    def __init__(self, session: "SparkSession") -> None:
+        super().__init__()
+        self._session = session
+        self._schema: str | None = None
+
+    def schema(self, schema: StructType | str) -> "DataFrameReader":
+        self._schema = schema if isinstance(schema, str) else schema._columns_sql()
+        return self
+
+    def load(self, path: Any, format: str | None = None, schema: Any = None, **options: Any) -> "DataFrame":
+        self.options(**options)
+        if schema is not None:
+            self.schema(schema)
+        paths = [_absolute(it) for it in _flat([path])]
+        return self._session._frame("read", format or self._format, paths, self._options, self._schema)
+
+    def parquet(self, *paths: Path, **options: Any) -> "DataFrame":
+        return self.load(paths, "parquet", **options)
+
+    def csv(self, path: Any, schema: Any = None, **options: Any) -> "DataFrame":
+        return self.load(path, "csv", schema, **options)
+
+    def json(self, path: Any, schema: Any = None, **options: Any) -> "DataFrame":
+        return self.load(path, "json", schema, **options)
+
+    def table(self, tableName: str) -> "DataFrame":
+        return self._session.table(tableName)
+
+
+class DataFrameWriter(_Options):
+    """What `DataFrame.write` gives."""
+
+    def __init__(self, write: Callable[[tuple[str, str], str, tuple[str, dict[str, str], list[str]]], None]) -> None:
+        super().__init__()
+        self._write, self._mode = write, "error"
+        self._partitions: list[str] = []
+
+    def mode(self, saveMode: str | None) -> "DataFrameWriter":
+        self._mode = (saveMode or self._mode).lower()
+        return self
+
+    def partitionBy(self, *cols: Any) -> "DataFrameWriter":
+        self._partitions = _flat(cols)
+        return self
+
+    def _save(self, target: tuple[str, str], format: str | None, mode: str | None, by: Any, options: Any) -> None:
+        self.mode(mode).options(**options).partitionBy(by or self._partitions)
+        self._write(target, self._mode, (format or self._format, self._options, self._partitions))
+
+    def save(
+        self, path: Path, format: str | None = None, mode: str | None = None, partitionBy: Any = None, **options: Any
+    ) -> None:
+        self._save(("path", _absolute(path)), format, mode, partitionBy, options)
+
+    def saveAsTable(
+        self, name: str, format: str | None = None, mode: str | None = None, partitionBy: Any = None, **options: Any
+    ) -> None:
+        self._save(("table", name), format, mode, partitionBy, options)
+
+    def insertInto(self, tableName: str, overwrite: bool = False) -> None:
+        self._save(("insert", tableName), None, "overwrite" if overwrite else None, None, {})
+
+    def parquet(self, path: Path, mode: str | None = None, **options: Any) -> None:
+        self.save(path, "parquet", mode, **options)
+
+    def csv(self, path: Path, mode: str | None = None, **options: Any) -> None:
+        self.save(path, "csv", mode, **options)
+
+    def json(self, path: Path, mode: str | None = None, **options: Any) -> None:
+        self.save(path, "json", mode, **options)

@@ -1,0 +1,270 @@
+"""Spark's types, and `Row`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from firesteel._native import parse_ddl
+
+
+def _quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+@dataclass(frozen=True)
+class DataType:
+    """A type of Spark SQL."""
+
+    _name: ClassVar[str] = ""
+
+    def simpleString(self) -> str:
+        return self._name
+
+    def typeName(self) -> str:
+        return type(self).__name__.removesuffix("Type").lower()
+
+    def _sql(self) -> str:
+        return self.simpleString()
+
+    def _native(self) -> tuple[Any, ...]:
+        return (self.simpleString(),)
+
+
+class NullType(DataType):
+    _name = "void"
+
+
+class BooleanType(DataType):
+    _name = "boolean"
+
+
+class ByteType(DataType):
+    _name = "tinyint"
+
+
+class ShortType(DataType):
+    _name = "smallint"
+
+
+class IntegerType(DataType):
+    _name = "int"
+
+
+class LongType(DataType):
+    _name = "bigint"
+
+
+class FloatType(DataType):
+    _name = "float"
+
+
+class DoubleType(DataType):
+    _name = "double"
+
+
+class StringType(DataType):
+    _name = "string"
+
+
+class BinaryType(DataType):
+    _name = "binary"
+
+
+class DateType(DataType):
+    _name = "date"
+
+
+class TimestampType(DataType):
+    _name = "timestamp"
+
+
+class TimestampNTZType(DataType):
+    _name = "timestamp_ntz"
+
+
+class TimeType(DataType):
+    _name = "time(6)"
+
+
+class DayTimeIntervalType(DataType):
+    _name = "interval day to second"
+
+
+@dataclass(frozen=True)
+class _OtherType(DataType):
+    """A type with no class of its own."""
+
+    name: str
+
+    def simpleString(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class DecimalType(DataType):
+    precision: int = 10
+    scale: int = 0
+
+    def simpleString(self) -> str:
+        return f"decimal({self.precision:d},{self.scale:d})"
+
+    def _native(self) -> tuple[Any, ...]:
+        return ("decimal", self.precision, self.scale)
+
+
+@dataclass(frozen=True)
+class ArrayType(DataType):
+    elementType: DataType
+    containsNull: bool = field(default=True, compare=False)
+
+    def simpleString(self) -> str:
+        return f"array<{self.elementType.simpleString()}>"
+
+    def _sql(self) -> str:
+        return f"array<{self.elementType._sql()}>"
+
+    def _native(self) -> tuple[Any, ...]:
+        return ("array", self.elementType._native())
+
+
+@dataclass(frozen=True)
+class MapType(DataType):
+    keyType: DataType
+    valueType: DataType
+    valueContainsNull: bool = field(default=True, compare=False)
+
+    def simpleString(self) -> str:
+        return f"map<{self.keyType.simpleString()},{self.valueType.simpleString()}>"
+
+    def _sql(self) -> str:
+        return f"map<{self.keyType._sql()},{self.valueType._sql()}>"
+
+    def _native(self) -> tuple[Any, ...]:
+        return ("map", self.keyType._native(), self.valueType._native())
+
+
+@dataclass(frozen=True)
+class StructField:
+    name: str
+    dataType: DataType
+    nullable: bool = True
+    metadata: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class StructType(DataType):
+    fields: list[StructField] = field(default_factory=list)
+
+    def add(
+        self, field: str | StructField, data_type: DataType | str = "string", nullable: bool = True
+    ) -> "StructType":
+        self.fields.append(StructField(field, _as_type(data_type), nullable) if isinstance(field, str) else field)
+        return self
+
+    @staticmethod
+    def fromDDL(ddl: str) -> DataType:
+        return _as_type(ddl)
+
+    def fieldNames(self) -> list[str]:
+        return [it.name for it in self.fields]
+
+    @property
+    def names(self) -> list[str]:
+        return self.fieldNames()
+
+    def __iter__(self) -> Iterator[StructField]:
+        return iter(self.fields)
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def __getitem__(self, key: str | int) -> StructField:
+        return {it.name: it for it in self.fields}[key] if isinstance(key, str) else self.fields[key]
+
+    def simpleString(self) -> str:
+        return f"struct<{','.join(f'{it.name}:{it.dataType.simpleString()}' for it in self.fields)}>"
+
+    def _columns_sql(self) -> str:
+        return ", ".join(f"{_quoted(it.name)} {it.dataType._sql()}" for it in self.fields)
+
+    def _sql(self) -> str:
+        return f"struct<{self._columns_sql()}>"
+
+    def _native(self) -> tuple[Any, ...]:
+        return ("struct", tuple((it.name, it.dataType._native(), it.nullable) for it in self.fields))
+
+
+_FLAT = {kind._name: kind() for kind in DataType.__subclasses__() if kind._name}
+
+
+def _from_native(native: tuple[Any, ...]) -> DataType:
+    match native:
+        case ("decimal", precision, scale):
+            return DecimalType(precision, scale)
+        case ("array", element):
+            return ArrayType(_from_native(element))
+        case ("map", key, value):
+            return MapType(_from_native(key), _from_native(value))
+        case ("struct", _):
+            return _row_type(native)
+    return _FLAT.get(native[0]) or _OtherType(native[0])
+
+
+def _row_type(native: tuple[Any, ...]) -> StructType:
+    return StructType([StructField(name, _from_native(kind), nullable) for name, kind, nullable in native[1]])
+
+
+def _as_type(given: DataType | str) -> DataType:
+    """Text is a type, or else a list of columns."""
+    return given if isinstance(given, DataType) else _from_native(parse_ddl(given))
+
+
+class Row(tuple[Any, ...]):
+    """A tuple whose items have names. `Row("a", "b")` is a maker of such rows."""
+
+    __fields__: list[str]
+
+    def __new__(cls, *values: Any, **named: Any) -> "Row":
+        row = super().__new__(cls, named.values() if named else values)
+        row.__fields__ = list(named)
+        return row
+
+    def __call__(self, *values: Any) -> "Row":
+        return _row(list(self), values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _row, (self.__fields__, tuple(self))
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(self.__fields__.index(key) if isinstance(key, str) else key)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or name not in self.__fields__:
+            raise AttributeError(name)
+        return self[name]
+
+    def __contains__(self, item: object) -> bool:
+        return item in self.__fields__ if self.__fields__ else super().__contains__(item)
+
+    def __repr__(self) -> str:
+        return f"Row({', '.join(f'{name}={value!r}' for name, value in zip(self.__fields__, self))})"
+
+    def asDict(self, recursive: bool = False) -> dict[str, Any]:
+        def plain(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: plain(item) for key, item in value.items()}
+            return (
+                value.asDict(True)
+                if isinstance(value, Row)
+                else [*map(plain, value)]
+                if isinstance(value, list)
+                else value
+            )
+
+        return {name: plain(value) if recursive else value for name, value in zip(self.__fields__, self)}
+
+
+def _row(names: list[str], values: Any) -> Row:
+    row = Row(*values)
+    row.__fields__ = names
+    return row

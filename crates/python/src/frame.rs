@@ -1,0 +1,255 @@
+//! DataFrames, their columns and their results.
+
+use std::collections::HashMap;
+
+use firesteel::{DataFrame, DataType, ExplainMode, JoinType, SaveMode, Value, functions};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use crate::session::Compiled;
+use crate::values::{literal, to_python, type_to_python};
+use crate::{arrow_stream, raised, released};
+
+#[pyclass(frozen, from_py_object)]
+#[derive(Clone)]
+pub struct Column(firesteel::Column);
+
+#[pyclass(frozen)]
+pub struct Frame {
+    pub session: firesteel::Session,
+    pub frame: DataFrame,
+}
+
+#[pyclass(frozen)]
+pub struct Rows(pub firesteel::Rows);
+
+fn unwrapped(columns: Vec<Column>) -> impl Iterator<Item = firesteel::Column> {
+    columns.into_iter().map(|column| column.0)
+}
+
+fn chosen<T: Copy>(name: &str, choices: &[(&str, T)]) -> PyResult<T> {
+    let known = || choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+    let found = choices.iter().find(|(known, _)| *known == name).map(|(_, choice)| *choice);
+    found.ok_or_else(|| PyValueError::new_err(format!("'{name}' is not one of: {}", known())))
+}
+
+#[pymethods]
+impl Column {
+    #[staticmethod]
+    fn name(name: &str) -> Self {
+        Self(functions::col(name))
+    }
+
+    #[staticmethod]
+    fn of(frame: &Frame, name: &str) -> Self {
+        Self(frame.frame.col(name))
+    }
+
+    #[staticmethod]
+    fn literal(pair: Bound<PyAny>) -> PyResult<Self> {
+        Ok(Self(functions::lit(literal(&pair)?)))
+    }
+
+    #[staticmethod]
+    fn sql(template: &str, columns: Vec<Self>) -> Self {
+        Self(functions::expr_with(template, unwrapped(columns)))
+    }
+
+    #[staticmethod]
+    fn alias(column: Self, name: &str) -> Self {
+        Self(column.0.alias(name))
+    }
+
+    #[staticmethod]
+    fn sorted(column: Self, ascending: bool, nulls_first: bool) -> Self {
+        Self(match (ascending, nulls_first) {
+            (true, true) => column.0.asc(),
+            (true, false) => column.0.asc_nulls_last(),
+            (false, true) => column.0.desc_nulls_first(),
+            (false, false) => column.0.desc(),
+        })
+    }
+}
+
+impl Frame {
+    /// As in PySpark, a mistake is reported where it is made.
+    pub fn checked(session: &firesteel::Session, frame: DataFrame) -> PyResult<Self> {
+        frame.fields().map_err(raised)?;
+        Ok(Self { session: session.clone(), frame })
+    }
+
+    fn then(&self, frame: DataFrame) -> PyResult<Self> {
+        Self::checked(&self.session, frame)
+    }
+}
+
+#[pymethods]
+impl Frame {
+    fn select(&self, columns: Vec<Column>) -> PyResult<Self> {
+        self.then(self.frame.select(unwrapped(columns)))
+    }
+
+    fn filter(&self, condition: Column) -> PyResult<Self> {
+        self.then(self.frame.filter(condition.0))
+    }
+
+    fn with_column(&self, name: &str, column: Column) -> PyResult<Self> {
+        self.then(self.frame.with_column(name, column.0))
+    }
+
+    fn rename(&self, name: &str, new_name: &str) -> PyResult<Self> {
+        self.then(self.frame.with_column_renamed(name, new_name))
+    }
+
+    fn drop(&self, column: Column) -> PyResult<Self> {
+        self.then(self.frame.drop_column(column.0))
+    }
+
+    fn drop_named(&self, name: &str) -> PyResult<Self> {
+        self.then(self.frame.drop(name))
+    }
+
+    fn alias(&self, name: &str) -> PyResult<Self> {
+        self.then(self.frame.alias(name))
+    }
+
+    fn join(&self, right: &Self, condition: Option<Column>, using: Vec<String>, how: &str) -> PyResult<Self> {
+        use JoinType::*;
+        let how = chosen(
+            how,
+            &[("inner", Inner), ("left", Left), ("right", Right), ("full", Full), ("semi", Semi), ("anti", Anti)],
+        )?;
+        self.then(match condition {
+            Some(condition) => self.frame.join(&right.frame, condition.0, how),
+            None => self.frame.join_using(&right.frame, using.iter().map(String::as_str), how),
+        })
+    }
+
+    fn aggregate(&self, keys: Vec<Column>, aggregates: Vec<Column>) -> PyResult<Self> {
+        self.then(self.frame.group_by(unwrapped(keys)).agg(unwrapped(aggregates)))
+    }
+
+    fn sort(&self, keys: Vec<Column>) -> PyResult<Self> {
+        self.then(self.frame.order_by(unwrapped(keys)))
+    }
+
+    fn limit(&self, rows: u64) -> PyResult<Self> {
+        self.then(self.frame.limit(rows))
+    }
+
+    fn offset(&self, rows: u64) -> PyResult<Self> {
+        self.then(self.frame.offset(rows))
+    }
+
+    fn combine(&self, other: &Self, how: &str) -> PyResult<Self> {
+        let choices = [
+            ("union", DataFrame::union as fn(&_, &_) -> _),
+            ("intersect", DataFrame::intersect),
+            ("except", DataFrame::except),
+        ];
+        self.then(chosen(how, &choices)?(&self.frame, &other.frame))
+    }
+
+    fn distinct(&self) -> PyResult<Self> {
+        self.then(self.frame.distinct())
+    }
+
+    fn sample(&self, fraction: f64, seed: i64) -> PyResult<Self> {
+        self.then(self.frame.sample(fraction, seed))
+    }
+
+    fn schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        type_to_python(py, &DataType::Struct(self.frame.fields().map_err(raised)?.into()))
+    }
+
+    fn run(&self, py: Python) -> PyResult<Rows> {
+        released(py, &self.session, || self.frame.rows()).map(Rows)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.frame.query_execution().map(|execution| execution.warnings()).unwrap_or_default()
+    }
+
+    fn explain(&self, py: Python, mode: &str) -> PyResult<String> {
+        use ExplainMode::*;
+        let modes = [
+            ("simple", Simple),
+            ("extended", Extended),
+            ("codegen", Codegen),
+            ("cost", Cost),
+            ("formatted", Formatted),
+            ("analyze", Analyze),
+        ];
+        let mode = chosen(mode, &modes)?;
+        released(py, &self.session, || self.frame.explain(mode))
+    }
+
+    fn cache(&self, py: Python, cached: bool) -> PyResult<()> {
+        released(py, &self.session, || if cached { self.frame.cache().map(drop) } else { self.frame.unpersist() })
+    }
+
+    fn create_view(&self, py: Python, name: &str) -> PyResult<()> {
+        released(py, &self.session, || self.frame.create_or_replace_temp_view(name))
+    }
+
+    fn compile(&self) -> PyResult<Compiled> {
+        Compiled::of(self)
+    }
+
+    /// `target` is what to do and its path or name, and `layout` the format, its options and the partition columns.
+    fn write(
+        &self,
+        py: Python,
+        target: (String, String),
+        mode: &str,
+        layout: (String, HashMap<String, String>, Vec<String>),
+    ) -> PyResult<()> {
+        use SaveMode::*;
+        type Writer = firesteel::DataFrameWriter;
+        let modes = [
+            ("error", ErrorIfExists),
+            ("errorifexists", ErrorIfExists),
+            ("append", Append),
+            ("overwrite", Overwrite),
+            ("ignore", Ignore),
+        ];
+        let saves = [
+            ("path", Writer::save as fn(_, &_) -> _),
+            ("table", Writer::save_as_table),
+            ("insert", Writer::insert_into),
+        ];
+        let (writer, save) = (self.frame.write().mode(chosen(mode, &modes)?), chosen(&target.0, &saves)?);
+        let writer = layout
+            .1
+            .iter()
+            .fold(writer.format(&layout.0).partition_by(layout.2), |all, (key, value)| all.option(key, value));
+        released(py, &self.session, || save(writer, &target.1))
+    }
+}
+
+#[pymethods]
+impl Rows {
+    fn schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        type_to_python(py, &DataType::Struct(self.0.fields().into()))
+    }
+
+    fn values<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let (width, row_type) = (self.0.fields().len(), DataType::Struct(self.0.fields().into()));
+        self.0
+            .iter()
+            .map(|row| to_python(py, &Value::Struct((0..width).map(|at| row.value(at)).collect()), &row_type))
+            .collect()
+    }
+
+    #[pyo3(signature = (requested_schema=None))]
+    fn __arrow_c_stream__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<PyAny>>,
+    ) -> PyResult<Bound<'py, PyCapsule>> {
+        // The interface lets a producer keep its own schema.
+        let _ = requested_schema;
+        arrow_stream::export(py, self.0.schema(), self.0.to_arrow().map_err(raised)?)
+    }
+}

@@ -1,0 +1,134 @@
+//! The session, and compiled queries.
+
+use std::collections::HashMap;
+
+use firesteel::{Error, Literal, Parameters};
+use pyo3::prelude::*;
+
+use crate::frame::{Frame, Rows};
+use crate::values::{self, fields_from_python, literal, row_from_python, type_from_python};
+use crate::{arrow_stream, cluster, raised, released};
+
+type Named<'py> = HashMap<String, Bound<'py, PyAny>>;
+
+#[pyclass(frozen)]
+pub struct Session(firesteel::Session);
+
+#[pyclass(frozen)]
+pub struct Compiled(firesteel::Session, firesteel::CompiledQuery);
+
+impl Session {
+    fn frame(
+        &self,
+        py: Python,
+        make: impl FnOnce() -> firesteel::Result<firesteel::DataFrame> + Send,
+    ) -> PyResult<Frame> {
+        Frame::checked(&self.0, released(py, &self.0, make)?)
+    }
+}
+
+#[pymethods]
+impl Session {
+    #[new]
+    fn new() -> Self {
+        Self(firesteel::Session::new())
+    }
+
+    fn sql(&self, py: Python, sql: &str, positional: Vec<Bound<PyAny>>, named: Named) -> PyResult<Frame> {
+        let all = positional
+            .iter()
+            .try_fold(Parameters::new(), |all, value| literal(value).map(|value| all.positional(value)))?;
+        let all =
+            named.iter().try_fold(all, |all, (name, value)| literal(value).map(|value| all.named(name, value)))?;
+        self.frame(py, || self.0.sql_with(sql, &all))
+    }
+
+    fn table(&self, name: &str) -> PyResult<Frame> {
+        Frame::checked(&self.0, self.0.table(name))
+    }
+
+    fn rows(&self, rows: Vec<Bound<PyAny>>, row_type: Bound<PyAny>) -> PyResult<Frame> {
+        let fields = fields_from_python(&row_type)?;
+        let rows = rows.iter().map(|row| row_from_python(row, &fields)).collect::<PyResult<_>>()?;
+        Frame::checked(&self.0, self.0.create_data_frame_from_rows(fields, rows))
+    }
+
+    fn arrow(&self, source: Bound<PyAny>) -> PyResult<Frame> {
+        let (schema, batches) = arrow_stream::import(&source)?;
+        Frame::checked(&self.0, self.0.create_data_frame(schema, batches))
+    }
+
+    fn ipc(&self, streams: Vec<Vec<u8>>) -> PyResult<Frame> {
+        let (schema, batches) = cluster::decode(&streams)?;
+        Frame::checked(&self.0, self.0.create_data_frame(schema, batches))
+    }
+
+    fn read(
+        &self,
+        py: Python,
+        format: &str,
+        paths: Vec<String>,
+        options: HashMap<String, String>,
+        schema: Option<&str>,
+    ) -> PyResult<Frame> {
+        let reader = options.iter().fold(self.0.read(), |reader, (key, value)| reader.option(key, value));
+        self.frame(py, || Ok(schema.into_iter().fold(reader, firesteel::DataFrameReader::schema).load(format, paths)))
+    }
+
+    fn set(&self, key: &str, value: &str) -> PyResult<()> {
+        self.0.set(key, value).map_err(raised)
+    }
+
+    fn get(&self, key: &str) -> Option<String> {
+        self.0.get(key)
+    }
+
+    /// `body` takes a list of pairs of a value and its type.
+    fn register(&self, py: Python, name: &str, result: Bound<PyAny>, body: Py<PyAny>) -> PyResult<()> {
+        let result = type_from_python(&result)?;
+        let returned = result.clone();
+        let call = move |py: Python, arguments: &[Literal]| {
+            let pair = |it: &Literal| {
+                Ok((values::to_python(py, it.value(), it.data_type())?, values::type_to_python(py, it.data_type())?))
+            };
+            let pairs = arguments.iter().map(pair).collect::<PyResult<Vec<_>>>()?;
+            values::from_python(&body.bind(py).call1((pairs,))?, &returned)
+        };
+        let call = move |arguments: &[Literal]| {
+            Python::attach(|py| call(py, arguments).map_err(|error| Error::new("PYTHON_EXCEPTION", error.to_string())))
+        };
+        released(py, &self.0, || self.0.register_dynamic_function(name, result, call))
+    }
+
+    fn declare_input(&self, name: &str, like: &Frame) -> PyResult<()> {
+        like.frame.schema().and_then(|schema| self.0.declare_input(name, schema)).map_err(raised)
+    }
+
+    fn compile(&self, py: Python, sql: &str) -> PyResult<Compiled> {
+        Ok(Compiled(self.0.clone(), released(py, &self.0, || self.0.compile(sql))?))
+    }
+}
+
+impl Compiled {
+    pub fn of(frame: &Frame) -> PyResult<Self> {
+        Ok(Self(frame.session.clone(), frame.frame.compile().map_err(raised)?))
+    }
+}
+
+#[pymethods]
+impl Compiled {
+    fn run(&self, py: Python, positional: Vec<Bound<PyAny>>, named: Named, inputs: Named) -> PyResult<Rows> {
+        let positional = positional.iter().map(literal).collect::<PyResult<Vec<_>>>()?;
+        let named = named.iter().map(|(name, value)| Ok((name, literal(value)?))).collect::<PyResult<Vec<_>>>()?;
+        let inputs = inputs
+            .iter()
+            .map(|(name, rows)| Ok((name, arrow_stream::import(rows)?.1)))
+            .collect::<PyResult<Vec<_>>>()?;
+        let run = || {
+            let run = positional.into_iter().fold(self.1.run(), firesteel::Run::arg);
+            let run = named.into_iter().fold(run, |run, (name, value)| run.param(name, value));
+            inputs.into_iter().fold(run, |run, (name, batches)| run.input(name, batches)).rows()
+        };
+        released(py, &self.0, run).map(Rows)
+    }
+}

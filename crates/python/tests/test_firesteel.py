@@ -1,0 +1,72 @@
+"""What firesteel adds to PySpark's API."""
+
+import _thread
+import re
+import threading
+from pathlib import Path
+
+import pandas
+import polars
+import pyarrow
+import pytest
+from firesteel.errors import PythonException
+from firesteel.sql import SparkSession
+from firesteel.sql import functions as F
+
+
+@pytest.fixture
+def spark():
+    with SparkSession.builder.getOrCreate() as session:
+        yield session
+
+
+def test_the_readme_example(capsys):
+    readme = (Path(__file__).parents[3] / "README.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", readme, re.S)[1], {})
+    assert "| ada|   42|" in capsys.readouterr().out
+
+
+def test_arrow_passes_in_and_out_uncopied(spark):
+    table = pyarrow.table({"n": range(100), "s": ["a"] * 100})
+    for data in (table, polars.from_arrow(table), table.to_pandas()):
+        assert spark.createDataFrame(data).filter("s = 'a'").groupBy().sum("n").first()[0] == 4950
+    frame = spark.createDataFrame(table)
+    assert frame.toArrow()["n"].chunk(0).buffers()[1].address == table["n"].chunk(0).buffers()[1].address
+    assert polars.DataFrame(frame)["n"].sum() == 4950 and isinstance(frame.toPandas(), pandas.DataFrame)
+
+
+def test_a_compiled_query_takes_inputs_and_parameters(spark):
+    spark.declareInput("events", "n bigint")
+    query = spark.compile("SELECT sum(n) FROM events WHERE n > :floor")
+    assert [
+        query.run({"floor": floor}, events=pyarrow.table({"n": [1, 2, 3]})).collect()[0][0] for floor in (0, 2)
+    ] == [6, 3]
+
+
+def test_ctrl_c_cancels_while_other_threads_run(spark):
+    threading.Timer(0.2, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        spark.sql("SELECT max(hash(id)) FROM range(1000000000000000)").collect()
+    assert spark.range(3).count() == 3
+
+
+def test_an_exception_in_a_udf_is_reported(spark):
+    with pytest.raises(PythonException, match="ZeroDivisionError"):
+        spark.range(2).select(F.udf(lambda n: 1 // n, "int")("id")).collect()
+
+
+def test_a_missing_method_is_named(spark):
+    for use, name in [
+        (lambda: spark.range(1).rdd, "DataFrame.rdd"),
+        (lambda: spark.readStream, "SparkSession.readStream"),
+        (lambda: F.xpath, "functions.xpath"),
+    ]:
+        with pytest.raises(NotImplementedError, match=name):
+            use()
+
+
+def test_names_stay_text(spark):
+    name = "<b>`?; x"
+    frame = spark.createDataFrame([(None,)], "a int").toDF(name).fillna(1).dropDuplicates([name])
+    assert frame.first().asDict() == {name: 1}
+    assert frame._repr_html_() == "<table><tr><th>&lt;b&gt;`?; x</th></tr><tr><td>1</td></tr></table>"

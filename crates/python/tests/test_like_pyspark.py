@@ -1,0 +1,159 @@
+"""Ordinary PySpark tests. `PACKAGE=pyspark` runs them on PySpark itself."""
+
+import importlib
+import os
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+sql, F, T, errors, testing = (
+    importlib.import_module(f"{os.environ.get('PACKAGE', 'firesteel')}.{module}")
+    for module in ("sql", "sql.functions", "sql.types", "errors", "testing")
+)
+Row, Window = sql.Row, sql.Window
+
+
+@pytest.fixture(scope="module")
+def spark():
+    session = sql.SparkSession.builder.master("local[2]").config("spark.sql.shuffle.partitions", 2).getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture
+def orders(spark):
+    rows = [(1, "ada", 30.0, date(2030, 1, 5)), (2, "bob", 5.5, date(2030, 2, 1)), (3, "ada", None, date(2030, 2, 9))]
+    return spark.createDataFrame(rows, ["id", "name", "amount", "day"])
+
+
+def tuples(frame):
+    return sorted(map(tuple, frame.collect()), key=str)
+
+
+def test_sql_with_arguments(spark, orders):
+    orders.createOrReplaceTempView("orders")
+    assert spark.sql("SELECT count(*) AS n FROM orders WHERE name = :who", {"who": "ada"}).first().n == 2
+    assert spark.sql("SELECT ? || ?", ["it's", " ?"]).first()[0] == "it's ?"
+    assert spark.catalog.tableExists("orders") and spark.table("orders").count() == 3
+    assert spark.catalog.dropTempView("orders") and not spark.catalog.tableExists("orders")
+
+
+def test_values_round_trip(spark):
+    row = Row(
+        d=Decimal("1.50"), t=datetime(2030, 1, 2, 3, 4, 5, 6), a=[1, None], m={"k": 1.5}, s=Row(x=True), b=b"\x00"
+    )
+    frame = spark.createDataFrame(
+        [row], "d decimal(5,2), t timestamp, a array<int>, m map<string,double>, s struct<x:boolean>, b binary"
+    )
+    assert frame.collect() == [row] and frame.first().s.x is True
+    assert spark.createDataFrame([row]).dtypes[0] == ("d", "decimal(38,18)")
+    assert spark.createDataFrame([{"b": 1, "a": "x"}]).first().asDict() == {"a": "x", "b": 1}
+
+
+def test_schemas(spark, orders):
+    schema = T.StructType(
+        [T.StructField("id", T.IntegerType(), False), T.StructField("tags", T.ArrayType(T.StringType()))]
+    )
+    assert spark.createDataFrame([(1, ["a"])], schema).schema == schema
+    assert orders.schema.simpleString() == "struct<id:bigint,name:string,amount:double,day:date>"
+    assert orders.select(F.col("id") + 1, F.sum("amount").over(Window.partitionBy("name")).alias("s")).columns == [
+        "(id + 1)",
+        "s",
+    ]
+
+
+def test_columns(orders):
+    size = F.when(F.col("amount") > 10, "big").when(orders.amount.isNull(), "unknown").otherwise("small")
+    frame = orders.withColumn("size", size).withColumnRenamed("name", "who").drop("day", "amount").where("id < 9")
+    assert tuples(frame) == [(1, "ada", "big"), (2, "bob", "small"), (3, "ada", "unknown")]
+    picked = orders.filter(orders.id.isin(1, 2) & ~orders.name.startswith("b") | orders.id.between(3, 4))
+    assert tuples(picked.selectExpr("id * 2").toDF("x").select(10 - F.col("x").cast("int"))) == [(4,), (8,)]
+
+
+def test_functions(orders):
+    columns = [
+        F.concat_ws("-", "name", F.date_format("day", "yyyy")),
+        F.regexp_replace("name", "a$", "?"),
+        F.round(F.coalesce("amount", F.lit(0)) / 7, 1),
+        F.transform(F.array("id", "id"), lambda x, i: x + i),
+        F.struct("id", F.upper("name").alias("n")).n,
+        F.from_json(F.lit('{"k": 1}'), "k int")["k"],
+    ]
+    assert tuple(orders.orderBy("id").select(*columns).first()) == ("ada-2030", "ad?", 4.3, [1, 2], "ADA", 1)
+    assert tuples(orders.limit(1).select(F.explode(F.split(F.lit("a,b"), ",")).alias("part"))) == [("a",), ("b",)]
+
+
+def test_aggregates(orders):
+    totals = orders.groupBy("name").agg(F.sum("amount"), F.count("*").alias("n"), F.countDistinct("day"))
+    assert totals.columns == ["name", "sum(amount)", "n", "count(DISTINCT day)"]
+    assert totals.orderBy(F.desc("n")).collect() == [("ada", 30.0, 2, 2), ("bob", 5.5, 1, 1)]
+    assert tuples(orders.groupBy(F.month("day").alias("m")).count()) == [(1, 1), (2, 2)]
+
+
+def test_windows(orders):
+    latest = Window.partitionBy("name").orderBy(F.col("day").desc())
+    running = Window.orderBy("id").rowsBetween(Window.unboundedPreceding, Window.currentRow)
+    frame = orders.select(
+        "id", F.row_number().over(latest), F.sum("amount").over(running), F.lag("id", 1, 0).over(latest)
+    )
+    assert tuples(frame) == [(1, 2, 30.0, 3), (2, 1, 35.5, 0), (3, 1, 35.5, 0)]
+
+
+def test_joins(spark, orders):
+    people = spark.createDataFrame([("ada", "uk"), ("cy", "fr")], "name string, land string")
+    assert tuples(orders.join(people, "name", "left_anti").select("id")) == [(2,)]
+    joined = orders.join(F.broadcast(people), orders.name == people.name, "left").drop(people.name)
+    assert joined.columns == [*orders.columns, "land"]
+    assert orders.join(people, orders["name"] == people["name"]).select(people["*"]).distinct().collect() == [
+        ("ada", "uk")
+    ]
+    a, b = orders.alias("a"), orders.alias("b")
+    assert tuples(a.join(b, F.col("a.id") + 2 == F.col("b.id")).select("a.id", "b.id")) == [(1, 3)]
+
+
+def test_cleaning(spark, orders):
+    assert orders.dropDuplicates(["name"]).count() == 2
+    assert tuples(orders.fillna(0).select("amount")) == [(0.0,), (30.0,), (5.5,)]
+    more = spark.createDataFrame([("cy", 4)], ["name", "id"])
+    both = orders.select("id", "name", "amount").unionByName(more, allowMissingColumns=True).fillna({"amount": -1})
+    testing.assertDataFrameEqual(both.filter("id > 2"), [Row(4, "cy", -1.0), Row(3, "ada", -1.0000001)])
+    with pytest.raises(AssertionError):
+        testing.assertDataFrameEqual(both, both.limit(1))
+
+
+def test_udfs(spark, orders):
+    @F.udf("array<string>")
+    def letters(name, day):
+        return [name[0], str(day.year)]
+
+    assert orders.orderBy("id").select(letters("name", "day")).first()[0] == ["a", "2030"]
+    spark.udf.register("halved", lambda x: None if x is None else x / 2, T.DoubleType())
+    assert orders.selectExpr("sum(halved(amount))").first()[0] == 17.75
+
+
+def test_files(spark, orders, tmp_path):
+    orders.write.partitionBy("name").parquet(str(tmp_path / "p"))
+    testing.assertDataFrameEqual(spark.read.parquet(str(tmp_path / "p")).select(orders.columns), orders)
+    orders.write.mode("overwrite").option("header", True).csv(str(tmp_path / "c"))
+    testing.assertDataFrameEqual(spark.read.csv(str(tmp_path / "c"), orders.schema, header=True), orders)
+
+
+def test_printing(orders, capsys):
+    orders.select("id", "amount").orderBy(F.col("amount").asc_nulls_first()).show(1)
+    orders.select("id", F.array("amount").alias("a")).select("id", F.col("a")[0].alias("x")).printSchema()
+    assert capsys.readouterr().out == (
+        "+---+------+\n| id|amount|\n+---+------+\n|  3|  NULL|\n+---+------+\nonly showing top 1 row\n"
+        "root\n |-- id: long (nullable = true)\n |-- x: double (nullable = true)\n\n"
+    )
+
+
+def test_errors(spark, orders):
+    with pytest.raises(errors.AnalysisException) as unknown:
+        orders.select("nope")
+    assert unknown.value.getCondition() == "UNRESOLVED_COLUMN.WITH_SUGGESTION"
+    with pytest.raises(errors.ParseException):
+        spark.sql("SELEC 1")
+    with pytest.raises(errors.ArithmeticException) as zero:
+        spark.range(2).selectExpr("1 / id").collect()
+    assert zero.value.getCondition() == "DIVIDE_BY_ZERO"
