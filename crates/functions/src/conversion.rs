@@ -1,5 +1,7 @@
 //! Casts, written as functions.
 
+use firesteel_plan::{Cast, EvalMode};
+
 use crate::prelude::*;
 
 /// `value`, cast to the type that the function is named after.
@@ -10,5 +12,6 @@ use crate::prelude::*;
 #[example("int('42'), string(1.50), decimal(2.5)" => "42, 1.50, 3")]
 fn cast(call: &Bound) -> Result<Expr> {
     let to = crate::binding::signature::concrete_type(call.name).unwrap_or(DataType::Decimal(10, 0));
-    Ok(call.cast(0, &to))
+    let (mode, zone) = (EvalMode::of(call.conf), call.conf.time_zone.clone());
+    Ok(call[0].wrap(ExprKind::Cast(Cast { to, mode, zone, explicit: true })))
 }

@@ -132,6 +132,7 @@ fn sorted(mut array: Vec<Value>, ascending: bool) -> Vec<Value> {
 #[example("sort_array(array(2, NULL, 1)), sort_array(array(2, NULL, 3), false)" => "[null,1,2], [3,2,null]")]
 fn sort_array(call: &Bound) -> Result<Expr> {
     call.check_orderable(call[0].data_type())?;
+    call.constant(1)?;
     call.kernel(&SORTED, call.declared_type()?).build()
 }
 

@@ -1,7 +1,7 @@
 //! The core arithmetic operators, under their names as functions.
 
-use firesteel_plan::{Arithmetic, ArithmeticOp, UnaryOp};
-use firesteel_types::coercion::{is_ansi_interval, is_datetime};
+use firesteel_plan::{Arithmetic, ArithmeticOp, Cast, EvalMode, TreeNode, UnaryOp};
+use firesteel_types::coercion::{is_ansi_interval, is_datetime, wider_type};
 
 use crate::prelude::*;
 
@@ -66,6 +66,16 @@ fn try_arithmetic(call: &Bound) -> Result<Expr> {
             || matches!(data_type, DataType::CalendarInterval | DataType::Time(_))
     };
     let core = binary(call, op);
+    // Text that is no number gives NULL too, so its cast must not be left to the analyzer.
+    if let [left, right] = &call.arguments[..]
+        && [left, right].iter().any(|it| *it.data_type() == DataType::String)
+        && let Some(wider) =
+            wider_type(left.data_type(), right.data_type(), call.conf.ansi).filter(DataType::is_numeric)
+    {
+        let to = Cast { to: wider, mode: EvalMode::Try, zone: call.conf.time_zone.clone(), explicit: false };
+        return call
+            .replaced_by(core.with_children([left, right].map(|it| it.wrap(ExprKind::Cast(to.clone()))).into()));
+    }
     if core.is_resolved() || !call.arguments.iter().any(is_temporal) {
         return call.replaced_by(core);
     }

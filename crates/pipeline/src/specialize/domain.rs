@@ -65,6 +65,10 @@ impl Specializer<'_> {
     }
 
     pub(super) fn tabulate(&mut self, expr: &Expr) -> Result<Option<Carried>> {
+        // Looking at every level of a long chain would take quadratic time.
+        if expr.depth() > 32 {
+            return Ok(None);
+        }
         // Inline code is as quick as a lookup, so this is for strings and calls.
         let Some(register) = registers_of(expr).next() else { return Ok(None) };
         let is_null_check =
