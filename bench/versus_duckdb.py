@@ -24,6 +24,7 @@ Rows = list[tuple[Any, ...]]
 def time_duckdb(folder: Path) -> tuple[dict[str, float], dict[str, Rows]]:
     times, answers = {}, {}
     with duckdb.connect() as database:
+        database.execute("SET enable_progress_bar = false")
         for table in (folder / "data").glob("*.parquet"):
             database.read_parquet(str(table / "*.parquet")).create(table.stem)
         for query in (folder / "queries").glob("*.sql"):

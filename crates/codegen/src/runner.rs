@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use firesteel_pipeline::{Bindings, Register, Runner, Target, Terminal};
-use firesteel_runtime::{Arena, CHUNK_ROWS, Chunk, Flow, Vector};
+use firesteel_runtime::{Arena, Chunk, Flow, Vector};
 use firesteel_types::{Error, Result, Value};
 
 use crate::Code;
@@ -31,21 +31,6 @@ struct Running<'a> {
 
 fn broken_facts() -> Error {
     Error::internal("A column is not as its facts describe it")
-}
-
-/// Asks for the start of each page of the rows after `end`, since the processor's own prefetching stops at a page.
-fn prefetch_next(chunk: Chunk, end: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for column in chunk.columns.iter().filter(|_| 2 * chunk.rows.len() > CHUNK_ROWS) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        let width = column.width().bytes();
-        let next = column.payload_bytes().get(end * width..).unwrap_or_default();
-        for line in next.chunks(4096).take(CHUNK_ROWS * width / 4096).flat_map(|page| page.iter().step_by(64).take(8)) {
-            // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing.
-            unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(line).cast()) };
-        }
-    }
-    let _ = (chunk, end);
 }
 
 impl Code {
@@ -163,7 +148,6 @@ impl Runner for Running<'_> {
     fn run(&mut self, chunk: Chunk, _: u64, target: &mut Target) -> Result<Flow> {
         let Some(&last) = chunk.rows.last() else { return Ok(Flow::Continue) };
         self.bind(chunk, last as usize + 1, target)?;
-        prefetch_next(chunk, last as usize + 1);
         let Self { code, slots, buffers, arena, scratch, .. } = self;
         let mut context = Context { sites: &code.sites, target, buffers, arena, scratch, error: None };
         slots[0] = &raw mut context as u64;

@@ -133,7 +133,9 @@ impl<'a> Execution<'a> {
         for filter in &source.dynamic_filters {
             tests.extend(self.dynamic_test(filter, &facts[filter.column], max_rows)?.map(|test| (filter.column, test)));
         }
-        self.metrics.add("dynamic filters", tests.len() as u64);
+        if !tests.is_empty() {
+            self.metrics.add("dynamic filters", tests.len() as u64);
+        }
         Ok(Opened { facts, max_rows, rows: OpenedRows::Table(table, source, tests) })
     }
 

@@ -20,6 +20,8 @@ use crate::{Interrupt, Metrics};
 const PLAN_CACHE_ENTRIES: usize = 256;
 /// The most rows that a run should make between two looks at its interrupt.
 const UNINTERRUPTED_ROWS: usize = 1 << 22;
+/// The interpreter holds a value of each expression for each row, and this many stay in the cache.
+const CACHED_VALUES: usize = 1 << 18;
 /// A pipeline whose joins multiply its rows is compiled after this long, however few rows it has read.
 const PATIENCE: Duration = Duration::from_millis(3);
 
@@ -40,6 +42,8 @@ pub(crate) struct Task<'a> {
     pub max_rows: usize,
     /// The most rows that one of the scan's can become.
     pub fan_out: usize,
+    /// How many of the scan's rows a runner takes at once.
+    step_rows: usize,
     interpreter: OnceLock<Result<Interpreter>>,
     /// The code, and how long it took to compile if it was not cached.
     code: OnceLock<(Arc<Code>, Option<Duration>)>,
@@ -63,10 +67,14 @@ impl<'a> Task<'a> {
         let shared = || (conf.codegen_cache_entries > 0).then(|| back_ends.session.get(&program))?;
         let cached = || back_ends.plan.get(&program).or_else(shared);
         let code = compilable.then(cached).flatten().map(|code| OnceLock::from((code, None))).unwrap_or_default();
+        let fan_out: usize =
+            bindings.tables.iter().fold(1, |rows, table| rows.saturating_mul(table.max_matches.max(1)));
+        let step_rows = (UNINTERRUPTED_ROWS / fan_out).min(CACHED_VALUES / program.expressions().count().max(1)).max(1);
         Self {
             back_ends,
             may_compile: AtomicBool::new(compilable && code.get().is_none()),
-            fan_out: bindings.tables.iter().fold(1, |rows, table| rows.saturating_mul(table.max_matches.max(1))),
+            fan_out,
+            step_rows,
             program: Arc::new(program),
             bindings,
             scan,
@@ -160,7 +168,7 @@ impl Worker<'_, '_> {
         task.back_ends.interrupt.check()?;
         let (mut position, mut flow) = ((morsel as u64) << 32, Flow::Continue);
         task.scan.read(morsel, &mut |chunk| {
-            for rows in chunk.rows.chunks((UNINTERRUPTED_ROWS / task.fan_out).max(1)) {
+            for rows in chunk.rows.chunks(task.step_rows) {
                 task.back_ends.interrupt.check()?;
                 let runner = self.runner(rows.len())?;
                 position = position.wrapping_add(1);

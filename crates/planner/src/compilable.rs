@@ -3,8 +3,8 @@
 use firesteel_plan::{Expr, Patterns, TreeNode};
 
 /// Compile time grows faster than the code does, so past these an expression is quicker to interpret.
-const MAX_NODES: usize = 1000;
-const MAX_DEPTH: usize = 200;
+const MAX_NODES: usize = 2000;
+const MAX_DEPTH: usize = 1000;
 
 /// Whether an operator that evaluates `expr` can be part of a compiled stage.
 pub fn is_compilable(expr: &Expr) -> bool {

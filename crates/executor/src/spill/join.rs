@@ -68,6 +68,9 @@ impl<'a> Execution<'a> {
         pipelines: &[&Pipeline],
         sink: Option<&Sink>,
     ) -> Result<Option<(Vec<Task<'a>>, StageLayout)>> {
+        if self.graph.builds.is_empty() {
+            return Ok(None);
+        }
         let divided = self.divided(pipelines)?;
         if divided.is_empty() {
             return Ok(None);
