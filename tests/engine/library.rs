@@ -170,7 +170,10 @@ fn each_query_sees_one_version_of_a_table_that_is_being_changed() {
 
 #[test]
 fn a_seed_gives_the_same_numbers_on_every_run() {
-    let frame = BackEnd::Mixed.session().sql("SELECT sum(hash(id, rand(7))) FROM range(200000)").unwrap();
+    let frame = BackEnd::Mixed
+        .session()
+        .sql("SELECT sum(hash(id, r)) FROM (SELECT id, rand(7) AS r FROM range(200000))")
+        .unwrap();
     let (first, compiled) = (frame.rows().unwrap().to_text(), frame.compile().unwrap());
     for again in [frame.rows(), compiled.run().rows(), compiled.run().rows()] {
         assert_eq!(again.unwrap().to_text(), first);

@@ -1,6 +1,6 @@
 //! Casts, written as functions.
 
-use firesteel_plan::{Cast, EvalMode};
+use firesteel_types::coercion::can_cast;
 
 use crate::prelude::*;
 
@@ -12,6 +12,10 @@ use crate::prelude::*;
 #[example("int('42'), string(1.50), decimal(2.5)" => "42, 1.50, 3")]
 fn cast(call: &Bound) -> Result<Expr> {
     let to = crate::binding::signature::concrete_type(call.name).unwrap_or(DataType::Decimal(10, 0));
-    let (mode, zone) = (EvalMode::of(call.conf), call.conf.time_zone.clone());
-    Ok(call[0].wrap(ExprKind::Cast(Cast { to, mode, zone, explicit: true })))
+    let from = call[0].data_type();
+    if !can_cast(from, &to, call.conf.ansi) {
+        let subclass = if can_cast(from, &to, false) { "CAST_WITH_CONF_SUGGESTION" } else { "CAST_WITHOUT_SUGGESTION" };
+        return Err(call.mismatch(subclass, format_args!("{from} cannot be cast to {to}")));
+    }
+    Ok(call.cast(0, &to))
 }
