@@ -1,11 +1,11 @@
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 VERSION: str
 
 # A type is a tuple of its name and its parts. A literal is a value in its internal form, and its type.
-_Type = tuple[Any, ...]
-_Literal = tuple[Any, _Type]
+_Type: TypeAlias = tuple[Any, ...]
+_Literal: TypeAlias = tuple[Any, _Type]
 
 def parse_ddl(text: str) -> _Type: ...
 

@@ -22,7 +22,7 @@ def spark():
 
 def test_the_readme_example(capsys):
     readme = (Path(__file__).parents[3] / "README.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", readme, re.S)[1], {})
+    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], {})  # noqa: S102
     assert "| ada|   42|" in capsys.readouterr().out
 
 

@@ -9,7 +9,7 @@ from firesteel._native import Session
 from firesteel.errors import _missing
 from firesteel.sql import _udf
 from firesteel.sql.column import Column, _case, _col, _flat, _lit, _marks, _sql
-from firesteel.sql.types import DataType, StringType, _as_type
+from firesteel.sql.types import DataType, _as_type
 
 # The positions at which PySpark takes a string as itself. A slice's open end covers the rest.
 _TEXT_ARGUMENTS: dict[str, slice] = {
@@ -118,7 +118,7 @@ def broadcast(df: Any) -> Any:
     return df
 
 
-def udf(f: Any = None, returnType: DataType | str = StringType()) -> Any:
+def udf(f: Any = None, returnType: DataType | str = "string") -> Any:
     """Makes a Python function a column function. It also serves as `@udf` and `@udf("type")`."""
     if f is None or isinstance(f, (str, DataType)):
         return lambda function: _udf.UserDefinedFunction(function, returnType if f is None else f)
@@ -136,4 +136,5 @@ def __getattr__(name: str) -> Callable[..., Column]:
     return _REGISTRY[name] if name in _REGISTRY else _missing("functions", name)
 
 
-__all__ = [*_REGISTRY, *(name for name, it in vars().items() if inspect.isfunction(it) and not name.startswith("_"))]
+_OWN = [name for name, it in vars().items() if inspect.isfunction(it) and not name.startswith("_")]
+__all__ = list(_REGISTRY) + _OWN

@@ -16,7 +16,8 @@ from firesteel.sql.readwriter import DataFrameReader, _text
 
 # The statements whose effect ends with the session, which a cluster's tasks must therefore repeat.
 _DEFINES = re.compile(
-    r"(\s|--.*\n|/\*(.|\n)*?\*/)*(SET|RESET|USE|DECLARE|CREATE\s+(OR\s+REPLACE\s+)?(GLOBAL\s+)?TEMP\w*)\b", re.I
+    r"(\s|--.*\n|/\*(.|\n)*?\*/)*(SET|RESET|USE|DECLARE|CREATE\s+(OR\s+REPLACE\s+)?(GLOBAL\s+)?TEMP\w*)\b",
+    re.IGNORECASE,
 )
 
 
