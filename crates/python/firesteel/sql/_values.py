@@ -2,14 +2,14 @@
 
 import decimal
 from collections.abc import Iterable, Mapping
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, timezone
 from functools import reduce
 from typing import Any
 
 from firesteel.sql import types as T
 
 _EPOCH = datetime(1970, 1, 1)
-_UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
+_UTC_EPOCH = _EPOCH.replace(tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
 _DIGITS = decimal.Context(prec=80, rounding=decimal.ROUND_HALF_UP)
 
@@ -64,7 +64,7 @@ def to_native(value: Any, kind: T.DataType) -> Any:
         case T.DateType():
             return value.toordinal() - _EPOCH.toordinal()
         case T.TimestampType():
-            return (value.astimezone(UTC) - _UTC_EPOCH) // _MICROSECOND
+            return (value.astimezone(timezone.utc) - _UTC_EPOCH) // _MICROSECOND
         case T.TimestampNTZType():
             return (value - _EPOCH) // _MICROSECOND
         case T.TimeType():

@@ -137,4 +137,4 @@ def __getattr__(name: str) -> Callable[..., Column]:
 
 
 _OWN = [name for name, it in vars().items() if inspect.isfunction(it) and not name.startswith("_")]
-__all__ = list(_REGISTRY) + _OWN
+__all__ = [*_REGISTRY, *_OWN]  # noqa: PLE0604
