@@ -65,20 +65,27 @@ fn one_statement(template: &str) -> String {
 }
 
 impl Query {
+    /// The published answer to q11 has keys that lack their last two digits.
+    fn as_published(&self, row: &[String]) -> Vec<String> {
+        match (&*self.name, row) {
+            ("q11", [key, value]) => vec![key.chars().take(key.len().saturating_sub(2)).collect(), value.clone()],
+            _ => row.to_vec(),
+        }
+    }
+
     /// Compares rows with the reference answer for scale factor 1, which rounds numbers to two places.
     pub fn check(&self, rows: &[Vec<String>]) -> Result<(), String> {
         let expected: Vec<_> = self.answer.lines().filter(|line| !line.trim().is_empty()).skip(1).collect();
         if rows.len() != expected.len() {
             return Err(format!("{} rows, where the answer has {}", rows.len(), expected.len()));
         }
+        // The published ratio of q17 is 0.03 from the exact one.
+        let tolerance = if self.name == "q17" { 0.05 } else { 0.0101 };
         for (row, line) in rows.iter().zip(expected) {
             let cells: Vec<_> = line.split('|').collect();
-            // The published answer to this query has its keys cut to four digits.
-            let cut = |(at, cell): (usize, &String)| {
-                if at == 0 && self.name == "q11" { cell.chars().take(4).collect() } else { cell.clone() }
-            };
-            let row: Vec<_> = row.iter().enumerate().map(cut).collect();
-            if cells.len() != row.len() || !row.iter().zip(cells).all(|(got, cell)| same_cell(got.trim(), cell.trim()))
+            let row = self.as_published(row);
+            if cells.len() != row.len()
+                || !row.iter().zip(cells).all(|(got, cell)| same_cell(got.trim(), cell.trim(), tolerance))
             {
                 return Err(format!("{row:?}, where the answer has {line}"));
             }
@@ -87,9 +94,9 @@ impl Query {
     }
 }
 
-fn same_cell(got: &str, expected: &str) -> bool {
+fn same_cell(got: &str, expected: &str, tolerance: f64) -> bool {
     match (got.parse::<f64>(), expected.parse::<f64>()) {
-        (Ok(got), Ok(expected)) => (got - expected).abs() <= 0.0101,
+        (Ok(got), Ok(expected)) => (got - expected).abs() <= tolerance,
         _ => got == expected,
     }
 }
@@ -103,6 +110,13 @@ mod tests {
         let queries = queries(1.0);
         assert_eq!(queries.len(), 22);
         assert!(queries.iter().all(|query| !query.sql.contains([':', ';'])));
+    }
+
+    #[test]
+    fn the_flaws_of_the_published_answers_are_allowed_for() {
+        let queries = queries(1.0);
+        assert_eq!(queries[10].as_published(&["34452".into(), "1.5".into()]), ["344", "1.5"]);
+        assert_eq!(queries[16].check(&[vec!["348406.054286".into()]]), Ok(()));
     }
 
     #[test]
