@@ -12,7 +12,7 @@ use std::{env, fs};
 const RULE_FILES: [&str; 5] = ["start", "types", "expressions", "queries", "commands"];
 const KEYWORDS_MARKER: &str = "// The build script declares the keywords here.";
 const STOCK_DRIVER: &str = "__state_machine::Parser::drive(";
-const OUR_DRIVER: &str = "crate::driver::drive(cx.tokens, ";
+const OUR_DRIVER: &str = "crate::driver::drive(cx, ";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=rules");

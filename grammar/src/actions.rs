@@ -21,7 +21,7 @@ pub enum Parsed {
 pub struct Context<'a> {
     sql: &'a str,
     pub tokens: &'a [Token],
-    dialect: Dialect,
+    pub dialect: Dialect,
     parameters: Cell<usize>,
     /// Where each finished node that has no parent yet starts, and its height.
     heights: RefCell<Vec<(usize, usize)>>,

@@ -7,6 +7,7 @@
 use lalrpop_util::ParseError;
 use lalrpop_util::state_machine::{ParserAction, ParserDefinition, SimulatedReduce};
 
+use crate::actions::Context;
 use crate::error::ParserError;
 use crate::token::{Terminal, Token};
 use crate::{MAX_DEPTH, SyntaxError};
@@ -28,12 +29,14 @@ impl<T> Tables for T where
 }
 
 /// Takes the place of LALRPOP's own loop, whose token stream it does not use.
-pub fn drive<T: Tables>(tokens: &[Token], mut tables: T, _: impl Iterator) -> Result<T::Success, ParserError> {
+pub fn drive<T: Tables>(context: &Context, mut tables: T, _: impl Iterator) -> Result<T::Success, ParserError> {
+    let tokens = context.tokens;
     let mut states = vec![tables.start_state()];
     let mut symbols = Vec::new();
     let mut lookahead = Lookahead { pushed: Vec::new(), trials: Vec::new(), survivors: Vec::new(), too_deep: false };
 
     for (position, token) in tokens.iter().enumerate() {
+        context.dialect.go_on(position)?;
         let span = token.span;
         if lookahead.too_deep || states.len() > MAX_DEPTH * STATES_PER_LEVEL {
             return Err(SyntaxError::too_deep(span).into());

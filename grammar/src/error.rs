@@ -4,9 +4,9 @@ use std::fmt;
 
 use lalrpop_util::ParseError;
 
-use crate::MAX_DEPTH;
 use crate::ast::Span;
 use crate::token::Terminal;
+use crate::{MAX_DEPTH, MAX_LENGTH};
 
 pub(crate) type ParserError = ParseError<usize, Terminal, SyntaxError>;
 
@@ -19,6 +19,8 @@ pub enum ErrorKind {
     InvalidSet,
     InvalidReset,
     TooDeep,
+    TooLong,
+    Cancelled,
 }
 
 impl ErrorKind {
@@ -31,7 +33,8 @@ impl ErrorKind {
             Self::InvalidIdentifier => "INVALID_IDENTIFIER",
             Self::InvalidSet => "INVALID_SET_SYNTAX",
             Self::InvalidReset => "INVALID_RESET_COMMAND_FORMAT",
-            Self::TooDeep => "FAILED_TO_PARSE_TOO_COMPLEX",
+            Self::TooDeep | Self::TooLong => "FAILED_TO_PARSE_TOO_COMPLEX",
+            Self::Cancelled => "SPARK_JOB_CANCELLED",
         }
     }
 }
@@ -50,6 +53,11 @@ impl SyntaxError {
 
     pub(crate) fn too_deep(span: Span) -> Self {
         Self::new(ErrorKind::TooDeep, format!("The statement nests more than {MAX_DEPTH} levels deep."), span)
+    }
+
+    pub(crate) fn too_long() -> Self {
+        let message = format!("The statement is longer than {} MiB.", MAX_LENGTH >> 20);
+        Self::new(ErrorKind::TooLong, message, Span::new(0, 0))
     }
 
     pub(crate) fn unexpected(sql: &str, span: Span) -> Self {

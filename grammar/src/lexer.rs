@@ -6,8 +6,12 @@ use crate::{Dialect, ErrorKind, Result, SyntaxError};
 
 /// All the tokens of `sql`, with each `IDENTIFIER('a.b')` opened up into the name it spells.
 pub fn tokenize(sql: &str, dialect: Dialect) -> Result<Vec<Token>> {
+    if sql.len() > crate::MAX_LENGTH {
+        return Err(SyntaxError::too_long());
+    }
     let mut tokens = Vec::with_capacity(sql.len() / 4 + 2);
     for token in Lexer::new(sql, dialect) {
+        dialect.go_on(tokens.len())?;
         let token = token?;
         tokens.push(token);
         if token.kind() == Terminal::RightParen {

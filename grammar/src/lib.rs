@@ -35,13 +35,29 @@ use token::{Terminal, Token};
 /// The deepest that expressions, queries and types may nest.
 pub const MAX_DEPTH: usize = 1_200;
 
-/// The settings that change how text is split into tokens.
+/// The most bytes in one statement. Planning takes far more memory than the text does.
+pub const MAX_LENGTH: usize = 32 << 20;
+
+/// How text is split into tokens, and when to give up.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dialect {
     /// `"a"` is a name, not a string.
     pub double_quoted_identifiers: bool,
     /// A backslash in a string stands for itself.
     pub escaped_string_literals: bool,
+    /// Asked now and then whether the statement has been cancelled.
+    pub should_stop: Option<fn() -> bool>,
+}
+
+impl Dialect {
+    /// Called at each token, with the number of those before it.
+    #[inline]
+    fn go_on(&self, tokens: usize) -> Result<()> {
+        if tokens % 4096 == 4095 && self.should_stop.is_some_and(|should_stop| should_stop()) {
+            return Err(SyntaxError::new(ErrorKind::Cancelled, "The query was cancelled.", ast::Span::new(0, 0)));
+        }
+        Ok(())
+    }
 }
 
 type Result<T> = std::result::Result<T, SyntaxError>;

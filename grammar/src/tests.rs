@@ -190,3 +190,11 @@ fn scripts_split_outside_quotes_and_comments() {
     assert_eq!(statements, ["SELECT ';', `;` /* ; */ x", "SET a=b", "SELECT /* open;"]);
     assert!(is_complete("SELECT 1; -- done") && !is_complete("SELECT ';"));
 }
+
+#[test]
+fn a_long_statement_is_given_up_when_it_is_cancelled() {
+    let sql = format!("SELECT 1{}", ", 1".repeat(5000));
+    let parse = |should_stop| crate::parse_statement(&sql, Dialect { should_stop, ..Dialect::default() });
+    assert!(parse(Some(|| false)).is_ok());
+    assert_eq!(parse(Some(|| true)).unwrap_err().kind, crate::ErrorKind::Cancelled);
+}

@@ -123,6 +123,15 @@ fn each_mode_of_explain_shows_its_own_detail() {
 }
 
 #[test]
+fn a_pipeline_is_compiled_only_where_that_repays() {
+    let compiled = |rows: u32| {
+        let sql = format!("SELECT sum(id * 3 % 7) FROM range({rows})");
+        metrics(&Session::new(), &sql).counter("compiled pipelines")
+    };
+    assert_eq!((compiled(5_000), compiled(20_000_000)), (0, 1));
+}
+
+#[test]
 fn the_code_cache_serves_a_repeated_query_unless_it_is_off() {
     let (session, sql) = (BackEnd::Compiled.session(), "SELECT sum(id * 2) FROM range(100)");
     assert_eq!(metrics(&session, sql).counter("code cache hits"), 0);

@@ -35,6 +35,27 @@ fn many_threads_run_one_compiled_query_which_compiles_once() {
 }
 
 #[test]
+fn small_runs_share_one_program_whatever_their_values() {
+    let session = Session::new();
+    session.declare_input("numbers", batch(Int64Array::from(vec![0])).schema()).unwrap();
+    let query = session.compile("SELECT sum(v) * 2, count(v) FROM numbers WHERE v > :floor OR v IS NULL").unwrap();
+    let answer = |values: Vec<Option<i64>>, floor: i64| {
+        let rows = query.run().input("numbers", batch(Int64Array::from(values))).param("floor", floor).rows();
+        let execution = query.query_execution(&Parameters::new().named("floor", floor)).unwrap();
+        let text = rows.map_or_else(|error| error.condition().to_owned(), |rows| rows.to_text()[0].join(", "));
+        (text, execution.metrics().unwrap().counter("compiled pipelines"))
+    };
+    assert_eq!(answer(vec![Some(1), Some(2)], 1), ("4, 1".into(), 2));
+    assert_eq!(answer(vec![Some(-7), Some(1 << 40)], -8), ("2199023255538, 2".into(), 0));
+    assert_eq!(answer(vec![Some(i64::MAX)], 0), ("ARITHMETIC_OVERFLOW".into(), 0));
+    assert_eq!(answer(vec![Some(i64::MAX); 2], 0).0, "ARITHMETIC_OVERFLOW");
+    assert_eq!(answer(vec![None, Some(3)], 3).0, "NULL, 0");
+    // On either side of the most rows that count as small.
+    assert_eq!(answer(vec![Some(1); 2048], 0), ("4096, 2048".into(), 0));
+    assert_eq!(answer(vec![Some(1); 2049], 0).0, "4098, 2049");
+}
+
+#[test]
 fn a_compiled_query_never_reads_stale_rows() {
     let session = Session::new();
     run(&session, "CREATE TABLE t AS SELECT 'a' AS s");
@@ -104,6 +125,15 @@ fn a_run_can_be_cancelled_or_timed_out_and_the_session_lives_on() {
         });
         assert_eq!(run(&session, "SELECT 1"), "1");
     }
+}
+
+#[test]
+fn planning_is_interrupted_and_can_be_done_again() {
+    let frame = Session::new().sql("SELECT count(*) FROM range(9) WHERE id > 1 + 2").unwrap();
+    assert_eq!(frame.run().timeout(Duration::ZERO).rows().unwrap_err().condition(), "SPARK_JOB_CANCELLED");
+    let phases = frame.query_execution().unwrap().tracker().phases();
+    assert!(phases.iter().all(|(phase, _)| *phase != "planning"), "{phases:?}");
+    assert_eq!(frame.rows().unwrap().to_text(), [["5"]]);
 }
 
 #[test]

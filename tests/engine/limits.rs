@@ -44,3 +44,11 @@ fn deep_data_is_no_crash() {
     assert_eq!(on_a_small_stack("SELECT get_json_object(repeat('[', 100000), '$[0]')".into()), Ok("NULL".into()));
     assert!(on_a_small_stack("SELECT 'a' RLIKE repeat('(', 100000)".into()).is_err());
 }
+
+#[test]
+fn a_statement_past_the_longest_is_refused_by_its_limit() {
+    let padded = |length: usize| format!("SELECT 1{}", " ".repeat(length - 8));
+    assert_eq!(on_a_small_stack(padded(32 << 20)), Ok("1".into()));
+    let error = Session::new().sql(&padded((32 << 20) + 1)).unwrap_err();
+    assert_eq!(error.message(), "The statement is longer than 32 MiB.");
+}

@@ -171,3 +171,23 @@ fn two_processes_lose_no_write() {
     std::thread::scope(|threads| [(); 2].map(|()| threads.spawn(|| output(&["-c", &conf, "-e", &script]))).map(drop));
     assert_eq!(output(&["-c", &conf, "-e", "SELECT count(*) FROM t"]), "40\n");
 }
+
+/// A limit on the size of files makes writes fail as a full disk does.
+#[test]
+fn a_full_disk_is_an_error_that_loses_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let setting = warehouse(folder.path());
+    output(&["--conf", &setting, "-e", "CREATE TABLE t AS SELECT id FROM range(10)"]);
+    let failures = [
+        ("INSERT OVERWRITE t SELECT xxhash64(id) FROM range(100000)", "TASK_WRITE_FAILED"),
+        ("INSERT INTO t SELECT xxhash64(id) FROM range(100000)", "TASK_WRITE_FAILED"),
+        ("SET spark.driver.memory=1m; SELECT id FROM range(500000) ORDER BY hash(id)", "SPILL_OUT_OF_MEMORY"),
+    ];
+    for (sql, condition) in failures {
+        let limited = ["-c", r#"trap "" XFSZ; ulimit -f 64; exec "$@""#, "sh", SHELL, "--conf", &setting, "-e", sql];
+        let ended = Command::new("sh").args(limited).output().unwrap();
+        let errors = String::from_utf8(ended.stderr).unwrap();
+        assert!(ended.status.code() == Some(1) && errors.contains(condition), "{sql}: {errors}");
+        assert_eq!(output(&["--conf", &setting, "-e", "SELECT count(*), sum(id) FROM t"]), "10\t45\n");
+    }
+}

@@ -7,8 +7,8 @@ use std::cmp::Ordering;
 
 use firesteel_pipeline::{Target, too_many_rows};
 use firesteel_runtime::group::GroupTable;
-use firesteel_runtime::{Arena, Flow, Str, guarded, hash};
-use firesteel_types::{Datum, Error, Result};
+use firesteel_runtime::{Arena, Flow, Reply, Str, guarded, hash};
+use firesteel_types::{Error, Result};
 
 use crate::abi::{CONTINUE, Cell, FAILED, STOP, Site};
 use crate::output::Buffers;
@@ -42,43 +42,21 @@ impl Context<'_, '_> {
     }
 }
 
-/// # Safety
-/// `cells` must point to `count` cells whose strings are alive.
-#[inline]
-unsafe fn with_datums<R>(cells: *const Cell, count: usize, body: impl FnOnce(&[Datum]) -> R) -> R {
-    // SAFETY: passed on to the caller.
-    let datums = unsafe { std::slice::from_raw_parts(cells, count).iter().map(|cell| cell.datum()) };
-    let mut few = [Datum::Null; 4];
-    if count > few.len() {
-        return body(&datums.collect::<Vec<_>>());
-    }
-    few.iter_mut().zip(datums).for_each(|(slot, datum)| *slot = datum);
-    body(&few[..count])
-}
-
-/// Calls a kernel, and leaves its result in the first cell.
+/// Calls a kernel, and leaves its result's payload where the cells were.
 pub(crate) unsafe extern "C" fn kernel(context: &mut Context, site: usize, cells: *mut Cell, count: usize) -> u64 {
     context.attempt(FAILED, |Context { sites, arena, scratch, .. }| {
-        let site = &sites[site];
-        let call = |arguments: &[Datum]| {
-            scratch.clear();
-            let result = site.kernel.call(arguments, scratch)?;
-            let fits = site
-                .bounds
-                .is_none_or(|(low, high)| (low..=high).contains(&result.i128()) && !matches!(result, Datum::Float(_)));
-            match result {
-                Datum::Null => Ok(None),
-                _ if fits && site.is_string == matches!(result, Datum::Bytes(_)) => {
-                    Ok(Some(Cell::payload_of(result, arena)))
-                }
-                _ => Err(Error::internal("A function's result is not of its declared type")),
-            }
-        };
+        let Site { kernel, expected } = &sites[site];
+        let mut reply = Reply::new(expected, arena);
+        scratch.clear();
         // SAFETY: see the module's contract.
-        let result = unsafe { with_datums(cells, count, call) }?;
-        // SAFETY: there is always room for one cell.
-        unsafe { (*cells).payload = result.unwrap_or_default() };
-        Ok(if result.is_some() { CONTINUE } else { STOP })
+        kernel.call_cells(unsafe { std::slice::from_raw_parts(cells, count) }, scratch, &mut reply)?;
+        let Str { head, tail } = reply.payload().unwrap_or_default();
+        // SAFETY: there is always room for one cell. The words are written singly, as the code reads them.
+        unsafe {
+            cells.cast::<u64>().write_volatile(head);
+            cells.cast::<u64>().add(1).write_volatile(tail);
+        }
+        Ok(if reply.payload().is_some() { CONTINUE } else { STOP })
     })
 }
 
@@ -113,7 +91,10 @@ pub(crate) unsafe extern "C" fn update_state(
     context.attempt(FAILED, |context| {
         let groups = context.groups()?;
         // SAFETY: see the module's contract.
-        unsafe { with_datums(cells, count, |inputs| groups.update_row(row, state, inputs)) }.map(|()| CONTINUE)
+        unsafe {
+            Cell::with_datums(std::slice::from_raw_parts(cells, count), |inputs| groups.update_row(row, state, inputs))
+        }
+        .map(|()| CONTINUE)
     })
 }
 

@@ -8,7 +8,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, ModuleError, default_libcall_names};
 use firesteel_pipeline::{Program, Step};
-use firesteel_plan::{Expr, Patterns, TreeNode};
+use firesteel_plan::{Patterns, TreeNode};
 use firesteel_runtime::Arena;
 use firesteel_types::{Error, Result};
 
@@ -18,8 +18,8 @@ use crate::emit::{Emitted, emit};
 /// The condition of the error when this machine cannot run generated code.
 pub const UNAVAILABLE: &str = "CODEGEN_UNAVAILABLE";
 
-/// Past this many expression nodes and steps, compile time grows faster than any gain.
-const MAX_NODES: usize = 4000;
+/// Past this, compile time grows faster than any gain.
+const MAX_WEIGHT: usize = 4000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -93,7 +93,7 @@ pub fn compile(program: &Arc<Program>, options: Options) -> Result<Option<Code>>
     static HOST: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(host);
     let interpreted = program.steps.iter().any(|step| matches!(step, Step::Generate { .. } | Step::Sample { .. }))
         || program.expressions().any(|expr| expr.contains(Patterns::LAMBDA));
-    if interpreted || 8 * program.steps.len() + program.expressions().map(Expr::size).sum::<usize>() > MAX_NODES {
+    if interpreted || program.weight() > MAX_WEIGHT {
         return Ok(None);
     }
     let isa = HOST.as_ref().map_err(unavailable)?;

@@ -1,6 +1,6 @@
 //! Compiles a pipeline to native code with Cranelift.
 //!
-//! A program becomes one function, `fn(slots, rows, count) -> status`, that loops over some rows of a chunk. Whatever
+//! A program becomes one function, `fn(slots, rows, end) -> status`, that loops over some rows of a chunk. Whatever
 //! changes between runs (addresses, bounds, parameters) is in the slots. Whatever is not worth emitting inline, and
 //! every error, is a call to the expression's Rust kernel, so the two back ends cannot disagree on a rare case.
 #![allow(unsafe_code)]

@@ -153,7 +153,7 @@ impl Runner for Running<'_> {
         slots[0] = &raw mut context as u64;
         // SAFETY: each slot holds what the function expects of it, the columns have the program's shapes and reach
         // the last of the ascending rows, and the facts that index lookups and dense tables were measured.
-        let status = unsafe { (code.entry)(slots.as_mut_ptr(), chunk.rows.as_ptr(), chunk.rows.len()) };
+        let status = unsafe { (code.entry)(slots.as_mut_ptr(), chunk.rows.as_ptr(), chunk.rows.as_ptr_range().end) };
         let error = context.error;
         if status != CONTINUE {
             slots[BUFFERED] = 0;

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use crate::build::Built;
 use crate::dynamic_filter::KeySets;
 use crate::held::{Held, Rows};
+use crate::small_fits::SmallFits;
 use crate::task::BackEnds;
 use crate::{Executor, Metrics, PreparedPlan, Run, StageMetrics};
 
@@ -122,6 +123,11 @@ impl<'a> Execution<'a> {
 
     pub fn context(&self) -> &RuleContext {
         &self.prepared.context
+    }
+
+    /// Where to keep the fits of this graph's stages, if they will be of use again.
+    pub fn small_fits(&self) -> Option<&'a SmallFits> {
+        (self.run.is_repeated && Arc::ptr_eq(&self.graph, &self.prepared.graph)).then_some(&self.prepared.small_fits)
     }
 
     pub fn in_recursion(&self) -> bool {

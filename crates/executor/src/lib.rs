@@ -9,25 +9,26 @@ mod held;
 mod metrics;
 mod scans;
 mod sink;
+mod small_fits;
 mod source;
 mod spill;
 mod task;
 mod window;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
 
 use firesteel_pipeline::{Graph, lower};
 use firesteel_plan::RuleContext;
 use firesteel_plan::table::Table;
 use firesteel_planner::SparkPlan;
-use firesteel_runtime::{Batch, Flow, Workers, guarded};
-use firesteel_types::{Result, Value, bail};
+pub use firesteel_runtime::interrupt::Interrupt;
+use firesteel_runtime::{Batch, Flow};
+use firesteel_types::{Result, Value};
 
 use self::code_cache::CodeCache;
 use self::execution::Execution;
 pub use self::metrics::{Metrics, StageMetrics};
+use self::small_fits::SmallFits;
 
 /// One session's executor, which keeps the code that its queries compiled.
 #[derive(Default)]
@@ -41,13 +42,7 @@ pub struct PreparedPlan {
     context: Arc<RuleContext>,
     graph: Arc<Graph>,
     cache: CodeCache,
-}
-
-/// Stops a run from outside.
-#[derive(Clone, Debug, Default)]
-pub struct Interrupt {
-    pub cancelled: Vec<Arc<AtomicBool>>,
-    pub deadline: Option<Instant>,
+    small_fits: SmallFits,
 }
 
 /// What differs between runs of one plan.
@@ -59,6 +54,8 @@ pub struct Run<'a> {
     pub interrupt: Interrupt,
     /// Count each operator's rows.
     pub count_rows: bool,
+    /// The plan will run many times, so what a small run fits is worth keeping.
+    pub is_repeated: bool,
 }
 
 pub struct Output {
@@ -72,28 +69,17 @@ pub type Deliver<'a> = &'a mut dyn FnMut(Batch) -> Result<Flow>;
 
 impl PreparedPlan {
     pub fn new(plan: SparkPlan, context: Arc<RuleContext>) -> Result<Self> {
-        Ok(Self { graph: Arc::new(lower(&plan, false)?), plan, context, cache: CodeCache::default() })
+        Ok(Self {
+            graph: Arc::new(lower(&plan, false)?),
+            plan,
+            context,
+            cache: CodeCache::default(),
+            small_fits: SmallFits::default(),
+        })
     }
 
     pub fn plan(&self) -> &SparkPlan {
         &self.plan
-    }
-}
-
-impl Interrupt {
-    fn watching<R>(&self, body: impl FnOnce() -> Result<R>) -> Result<R> {
-        let interrupt = self.clone();
-        Workers::interruptibly(move || interrupt.check(), || guarded(body))
-    }
-
-    pub fn check(&self) -> Result<()> {
-        if self.cancelled.iter().any(|cancelled| cancelled.load(Relaxed)) {
-            bail!("SPARK_JOB_CANCELLED", "The query was cancelled.");
-        }
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            bail!("SPARK_JOB_CANCELLED", "The query ran past its time-out.");
-        }
-        Ok(())
     }
 }
 

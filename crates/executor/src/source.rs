@@ -10,13 +10,23 @@ use firesteel_types::{DataType, Error, Result};
 
 use crate::execution::Execution;
 use crate::scans::{MorselScan, Morsels};
+use crate::small_fits::{Fit, SmallFits, has_no_join, is_small};
 use crate::task::Task;
+
+/// A stage's pipelines, ready to run, and the form of their rows.
+pub(crate) type Prepared<'a> = (Vec<Task<'a>>, StageLayout);
 
 /// A source whose facts are known, and which is yet to learn what to read.
 struct Opened<'a, 'g> {
     facts: Vec<Facts>,
     max_rows: usize,
     rows: OpenedRows<'a, 'g>,
+}
+
+impl Opened<'_, '_> {
+    fn input(&self) -> Input<'_> {
+        Input { facts: &self.facts, max_rows: self.max_rows, is_for_one_run: true }
+    }
 }
 
 enum OpenedRows<'a, 'g> {
@@ -27,12 +37,12 @@ enum OpenedRows<'a, 'g> {
 
 impl<'a> Execution<'a> {
     /// The pipelines of a stage that can give rows, and the form of those rows.
-    pub fn prepare(&mut self, id: StageId) -> Result<(Vec<Task<'a>>, StageLayout)> {
+    pub fn prepare(&mut self, id: StageId) -> Result<Prepared<'a>> {
         self.prepare_for(id, Some(&self.graph.clone().stages[id].sink))
     }
 
     /// With no `sink`, the rows are just handed on.
-    pub fn prepare_for(&mut self, id: StageId, sink: Option<&Sink>) -> Result<(Vec<Task<'a>>, StageLayout)> {
+    pub fn prepare_for(&mut self, id: StageId, sink: Option<&Sink>) -> Result<Prepared<'a>> {
         let graph = self.graph.clone();
         let stage = &graph.stages[id];
         let mut live = Vec::new();
@@ -42,10 +52,38 @@ impl<'a> Execution<'a> {
         if !live.is_empty() {
             self.run_subqueries(&stage.subqueries)?;
         }
+        if let Some(kept) = self.small_fits().filter(|_| sink.is_some() && stage.pipelines.iter().all(has_no_join))
+            && live.len() == stage.pipelines.len()
+        {
+            return self.repeated_tasks(id, stage, &live, kept);
+        }
         match self.join_in_passes(stage, &live, sink)? {
             Some(prepared) => Ok(prepared),
             None => self.tasks(&live, &stage.types, sink, stage.estimated_rows),
         }
+    }
+
+    /// As [`Self::tasks`], for a whole stage of a plan that runs many times.
+    fn repeated_tasks(
+        &mut self,
+        id: StageId,
+        stage: &Stage,
+        all: &[&Pipeline],
+        kept: &SmallFits,
+    ) -> Result<Prepared<'a>> {
+        let sources =
+            all.iter().map(|pipeline| with_stack(|| self.open(&pipeline.source))).collect::<Result<Vec<_>>>()?;
+        let mut fit = |inputs: &[Input]| {
+            let specializers = all.iter().zip(inputs).map(|(pipeline, input)| self.specializer(pipeline, input));
+            specialize(specializers.collect::<Result<_>>()?, &stage.types, Some(&stage.sink), stage.estimated_rows)
+        };
+        let fitted = match sources.iter().all(|source| is_small(&source.input())) {
+            true => {
+                kept.get(id, all.iter().zip(&sources).map(|(pipeline, it)| (&pipeline.source, &it.facts[..])), fit)?
+            }
+            false => fit(&sources.iter().map(Opened::input).collect::<Vec<_>>())?,
+        };
+        self.start(all, sources, fitted)
     }
 
     /// Runs a pipeline's build sides, until one turns out to be empty and needed.
@@ -69,20 +107,26 @@ impl<'a> Execution<'a> {
         types: &[DataType],
         sink: Option<&Sink>,
         estimated_rows: f64,
-    ) -> Result<(Vec<Task<'a>>, StageLayout)> {
+    ) -> Result<Prepared<'a>> {
         let (mut sources, mut specializers) = (Vec::new(), Vec::new());
         for pipeline in pipelines {
             let source = with_stack(|| self.open(&pipeline.source))?;
-            let parameters = self.parameters.clone();
-            let input = Input { facts: &source.facts, max_rows: source.max_rows, parameters: &parameters };
-            specializers.push(Specializer::new(pipeline, &input, &mut |build, keys| self.join_table(build, keys))?);
+            specializers.push(self.specializer(pipeline, &source.input())?);
             sources.push(source);
         }
-        let (specialized, layout) = specialize(specializers, types, sink, estimated_rows)?;
-        let mut tasks = Vec::new();
+        self.start(pipelines, sources, specialize(specializers, types, sink, estimated_rows)?)
+    }
+
+    fn specializer<'g>(&mut self, pipeline: &'g Pipeline, input: &Input) -> Result<Specializer<'g>> {
+        self.run.interrupt.check()?;
+        Specializer::new(pipeline, input, &self.parameters.clone(), &mut |build, keys| self.join_table(build, keys))
+    }
+
+    fn start(&mut self, pipelines: &[&Pipeline], sources: Vec<Opened<'a, '_>>, fit: Fit) -> Result<Prepared<'a>> {
+        let ((specialized, layout), mut tasks) = (fit, Vec::with_capacity(pipelines.len()));
         for ((specialized, source), pipeline) in specialized.into_iter().zip(sources).zip(pipelines) {
             let Specialized { program, mut bindings, scan, max_rows } = specialized;
-            bindings.counters = self.counters.clone();
+            (bindings.counters, bindings.parameters) = (self.counters.clone(), self.parameters.clone());
             let scan = self.scan(source, scan)?;
             let task = Task::new(self.back_ends, program, bindings, scan, max_rows, pipeline.compilable);
             if let Some(listings) = &mut self.listings {

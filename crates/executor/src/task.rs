@@ -1,6 +1,6 @@
 //! A pipeline that is ready to run, and the choice of its back end.
 //!
-//! Threads interpret until the rows seen so far promise enough more to repay compiling. Then one of them compiles
+//! Threads interpret until their pace and the rows to come promise to repay compiling. Then one of them compiles
 //! while the others go on, and each changes over at its next chunk.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -22,8 +22,12 @@ const PLAN_CACHE_ENTRIES: usize = 256;
 const UNINTERRUPTED_ROWS: usize = 1 << 22;
 /// The interpreter holds a value of each expression for each row, and this many stay in the cache.
 const CACHED_VALUES: usize = 1 << 18;
-/// A pipeline whose joins multiply its rows is compiled after this long, however few rows it has read.
-const PATIENCE: Duration = Duration::from_millis(3);
+/// About what compiling takes: the first, and the second for each unit of a program's weight.
+const COMPILE_TIME: (Duration, Duration) = (Duration::from_micros(250), Duration::from_micros(15));
+/// Compiled code saves about half of the interpreter's time, so that must be this many times the compiler's.
+const REPAYMENT: f64 = 2.5;
+/// A worker interprets this many chunks before it judges.
+const TIMED_CHUNKS: u32 = 3;
 
 #[derive(Clone, Copy)]
 pub(crate) struct BackEnds<'a> {
@@ -49,6 +53,8 @@ pub(crate) struct Task<'a> {
     code: OnceLock<(Arc<Code>, Option<Duration>)>,
     /// It could be compiled, and no thread has begun to.
     may_compile: AtomicBool,
+    /// An estimate.
+    compile_time: OnceLock<Duration>,
     rows_seen: AtomicUsize,
     morsels_begun: AtomicUsize,
 }
@@ -56,7 +62,7 @@ pub(crate) struct Task<'a> {
 impl<'a> Task<'a> {
     pub fn new(
         back_ends: BackEnds<'a>,
-        program: Program,
+        program: Arc<Program>,
         bindings: Bindings,
         scan: Arc<dyn Scan + 'a>,
         max_rows: usize,
@@ -75,12 +81,13 @@ impl<'a> Task<'a> {
             may_compile: AtomicBool::new(compilable && code.get().is_none()),
             fan_out,
             step_rows,
-            program: Arc::new(program),
+            program,
             bindings,
             scan,
             max_rows,
             interpreter: OnceLock::new(),
             code,
+            compile_time: OnceLock::new(),
             rows_seen: AtomicUsize::new(0),
             morsels_begun: AtomicUsize::new(0),
         }
@@ -100,7 +107,7 @@ impl<'a> Task<'a> {
     }
 
     pub fn worker(&self) -> Worker<'_, 'a> {
-        Worker { task: self, runner: None, compiled: false, began: None }
+        Worker { task: self, runner: None, compiled: false, pace: Pace::default() }
     }
 
     /// The program and its IR, if it can be compiled.
@@ -122,13 +129,21 @@ impl<'a> Task<'a> {
         self.scan.metrics().into_iter().for_each(|(name, count)| metrics.add(name, count));
     }
 
-    fn worth_compiling(&self, rows: usize, began: &mut Option<Instant>) -> bool {
+    fn worth_compiling(&self, rows: usize, pace: &Pace) -> bool {
         let seen = self.rows_seen.fetch_add(rows, Relaxed) + rows;
         let expected = seen.saturating_mul(self.morsels()) / self.morsels_begun.load(Relaxed).max(1);
         let unfiltered = rows == CHUNK_ROWS && seen == rows;
         let expected = if unfiltered { expected.max(self.scan.max_rows().min(self.morsels() << 16)) } else { expected };
-        expected - (seen - rows).min(expected) >= self.back_ends.conf.codegen_min_rows
-            || (self.fan_out > 1 && began.get_or_insert_with(Instant::now).elapsed() > PATIENCE)
+        let (left, min_rows) = (expected.saturating_sub(seen - rows), self.back_ends.conf.codegen_min_rows);
+        // So low a setting leaves no chunks to time.
+        if min_rows < CHUNK_ROWS && left >= min_rows {
+            return true;
+        }
+        let needed = self.compile_time.get_or_init(|| COMPILE_TIME.0 + COMPILE_TIME.1 * self.program.weight() as u32);
+        let (spent, needed) = (pace.time.as_secs_f64(), needed.as_secs_f64() * REPAYMENT);
+        // Joins that multiply rows can make a long job of a few.
+        let has_enough = left >= min_rows || (self.fan_out > 1 && spent > needed);
+        has_enough && pace.chunks >= TIMED_CHUNKS && spent * left as f64 > needed * pace.rows as f64
     }
 
     fn compile(&self) -> Result<()> {
@@ -157,7 +172,25 @@ pub(crate) struct Worker<'t, 'a> {
     task: &'t Task<'a>,
     runner: Option<Box<dyn Runner + 't>>,
     compiled: bool,
-    began: Option<Instant>,
+    pace: Pace,
+}
+
+/// How fast a worker has been interpreting, without its scan.
+#[derive(Default)]
+struct Pace {
+    chunks: u32,
+    /// These leave out the first chunk, which runs on cold caches.
+    rows: usize,
+    time: Duration,
+}
+
+impl Pace {
+    fn record(&mut self, rows: usize, time: Duration) {
+        if self.chunks > 0 {
+            (self.rows, self.time) = (self.rows + rows, self.time + time);
+        }
+        self.chunks = self.chunks.saturating_add(1);
+    }
 }
 
 impl Worker<'_, '_> {
@@ -172,10 +205,12 @@ impl Worker<'_, '_> {
                 task.back_ends.interrupt.check()?;
                 let runner = self.runner(rows.len())?;
                 position = position.wrapping_add(1);
+                let start = task.may_compile.load(Relaxed).then(Instant::now);
                 flow = runner.run(Chunk { rows, ..chunk }, position, target)?;
                 if eager && flow == Flow::Continue {
                     flow = runner.flush(target)?;
                 }
+                start.into_iter().for_each(|start| self.pace.record(rows.len(), start.elapsed()));
                 if flow == Flow::Stop {
                     break;
                 }
@@ -191,7 +226,7 @@ impl Worker<'_, '_> {
     fn runner(&mut self, rows: usize) -> Result<&mut dyn Runner> {
         let task = self.task;
         if task.may_compile.load(Relaxed)
-            && task.worth_compiling(rows, &mut self.began)
+            && task.worth_compiling(rows, &self.pace)
             && task.may_compile.swap(false, Relaxed)
         {
             task.compile()?;

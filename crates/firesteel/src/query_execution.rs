@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use firesteel_executor::{Deliver, PreparedPlan};
 use firesteel_plan::{Attribute, ExprKind, Patterns, Plan, PlanKind, QueryPlanningTracker, RuleContext, TreeNode};
 use firesteel_planner::SparkPlan;
-use firesteel_runtime::{Batch, guarded};
+use firesteel_runtime::{Batch, guarded, interrupt};
 use firesteel_types::{Error, Result, StructField};
 use itertools::Itertools;
 use parking_lot::Mutex;
@@ -89,7 +89,16 @@ impl QueryExecution {
     }
 
     fn phase<'a, T>(&self, name: &'static str, phase: &'a Phase<T>, run: impl FnOnce() -> Result<T>) -> Result<&'a T> {
-        phase.get_or_init(|| self.tracker().measure(name, || guarded(run))).as_ref().map_err(Error::clone)
+        let outcome = match phase.get() {
+            Some(outcome) => outcome,
+            None => {
+                let outcome = self.tracker().measure(name, || guarded(run));
+                // What an interrupted phase made is not kept, as a later run may be let finish.
+                interrupt::check()?;
+                phase.get_or_init(|| outcome)
+            }
+        };
+        outcome.as_ref().map_err(Error::clone)
     }
 
     /// The plan as parsed, with no name resolved.

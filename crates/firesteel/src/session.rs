@@ -76,7 +76,7 @@ impl Session {
     /// # Ok::<(), firesteel::Error>(())
     /// ```
     pub fn sql_with(&self, sql: &str, parameters: &Parameters) -> Result<DataFrame> {
-        guarded(|| {
+        self.state().interrupt().watching(|| {
             let state = self.current_state()?;
             let context = state.rule_context();
             let statement = context.tracker.measure("parsing", || parameters.parse(sql, &state))?;
@@ -89,7 +89,7 @@ impl Session {
 
     /// Plans a query once, to be run many times with new inputs and parameters.
     pub fn compile(&self, sql: &str) -> Result<CompiledQuery> {
-        guarded(|| match Parameters::new().parse(sql, &*self.current_state()?)? {
+        self.state().interrupt().watching(|| match Parameters::new().parse(sql, &*self.current_state()?)? {
             Statement::Query(plan) => CompiledQuery::new(self, plan),
             Statement::Command(_) => {
                 bail!("UNSUPPORTED_FEATURE", "Only a query can be compiled. Run a command with Session::sql.")

@@ -66,7 +66,7 @@ impl State {
     }
 
     pub fn interrupt(&self) -> Interrupt {
-        Interrupt { cancelled: vec![self.cancel.flag()], deadline: None }
+        Interrupt { cancelled: [Some(self.cancel.flag()), None, None], deadline: None }
     }
 
     /// The phases of an unresolved plan, none of which has run.

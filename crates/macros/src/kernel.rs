@@ -117,6 +117,19 @@ impl<'a> Shape<'a> {
         }
     }
 
+    /// A `Kernel::call_cells` into which `call` is inlined, so that no argument or result passes through memory.
+    fn cells(&self) -> Option<TokenStream> {
+        let arguments = self.parameters.iter().filter(|(it, _)| !matches!(it, Parameter::Writer | Parameter::Context));
+        let positions = arguments.map(|(_, at)| at);
+        (!self.any(|parameter| matches!(parameter, Parameter::Rest))).then(|| {
+            quote! {
+                fn call_cells(&self, cells: &[Cell], out: &mut Vec<u8>, reply: &mut Reply) -> Result<()> {
+                    reply.give(self.call(&[#(cells.get(#positions).map_or(Datum::Null, Cell::datum)),*], out)?)
+                }
+            }
+        })
+    }
+
     /// The body of a `Kernel::call_batch` that loops over typed columns.
     fn batch(&self) -> syn::Result<TokenStream> {
         if self.any(|parameter| matches!(parameter, Parameter::Nullable | Parameter::Rest)) {
@@ -168,7 +181,7 @@ pub fn derive(function: &ItemFn, batch: bool) -> syn::Result<TokenStream> {
         _ => None,
     });
     let (fields, (types, positions)): (Vec<_>, (Vec<_>, Vec<_>)) = prepared.unzip();
-    let row = shape.row();
+    let (row, cells) = (shape.row(), shape.cells());
     let batch = if batch { shape.batch()? } else { quote!(batch::row_by_row(self, arguments, rows, strict, width)) };
     let strict = !shape.any(|parameter| matches!(parameter, Parameter::Nullable | Parameter::Rest));
     let skips_nulls = shape.any(|p| matches!(p, Parameter::Plain(_) | Parameter::Text | Parameter::Prepared(_)));
@@ -186,7 +199,9 @@ pub fn derive(function: &ItemFn, batch: bool) -> syn::Result<TokenStream> {
             use crate::binding::derived::*;
             struct Generated { #(#fields: Prepared<#types>,)* #context_field }
             impl Kernel for Generated {
+                #[inline(always)]
                 fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> { #row }
+                #cells
                 fn call_batch(&self, arguments: &[Vector], rows: usize, strict: bool, width: Width) -> Result<Vector> {
                     #batch
                 }

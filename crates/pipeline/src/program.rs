@@ -129,7 +129,7 @@ pub struct Lookup {
 }
 
 /// What one run of a program works on.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Bindings {
     pub tables: Vec<Arc<JoinTable>>,
     pub lookups: Vec<Lookup>,
@@ -184,6 +184,11 @@ impl Program {
         self.steps.is_empty()
             && matches!(self.terminal, Terminal::Emit(_))
             && self.expressions().all(|it| it.children().is_empty())
+    }
+
+    /// A measure of the work of compiling it.
+    pub fn weight(&self) -> usize {
+        8 * self.steps.len() + self.expressions().map(Expr::size).sum::<usize>()
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {

@@ -6,7 +6,7 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use firesteel_runtime::fold::Fold;
-use firesteel_runtime::{Vector, VectorBuilder, Width};
+use firesteel_runtime::{Cell, Reply, Vector, VectorBuilder, Width};
 use firesteel_types::{Conf, DataType, Datum, Result, StructField, Value};
 
 use crate::{Expr, IdAllocator, Name};
@@ -55,6 +55,11 @@ by_signature!(ScalarFunction, AggregateFunction, Generator, HigherOrderFunction)
 pub trait Kernel: Send + Sync {
     /// One row. Bytes in the result borrow from `arguments` or from `out`, which starts empty.
     fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>>;
+
+    /// One row, for generated code.
+    fn call_cells(&self, cells: &[Cell], out: &mut Vec<u8>, reply: &mut Reply) -> Result<()> {
+        reply.give_result_of(&|arguments, out| self.call(arguments, out), cells, out)
+    }
 
     /// `rows` rows, as a column of `width`. If `strict`, a row with a NULL argument is NULL and is not computed.
     fn call_batch(&self, arguments: &[Vector], rows: usize, strict: bool, width: Width) -> Result<Vector> {

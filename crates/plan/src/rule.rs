@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use firesteel_runtime::interrupt;
 use firesteel_types::{Conf, Error, Result};
 use parking_lot::Mutex;
 
@@ -111,7 +112,7 @@ impl<T: TreeNode, C> Rule<T, C> {
     }
 
     pub fn apply(&self, tree: &T, context: &C) -> Result<Option<T>> {
-        let apply = &mut |node: &T| (self.apply)(node, context);
+        let apply = &mut |node: &T| interrupt::check().and_then(|()| (self.apply)(node, context));
         match self.traversal {
             Traversal::BottomUp => tree.transform_up(self.patterns, apply),
             Traversal::TopDown => tree.transform_down(self.patterns, apply),

@@ -2,6 +2,8 @@
 
 import _thread
 import re
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -70,3 +72,21 @@ def test_names_stay_text(spark):
     frame = spark.createDataFrame([(None,)], "a int").toDF(name).fillna(1).dropDuplicates([name])
     assert frame.first().asDict() == {name: 1}
     assert frame._repr_html_() == "<table><tr><th>&lt;b&gt;`?; x</th></tr><tr><td>1</td></tr></table>"
+
+
+DENYING_EXECUTABLE_MEMORY = """
+import ctypes, sys
+from firesteel.sql import SparkSession
+PR_SET_MDWE, REFUSE_EXEC_GAIN = 65, 1
+if sys.platform != "linux" or ctypes.CDLL(None).prctl(PR_SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0):
+    sys.exit(77)
+spark = SparkSession.builder.config("spark.sql.codegen.minRows", 0).getOrCreate()
+print([spark.sql(f"SELECT sum(id * {n}) FROM range(10)").collect()[0][0] for n in (2, 3)])
+"""
+
+
+def test_queries_are_interpreted_with_one_warning_where_executable_memory_is_denied():
+    ended = subprocess.run([sys.executable, "-c", DENYING_EXECUTABLE_MEMORY], capture_output=True, text=True)
+    if ended.returncode == 77:
+        pytest.skip("This kernel cannot deny executable memory")
+    assert (ended.stdout, ended.stderr.count("Queries will be interpreted")) == ("[90, 135]\n", 1)

@@ -1,6 +1,7 @@
 //! Sixteen-byte string views, and the memory behind them.
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::buffer::{Buffer, ScalarBuffer};
@@ -82,6 +83,17 @@ impl Str {
         let [head, tail] = bytemuck::cast(bits);
         Self { head, tail }
     }
+}
+
+/// A string's text, with U+FFFD for whatever is not UTF-8.
+#[inline]
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return Cow::Borrowed(unsafe { std::str::from_utf8_unchecked(bytes) });
+    }
+    // Validating alone is several times faster than the lossy conversion.
+    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// Append-only memory whose bytes never move.

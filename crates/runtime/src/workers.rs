@@ -1,12 +1,13 @@
 //! The threads that one query may use. The calling thread is always one of them.
 
-use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
 use firesteel_types::{Error, Result};
 use parking_lot::Mutex;
+
+use crate::interrupt::{self, Interrupt};
 
 /// Work on fewer rows than this ends before another thread could wake up.
 const PARALLEL_ROWS: usize = 16 * 1024;
@@ -34,12 +35,6 @@ fn pool(threads: usize) -> Option<Arc<rayon::ThreadPool>> {
     pool.clone()
 }
 
-type Check = Box<dyn Fn() -> Result<()>>;
-
-thread_local! {
-    static CHECK: RefCell<Option<Check>> = const { RefCell::new(None) };
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Workers {
     threads: usize,
@@ -48,14 +43,6 @@ pub struct Workers {
 impl Workers {
     pub fn new(threads: usize) -> Self {
         Self { threads: threads.max(1) }
-    }
-
-    /// Runs `body`, and has `check` say before each task that this thread maps whether to go on.
-    pub fn interruptibly<R>(check: impl Fn() -> Result<()> + 'static, body: impl FnOnce() -> R) -> R {
-        let outer = CHECK.replace(Some(Box::new(check)));
-        let result = body();
-        CHECK.set(outer);
-        result
     }
 
     pub fn threads(&self) -> usize {
@@ -76,12 +63,12 @@ impl Workers {
         let Some(pool) = (helpers > 0).then(|| pool(self.threads - 1)).flatten() else {
             return Ok(vec![attempt()?]);
         };
-        let results = Mutex::new(Vec::new());
+        let (results, interrupt) = (Mutex::new(Vec::new()), Interrupt::watched());
         let own = pool.in_place_scope(|scope| {
             for _ in 0..helpers {
                 scope.spawn(|_| {
                     if queue.next.load(Relaxed) < tasks {
-                        let result = attempt();
+                        let result = interrupt.watching(attempt);
                         results.lock().push(result);
                     }
                 });
@@ -93,7 +80,7 @@ impl Workers {
 
     /// The results of the tasks `0..tasks`, in order.
     pub fn map<R: Send>(&self, tasks: usize, task: impl Fn(usize) -> Result<R> + Sync) -> Result<Vec<R>> {
-        let task = |n| CHECK.with_borrow(|check| check.as_ref().map_or(Ok(()), |check| check())).and_then(|()| task(n));
+        let task = |n| interrupt::check().and_then(|()| task(n));
         let work =
             |queue: &Queue| std::iter::from_fn(|| queue.take()).map(|n| Ok((n, task(n)?))).collect::<Result<Vec<_>>>();
         let mut results: Vec<_> = self.run(tasks, work)?.into_iter().flatten().collect();

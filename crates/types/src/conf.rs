@@ -59,7 +59,7 @@ settings! {
     /// Compile pipelines. When false they are all interpreted.
     whole_stage: bool = ("spark.sql.codegen.wholeStage", boolean, "true"),
     /// A pipeline is compiled once it is expected to see this many rows.
-    codegen_min_rows: usize = ("spark.sql.codegen.minRows", number, "60000"),
+    codegen_min_rows: usize = ("spark.sql.codegen.minRows", number, "10000"),
     /// How many compiled pipelines the session keeps. 0 turns the code cache off.
     codegen_cache_entries: usize = ("spark.sql.codegen.cache.maxEntries", number, "100"),
     /// Name generated code in `/tmp/perf-PID.map`, for `perf`.

@@ -5,7 +5,7 @@ mod generator;
 use std::cell::Cell;
 use std::time::Duration;
 
-use firesteel::Session;
+use firesteel::{Run, Session};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestError, TestRunner};
 
@@ -13,6 +13,7 @@ use self::generator::{Generator, TABLES};
 use crate::support::{BackEnd, EXCLUDED_RULES, optional_optimizer_rules, run};
 
 const QUERIES_PER_SCHEMA: u64 = 40;
+const RUN_AGAIN: &str = "the second run of a compiled query";
 
 /// A way of running may skip the row that raises one of these, or may lack the time or the memory.
 const ALLOWED: [&str; 9] = [
@@ -28,15 +29,20 @@ const ALLOWED: [&str; 9] = [
 ];
 
 /// The sorted rows, or `None` for an allowed error. Either zero may stand for a group, or be the least.
-fn rows(session: &Session, sql: &str) -> Result<Option<Vec<String>>, TestCaseError> {
+fn rows((name, session): &(&str, Session), sql: &str) -> Result<Option<Vec<String>>, TestCaseError> {
     let cell = |cell: &String| if cell == "-0.0" { "0.0".to_owned() } else { cell.clone() };
     let mut rows = Vec::new();
-    let outcome = session.sql(sql).and_then(|frame| {
-        frame.run().timeout(Duration::from_millis(if cfg!(debug_assertions) { 1000 } else { 100 })).for_each(|part| {
+    let mut take = |run: Run| {
+        rows.clear();
+        run.timeout(Duration::from_millis(if cfg!(debug_assertions) { 1000 } else { 200 })).for_each(|part| {
             rows.extend(part.to_text().iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join("|")));
             Ok(())
         })
-    });
+    };
+    let outcome = match *name {
+        RUN_AGAIN => session.compile(sql).and_then(|query| take(query.run()).and_then(|()| take(query.run()))),
+        _ => session.sql(sql).and_then(|frame| take(frame.run())),
+    };
     rows.sort();
     match outcome {
         Ok(()) => Ok(Some(rows)),
@@ -61,6 +67,7 @@ fn ways(tables: &str, ansi: bool) -> Vec<(&'static str, Session)> {
             BackEnd::Mixed,
             "SET spark.master=local[4]; SET spark.sql.autoBroadcastJoinThreshold=-1",
         ),
+        (RUN_AGAIN, BackEnd::Mixed, ""),
     ];
     let way = |(name, back_end, script): (_, BackEnd, &str)| {
         let session = back_end.session();
@@ -72,16 +79,16 @@ fn ways(tables: &str, ansi: bool) -> Vec<(&'static str, Session)> {
 
 /// Says whether the reference gave rows to compare. Each query is run in the two ways that `turn` picks.
 fn check(ways: &[(&str, Session)], turn: usize, sql: &str, condition: &str) -> Result<bool, TestCaseError> {
-    let Some(expected) = rows(&ways[0].1, sql)? else { return Ok(false) };
+    let Some(expected) = rows(&ways[0], sql)? else { return Ok(false) };
     let parts = ["({p})", "NOT ({p})", "({p}) IS NULL"]
         .map(|test| format!("SELECT * FROM ({sql}) WHERE {}", test.replace("{p}", condition)));
     let partitioned = parts.join(" UNION ALL ");
-    let other = match turn % 5 {
-        4 => (&ways[4], &partitioned[..]),
+    let other = match turn / 2 {
+        5 => (&ways[4], &partitioned[..]),
         number => (&ways[3 + number], sql),
     };
-    for ((name, session), sql) in [(&ways[1 + turn % 2], sql), other] {
-        if let Some(found) = rows(session, sql)?.filter(|found| *found != expected) {
+    for (way @ (name, _), sql) in [(&ways[1 + turn % 2], sql), other] {
+        if let Some(found) = rows(way, sql)?.filter(|found| *found != expected) {
             let first = found.iter().zip(&expected).find(|(a, b)| a != b);
             let counts = (found.len(), expected.len());
             return Err(TestCaseError::fail(format!("{name}: rows {counts:?}, first difference {first:?}\nin {sql}")));
@@ -106,7 +113,7 @@ fn every_way_of_running_agrees() {
         let choices = || prop::collection::vec(any::<u8>(), 0..300);
         let tables = Generator::new(&[(); 200].map(|()| runner.rng().next_u32() as u8)).tables();
         let (ansi, ways) = (seed % 2 == 0, ways(&tables, seed % 2 == 0));
-        let outcome = runner.run(&(choices(), (0..10usize).no_shrink()), |(choices, turn)| {
+        let outcome = runner.run(&(choices(), (0..12usize).no_shrink()), |(choices, turn)| {
             let (sql, condition) = Generator::new(&choices).query();
             check(&ways, turn, &sql, &condition).map(|has_rows| compared.set(compared.get() + u64::from(has_rows)))
         });

@@ -58,7 +58,7 @@ impl<'a> Emitter<'a> {
         builder.append_block_params_for_function_params(entry);
         builder.append_block_param(exit, I64);
         builder.switch_to_block(entry);
-        let [state, rows, count] = std::array::from_fn(|at| builder.block_params(entry)[at]);
+        let [state, rows, end] = std::array::from_fn(|at| builder.block_params(entry)[at]);
         let emitter = Self {
             cells: builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3)),
             builder,
@@ -69,13 +69,13 @@ impl<'a> Emitter<'a> {
             state,
             exit,
             next: exit,
-            source_row: count,
+            source_row: end,
             matches: HashMap::new(),
             registers: vec![None; program.registers.len()],
             loaded: Vec::new(),
             resident: Vec::new(),
         };
-        (emitter, [rows, count])
+        (emitter, [rows, end])
     }
 
     pub fn finish(mut self, target: TargetFrontendConfig) -> Emitted {
@@ -120,6 +120,13 @@ impl<'a> Emitter<'a> {
         block
     }
 
+    /// A block that goes on from this one. If the rest of a cold path were laid out in the loop, every row would have to
+    /// jump over it.
+    fn continuation(&mut self) -> Block {
+        let is_cold = self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block));
+        if is_cold { self.cold_block() } else { self.block() }
+    }
+
     pub fn enter(&mut self, block: Block) {
         self.builder.switch_to_block(block);
     }
@@ -134,20 +141,20 @@ impl<'a> Emitter<'a> {
 
     /// Takes the edge if `condition` is not zero, and otherwise goes on.
     pub fn leave_if(&mut self, condition: Value, edge: Edge) {
-        let rest = self.block();
+        let rest = self.continuation();
         self.branch(condition, edge, (rest, &[]));
         self.enter(rest);
     }
 
     pub fn leave_unless(&mut self, condition: Value, edge: Edge) {
-        let rest = self.block();
+        let rest = self.continuation();
         self.branch(condition, (rest, &[]), edge);
         self.enter(rest);
     }
 
     /// Returns [`FAILED`] if `condition` is not zero.
     pub fn fail_if(&mut self, condition: Value) {
-        let (failed, rest) = (self.cold_block(), self.block());
+        let (failed, rest) = (self.cold_block(), self.continuation());
         self.branch(condition, (failed, &[]), (rest, &[]));
         self.enter(failed);
         let status = self.int(FAILED as i64);

@@ -6,6 +6,7 @@ use cranelift_codegen::ir::types::{F64, I8, I64};
 use firesteel_pipeline::ranges::{self, Range};
 use firesteel_plan::function::ScalarRole;
 use firesteel_plan::{Expr, ExprKind, TreeNode, with_stack};
+use firesteel_runtime::Expected;
 use firesteel_types::{Class, DataType, MAX_PRECISION, Result};
 
 use super::emitter::Emitter;
@@ -133,7 +134,7 @@ impl Emitter<'_> {
             _ => {}
         }
         let result = self.call_kernel(
-            Site { kernel: kernel.kernel, bounds: range, is_string: form == Form::Str },
+            Site { kernel: kernel.kernel, expected: Expected { bounds: range, is_string: form == Form::Str } },
             &operands,
             form,
         );
@@ -203,13 +204,13 @@ impl Emitter<'_> {
     }
 
     fn call_kernel(&mut self, site: Site, operands: &[Val], form: Form) -> Val {
-        let (cells, range) = (self.fill_cells(operands), site.bounds);
+        let (cells, range) = (self.fill_cells(operands), site.expected.bounds);
         let arguments = [self.int(self.emitted.sites.len() as i64), cells, self.int(operands.len() as i64)];
         self.emitted.sites.push(site);
         let status = self.call_in_context(calls::kernel as _, &arguments);
         let failed = ins!(self, icmp_imm_s(IntCC::Equal, status, FAILED as i64));
         self.fail_if(failed);
-        let (low, high) = (self.load(I64, cells, 8), self.load(I64, cells, 16));
+        let (low, high) = (self.load(I64, cells, 0), self.load(I64, cells, 8));
         Val { payload: self.of_halves(form, low, high), null: Some(ins!(self, ireduce(I8, status))), range }
     }
 }

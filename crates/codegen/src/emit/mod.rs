@@ -57,9 +57,8 @@ pub(crate) fn emit(program: &Program, function: &mut Function, target: TargetFro
     function.signature.params = vec![AbiParam::new(I64); 3];
     function.signature.returns = vec![AbiParam::new(I64)];
     let mut context = FunctionBuilderContext::new();
-    let (mut e, [rows, count]) = Emitter::new(program, FunctionBuilder::new(function, &mut context));
+    let (mut e, [rows, end]) = Emitter::new(program, FunctionBuilder::new(function, &mut context));
     e.open_sink();
-    let end = e.element(rows, count, 4);
     let (head, latch, done) = (e.block(), e.block(), e.block());
     let cursor = e.builder.append_block_param(head, I64);
     e.jump(head, &[rows]);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use firesteel_pipeline::{Pipeline, Sink, Source, Stage, StageLayout, Step};
+use firesteel_pipeline::{Pipeline, Sink, Source, Stage, Step};
 use firesteel_plan::Expr;
 use firesteel_runtime::{Batch, Facts, Pages, Vector};
 use firesteel_types::{Result, bail};
@@ -12,7 +12,7 @@ use super::{Parts, staged_pipeline};
 use crate::build::{Built, evaluate};
 use crate::execution::Execution;
 use crate::held::{Held, PageWriter, Rows};
-use crate::task::Task;
+use crate::source::Prepared;
 
 /// A join table, with the rows that it is made from, takes about this many times their bytes.
 const EXPANSION: usize = 3;
@@ -67,7 +67,7 @@ impl<'a> Execution<'a> {
         stage: &Stage,
         pipelines: &[&Pipeline],
         sink: Option<&Sink>,
-    ) -> Result<Option<(Vec<Task<'a>>, StageLayout)>> {
+    ) -> Result<Option<Prepared<'a>>> {
         if self.graph.builds.is_empty() {
             return Ok(None);
         }

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use arrow::array::RecordBatch;
 use firesteel_executor::Interrupt;
 use firesteel_plan::table::Table;
+use firesteel_runtime::interrupt::CANCELLED;
 use firesteel_runtime::{Flow, guarded};
 use firesteel_types::{Result, Value};
 
@@ -20,6 +21,7 @@ pub use self::input::Input;
 pub(crate) use self::rows::Layout;
 pub use self::rows::{Row, Rows};
 pub use self::stream::BatchStream;
+use crate::state::State;
 use crate::{CompiledQuery, DataFrame, Literal, Parameters, QueryExecution};
 
 /// What one run hands to a plan.
@@ -31,16 +33,18 @@ pub(crate) struct Arguments {
     pub interrupt: Interrupt,
     /// Count the rows that leave each operator, which costs a little time.
     pub count_rows: bool,
+    /// The plan will run many times.
+    pub is_repeated: bool,
 }
 
 impl Arguments {
     pub fn none(interrupt: Interrupt) -> Self {
-        Self { parameters: Vec::new(), inputs: Vec::new(), interrupt, count_rows: false }
+        Self { parameters: Vec::new(), inputs: Vec::new(), interrupt, count_rows: false, is_repeated: false }
     }
 
     pub fn run(&self) -> firesteel_executor::Run<'_> {
-        let Self { parameters, inputs, interrupt, count_rows } = self;
-        firesteel_executor::Run { parameters, inputs, interrupt: interrupt.clone(), count_rows: *count_rows }
+        let Self { ref parameters, ref inputs, ref interrupt, count_rows, is_repeated } = *self;
+        firesteel_executor::Run { parameters, inputs, interrupt: interrupt.clone(), count_rows, is_repeated }
     }
 }
 
@@ -150,16 +154,26 @@ impl<'a> Run<'a> {
             Query::Compiled(query) => query.session().current_state()?,
         };
         let mut interrupt = state.interrupt();
-        interrupt.cancelled.extend(self.cancel.as_ref().map(CancelHandle::flag));
+        interrupt.cancelled[1] = self.cancel.as_ref().map(CancelHandle::flag);
         interrupt.deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let (execution, parameters) = match self.query {
-            Query::Frame(frame) => {
-                frame.rewind();
-                (frame.execution_with(&self.parameters, &state)?, Vec::new())
-            }
-            Query::Compiled(query) => query.prepare(&self.parameters, &state)?,
-        };
+        let (execution, parameters) = interrupt.watching(|| self.plan(&state))?;
         let inputs = input::bind(self.inputs, &execution)?;
-        Ok((execution, Arguments { parameters, inputs, interrupt, count_rows: self.count_rows }))
+        let is_repeated = matches!(self.query, Query::Compiled(_));
+        Ok((execution, Arguments { parameters, inputs, interrupt, count_rows: self.count_rows, is_repeated }))
+    }
+
+    /// The query's phases, and its parameters by slot.
+    fn plan(&self, state: &State) -> Result<(QueryExecution, Vec<Value>)> {
+        let frame = match self.query {
+            Query::Frame(frame) => frame,
+            Query::Compiled(query) => return query.prepare(&self.parameters, state),
+        };
+        frame.rewind();
+        let execution = frame.execution_with(&self.parameters, state)?;
+        // Any other error is kept with its phase, and reported by the run, which tells the listeners.
+        match execution.prepared() {
+            Err(error) if error.condition() == CANCELLED => Err(error),
+            _ => Ok((execution, Vec::new())),
+        }
     }
 }

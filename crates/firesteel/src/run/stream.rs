@@ -35,7 +35,7 @@ impl BatchStream {
         execution.prepared()?;
         let layout = execution.layout()?.clone();
         let (schema, dropped) = (layout.arrow_schema().clone(), CancelHandle::new());
-        arguments.interrupt.cancelled.push(dropped.flag());
+        arguments.interrupt.cancelled[2] = Some(dropped.flag());
         let (sender, receiver) = sync_channel(1);
         let produce = move || {
             let outcome = execution.stream(&arguments, &mut |batch| {

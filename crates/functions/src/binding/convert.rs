@@ -1,7 +1,5 @@
 //! Between a kernel's Rust types and the cells that execution holds.
 
-use std::borrow::Cow;
-
 use firesteel_types::{CalendarInterval, Datum, Value, nested};
 
 /// A type that a kernel can take. The datum is never NULL.
@@ -21,13 +19,6 @@ pub(crate) fn read<'a, T: FromDatum<'a>>(arguments: &[Datum<'a>], position: usiz
         None | Some(Datum::Null) => None,
         Some(datum) => Some(T::from_datum(*datum)),
     }
-}
-
-/// A string's text, with U+FFFD for whatever is not UTF-8.
-#[inline]
-pub(crate) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
-    // Validating alone is several times faster than the lossy conversion.
-    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// An integer or an unscaled decimal, in the narrowest form that holds it.

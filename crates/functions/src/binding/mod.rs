@@ -12,18 +12,19 @@ pub(crate) mod signature;
 pub(crate) use aggregate::State;
 pub(crate) use bound::Bound;
 pub(crate) use context::{Context, Prepare};
-pub(crate) use convert::{exact, lossy};
+pub(crate) use convert::exact;
+pub(crate) use firesteel_runtime::lossy;
 pub(crate) use overload::bind;
 pub(crate) use scalar::{Derived, Scalar};
 
 /// What the code that the attributes generate refers to.
 pub(crate) mod derived {
     pub(crate) use firesteel_plan::function::Kernel;
-    pub(crate) use firesteel_runtime::{Vector, Width};
+    pub(crate) use firesteel_runtime::{Cell, Reply, Vector, Width, lossy};
     pub(crate) use firesteel_types::{Datum, Result};
 
     pub(crate) use super::context::{Context, Prepared};
-    pub(crate) use super::convert::{IntoDatum, lossy, read};
+    pub(crate) use super::convert::{IntoDatum, read};
     pub(crate) use super::scalar::Derived;
 
     pub(crate) mod batch {

@@ -24,7 +24,7 @@ fn cbrt(x: f64) -> f64 {
 }
 
 /// `e` to the power `x`.
-#[scalar("EXP(x: double) -> double")]
+#[scalar("EXP(x: double) -> double", batch)]
 #[example("round(exp(2), 3)" => "7.389")]
 fn exp(x: f64) -> f64 {
     libm::exp(x)
@@ -38,14 +38,14 @@ fn expm1(x: f64) -> f64 {
 }
 
 /// The natural logarithm, or NULL unless `x` is positive.
-#[scalar("ln(x: double) -> double")]
+#[scalar("ln(x: double) -> double", batch)]
 #[example("ln(e()), ln(0)" => "1.0, NULL")]
 fn ln(x: f64) -> Option<f64> {
     above(x, 0.0).map(libm::log)
 }
 
 /// The logarithm to base 10.
-#[scalar("LOG10(x: double) -> double")]
+#[scalar("LOG10(x: double) -> double", batch)]
 #[example("log10(1000)" => "3.0")]
 fn log10(x: f64) -> Option<f64> {
     above(x, 0.0).map(f64::log10)
@@ -80,7 +80,7 @@ fn logarithm(base: f64, x: f64) -> Option<f64> {
 }
 
 /// `base` to the power `exponent`.
-#[scalar("POWER, pow(base: double, exponent: double) -> double")]
+#[scalar("POWER, pow(base: double, exponent: double) -> double", batch)]
 #[example("power(3, 4)" => "81.0")]
 fn power(base: f64, exponent: f64) -> f64 {
     // Here Java differs from C, which answers 1.

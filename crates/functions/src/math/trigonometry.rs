@@ -10,14 +10,14 @@ fn pi() -> f64 {
 }
 
 /// The sine.
-#[scalar("SIN(x: double) -> double")]
+#[scalar("SIN(x: double) -> double", batch)]
 #[example("sin(pi() / 2)" => "1.0")]
 fn sin(x: f64) -> f64 {
     x.sin()
 }
 
 /// The cosine.
-#[scalar("COS(x: double) -> double")]
+#[scalar("COS(x: double) -> double", batch)]
 #[example("cos(pi())" => "-1.0")]
 fn cos(x: f64) -> f64 {
     x.cos()

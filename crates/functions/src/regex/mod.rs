@@ -28,7 +28,7 @@ fn regexp_count(text: &str, pattern: &Pattern) -> Result<i32> {
 #[scalar("regexp_instr(str: string, pattern: string, group: int = 0) -> int")]
 #[example("regexp_instr('façade', 'a.e')" => "4")]
 fn regexp_instr(text: &str, pattern: &Pattern, _group: i32) -> Result<i32> {
-    let found = pattern.matches(text, false).next().transpose()?;
+    let found = pattern.first_match(text, false)?;
     Ok(found.map_or(0, |found| text[..found.range.start].chars().count() as i32 + 1))
 }
 
@@ -40,15 +40,16 @@ fn regexp_substr(text: &str, pattern: &Pattern, out: &mut Vec<u8>) -> Result<Opt
     Ok((!out.is_empty()).then_some(()))
 }
 
-fn groups<'t>(text: &'t str, pattern: &Pattern, group: i32) -> impl Iterator<Item = Result<&'t str>> {
-    pattern.matches(text, group != 0).map(move |found| match usize::try_from(group) {
-        Ok(group) if group < pattern.groups() => Ok(found?.group(group, text)),
+/// As in Spark, a wrong `group` is an error only where the pattern matches.
+fn group_of<'t>(found: &Match, text: &'t str, pattern: &Pattern, group: i32) -> Result<&'t str> {
+    match usize::try_from(group) {
+        Ok(group) if group < pattern.groups() => Ok(found.group(group, text)),
         _ => bail!(
             "INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX",
             "The group must be between 0 and {}, not {group}.",
             pattern.groups() - 1
         ),
-    })
+    }
 }
 
 fn always(_: &Bound) -> bool {
@@ -59,7 +60,9 @@ fn always(_: &Bound) -> bool {
 #[scalar("regexp_extract(str: string, pattern: string, group: int = 1) -> string", fails = always)]
 #[example("regexp_extract('k=v', '(.)=(.)', 2)" => "v")]
 fn regexp_extract(text: &str, pattern: &Pattern, group: i32, out: &mut Vec<u8>) -> Result<()> {
-    out.extend(groups(text, pattern, group).next().transpose()?.unwrap_or_default().bytes());
+    if let Some(found) = pattern.first_match(text, group != 0)? {
+        out.extend_from_slice(group_of(&found, text, pattern, group)?.as_bytes());
+    }
     Ok(())
 }
 
@@ -67,7 +70,7 @@ fn regexp_extract(text: &str, pattern: &Pattern, group: i32, out: &mut Vec<u8>) 
 #[scalar("regexp_extract_all(str: string, pattern: string, group: int = 1) -> array<string>", fails = always)]
 #[example("regexp_extract_all('a=1 b=2', '(.)=.')" => r#"["a","b"]"#)]
 fn regexp_extract_all(text: &str, pattern: &Pattern, group: i32) -> Result<Vec<Value>> {
-    groups(text, pattern, group).map(|group| group.map(Value::string)).collect()
+    pattern.matches(text, group != 0).map(|found| group_of(&found?, text, pattern, group).map(Value::string)).collect()
 }
 
 /// The string with each match from `position` on replaced. In the replacement `$1` or `${name}` is a group, and a

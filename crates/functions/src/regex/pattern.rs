@@ -1,9 +1,13 @@
 //! A compiled regular expression, which finds matches where Java does.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
-use regex_automata::Input;
-use regex_automata::meta::Regex;
+use regex_automata::meta::{Cache, Regex};
+use regex_automata::util::primitives::NonMaxUsize;
+use regex_automata::{Anchored, Input};
+use smallvec::{SmallVec, smallvec};
+use thread_local::ThreadLocal;
 
 use super::syntax::{self, Translation};
 use crate::prelude::*;
@@ -12,9 +16,18 @@ const BACKTRACK_LIMIT: usize = 100_000_000;
 
 enum Engine {
     /// Finite automata, which take linear time.
-    Automata(Regex),
+    Automata(Box<Automata>),
     Backtracking(Box<fancy_regex::Regex>),
 }
+
+struct Automata {
+    regex: Regex,
+    /// The engine's own pool takes a lock at each search, on all threads but one.
+    caches: ThreadLocal<RefCell<Cache>>,
+}
+
+/// The start and the end of each group.
+type Slots = SmallVec<[Option<NonMaxUsize>; 8]>;
 
 /// A regular expression in Java's syntax.
 pub(crate) struct Pattern {
@@ -28,14 +41,34 @@ pub(crate) struct Pattern {
 /// Where a match and its groups lie.
 pub(crate) struct Match {
     pub range: Range<usize>,
-    groups: Vec<Option<Range<usize>>>,
+    slots: Slots,
 }
 
 impl Match {
     /// Group `index`, or the whole for 0. Empty if the group took no part.
     pub fn group<'t>(&self, index: usize, text: &'t str) -> &'t str {
-        let range = if index == 0 { Some(self.range.clone()) } else { self.groups.get(index).cloned().flatten() };
-        range.and_then(|range| text.get(range)).unwrap_or_default()
+        let slot = |at: usize| self.slots.get(at).copied().flatten().map(|offset| offset.get());
+        let range = || if index == 0 { Some(self.range.clone()) } else { Some(slot(2 * index)?..slot(2 * index + 1)?) };
+        range().and_then(|range| text.get(range)).unwrap_or_default()
+    }
+}
+
+impl Automata {
+    #[inline]
+    fn cache(&self) -> &RefCell<Cache> {
+        self.caches.get_or(|| self.regex.create_cache().into())
+    }
+
+    #[inline]
+    fn find_at(&self, text: &str, start: usize) -> Option<Range<usize>> {
+        Some(self.regex.search_with(&mut self.cache().borrow_mut(), &Input::new(text).range(start..))?.range())
+    }
+
+    fn slots(&self, text: &str, found: Range<usize>) -> Slots {
+        let mut slots = smallvec![None; self.regex.group_info().slot_len()];
+        let input = Input::new(text).range(found).anchored(Anchored::Yes);
+        self.regex.search_slots_with(&mut self.cache().borrow_mut(), &input, &mut slots);
+        slots
     }
 }
 
@@ -51,31 +84,32 @@ impl Engine {
         if !translation.backtracks {
             // On values as short as a column's, starting a search for literals costs more than it saves.
             let config = Regex::config().auto_prefilter(false);
-            return Regex::builder().configure(config).build(&translation.pattern).map(Self::Automata).map_err(refusal);
+            let regex = Regex::builder().configure(config).build(&translation.pattern).map_err(refusal)?;
+            return Ok(Self::Automata(Box::new(Automata { regex, caches: ThreadLocal::new() })));
         }
         let regex = fancy_regex::RegexBuilder::new(&translation.pattern).backtrack_limit(BACKTRACK_LIMIT).build();
         regex.map(|regex| Self::Backtracking(regex.into())).map_err(refusal)
     }
 
+    #[inline]
     fn find_at(&self, text: &str, start: usize, with_groups: bool) -> Result<Option<Match>> {
-        let whole = |range| Match { range, groups: Vec::new() };
-        let parts = |groups: Vec<Option<Range<usize>>>| Some(Match { range: groups.first()?.clone()?, groups });
-        Ok(match self {
-            Self::Automata(regex) => match regex.search(&Input::new(text).range(start..)) {
-                Some(found) if with_groups => {
-                    let mut groups = regex.create_captures();
-                    regex.search_captures(
-                        &Input::new(text).span(found.span()).anchored(regex_automata::Anchored::Yes),
-                        &mut groups,
-                    );
-                    parts(groups.iter().map(|group| Some(group?.range())).collect())
-                }
-                found => found.map(|found| whole(found.range())),
-            },
-            Self::Backtracking(regex) => (regex.captures_from_pos(text, start).map_err(refusal)?)
-                .and_then(|found| parts(found.iter().map(|group| Some(group?.range())).collect())),
-        })
+        match self {
+            Self::Automata(automata) => Ok(automata.find_at(text, start).map(|range| Match {
+                slots: if with_groups { automata.slots(text, range.clone()) } else { Slots::new() },
+                range,
+            })),
+            Self::Backtracking(regex) => backtrack(regex, text, start),
+        }
     }
+}
+
+fn backtrack(regex: &fancy_regex::Regex, text: &str, start: usize) -> Result<Option<Match>> {
+    let ends = |group: Option<fancy_regex::Match>| {
+        group.map_or([None; 2], |group| [group.start(), group.end()].map(NonMaxUsize::new))
+    };
+    let found = regex.captures_from_pos(text, start).map_err(refusal)?;
+    Ok(found
+        .and_then(|found| Some(Match { range: found.get(0)?.range(), slots: found.iter().flat_map(ends).collect() })))
 }
 
 impl Prepare for Pattern {
@@ -109,9 +143,17 @@ impl Pattern {
 
     pub fn is_match(&self, text: &str) -> Result<bool> {
         match self.engine(text) {
-            Engine::Automata(regex) => Ok(regex.is_match(text)),
+            Engine::Automata(automata) => {
+                let input = Input::new(text).earliest(true);
+                Ok(automata.regex.search_half_with(&mut automata.cache().borrow_mut(), &input).is_some())
+            }
             Engine::Backtracking(regex) => regex.is_match(text).map_err(refusal),
         }
+    }
+
+    #[inline]
+    pub fn first_match(&self, text: &str, with_groups: bool) -> Result<Option<Match>> {
+        self.engine(text).find_at(text, 0, with_groups)
     }
 
     /// Unlike the engines' own iterators, this allows an empty match right after another match.

@@ -37,7 +37,7 @@ pub(super) fn over_first_column(expr: &Expr) -> Expr {
 impl Specializer<'_> {
     /// `None` unless that is sound, and takes far less work than the rows would.
     pub(super) fn evaluate_over_domain(&self, expr: &Expr) -> Result<Option<Tabulation>> {
-        if !expr.is_speculable() || expr.contains(Patterns::LAMBDA_VARIABLE) {
+        if !self.is_for_one_run || !expr.is_speculable() || expr.contains(Patterns::LAMBDA_VARIABLE) {
             return Ok(None);
         }
         let Some((reference, register)) = sole_register(expr).zip(registers_of(expr).next()) else { return Ok(None) };

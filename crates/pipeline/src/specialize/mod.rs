@@ -22,11 +22,12 @@ pub type BuildTable<'a> = &'a mut dyn FnMut(usize, &[Option<Arc<Dictionary>>]) -
 pub struct Input<'a> {
     pub facts: &'a [Facts],
     pub max_rows: usize,
-    pub parameters: &'a Arc<Vec<Value>>,
+    /// Otherwise the program may not depend on the parameters' values, so nothing is tabulated or left to the scan.
+    pub is_for_one_run: bool,
 }
 
 /// What a program asks of its source.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ScanPlan {
     /// The source's columns, with the `needed` that the program reads first.
     pub columns: Vec<usize>,
@@ -45,8 +46,9 @@ impl ScanPlan {
     }
 }
 
+#[derive(Clone)]
 pub struct Specialized {
-    pub program: Program,
+    pub program: Arc<Program>,
     pub bindings: Bindings,
     pub scan: ScanPlan,
     /// No fewer than the rows at any step.
@@ -74,6 +76,7 @@ pub struct Specializer<'a> {
     tabulated: FxHashMap<Expr, Carried>,
     /// No fewer than the rows that reach the current step.
     max_rows: usize,
+    is_for_one_run: bool,
 }
 
 fn shape(facts: &Facts) -> Shape {
@@ -81,7 +84,7 @@ fn shape(facts: &Facts) -> Shape {
 }
 
 impl<'a> Specializer<'a> {
-    pub fn new(pipeline: &'a Pipeline, input: &Input, build: BuildTable) -> Result<Self> {
+    pub fn new(pipeline: &'a Pipeline, input: &Input, parameters: &Arc<Vec<Value>>, build: BuildTable) -> Result<Self> {
         let unknown = Facts::of_type(&DataType::Null, true);
         let facts: Vec<_> = (pipeline.registers.iter())
             .map(|register| {
@@ -93,10 +96,11 @@ impl<'a> Specializer<'a> {
             registers: pipeline.registers.iter().copied().zip(facts.iter().map(shape)).collect(),
             facts,
             steps: Vec::new(),
-            bindings: Bindings { parameters: input.parameters.clone(), ..Bindings::default() },
+            bindings: Bindings { parameters: parameters.clone(), ..Bindings::default() },
             predicates: Vec::new(),
             tabulated: FxHashMap::default(),
             max_rows: input.max_rows,
+            is_for_one_run: input.is_for_one_run,
         };
         pipeline.steps.iter().try_for_each(|step| this.step(step, build))?;
         Ok(this)
@@ -105,7 +109,7 @@ impl<'a> Specializer<'a> {
     fn step(&mut self, step: &Step, build: BuildTable) -> Result<()> {
         let step = match step {
             Step::Filter(condition) => {
-                let at_source = self.steps.iter().all(|step| matches!(step, Step::Filter(_)));
+                let at_source = self.is_for_one_run && self.steps.iter().all(|step| matches!(step, Step::Filter(_)));
                 let rest = if at_source { self.take_predicates(condition)? } else { condition.conjuncts().to_vec() };
                 if rest.is_empty() {
                     return Ok(());
@@ -276,6 +280,6 @@ impl<'a> Specializer<'a> {
             }
             scan.predicates.push(predicate);
         }
-        Specialized { program, bindings: self.bindings, scan, max_rows: self.max_rows }
+        Specialized { program: Arc::new(program), bindings: self.bindings, scan, max_rows: self.max_rows }
     }
 }

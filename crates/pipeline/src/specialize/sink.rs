@@ -15,7 +15,7 @@ use crate::{AggregateState, Output, Sink, Terminal, ranges};
 const MAX_DENSE_BYTES: u64 = 1 << 26;
 
 /// The form of a stage's result.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct StageLayout {
     /// Of the rows that enter the sink. For an aggregate, of its keys and then of its states' dictionaries.
     pub facts: Vec<Facts>,

@@ -26,8 +26,12 @@ fn pack_portably(flags: &[u8; 64]) -> u64 {
 
 impl Mask {
     pub fn full(rows: usize) -> Self {
-        let word = |index: usize| u64::MAX.checked_shr(64 - rows.saturating_sub(64 * index).min(64) as u32);
-        Self { words: std::array::from_fn(|index| word(index).unwrap_or(0)), rows }
+        let mut words = [0; WORDS];
+        words[..rows / 64].fill(u64::MAX);
+        if let Some(last) = words.get_mut(rows / 64) {
+            *last = (1 << (rows % 64)) - 1;
+        }
+        Self { words, rows }
     }
 
     pub fn count(&self) -> usize {
@@ -43,7 +47,7 @@ impl Mask {
         #[cfg(target_arch = "x86_64")]
         if super::avx2::available() {
             // SAFETY: the processor has the features.
-            return unsafe { super::avx2::write_rows(&self.words, first, count, out) };
+            return unsafe { super::avx2::write_rows(&self.words[..self.rows.div_ceil(64)], first, count, out) };
         }
         for (index, mut word) in self.words.into_iter().enumerate() {
             while word != 0 {
