@@ -100,6 +100,8 @@ pub enum ScalarRole {
     SquareRoot,
     /// Of one argument, which it never reorders: `a <= b` gives `f(a) <= f(b)`.
     Monotonic,
+    /// `window`, which analysis replaces. Its argument is the array of a row's windows.
+    TimeWindow,
 }
 
 /// An aggregate: states that absorb rows, and an expression over them.

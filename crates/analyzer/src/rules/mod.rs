@@ -32,6 +32,7 @@ mod resolve_subquery;
 mod resolve_subquery_column_aliases;
 mod resolve_table_valued_functions;
 mod resolve_unpivot;
+mod time_windowing;
 mod windows_substitution;
 
 use firesteel_plan::{Patterns, Plan, Rule, RuleBatch, Strategy};
@@ -72,6 +73,7 @@ pub(crate) const RESOLUTION: RuleBatch<Plan, Scope> = RuleBatch {
         resolve_table_valued_functions::RESOLVE_TABLE_VALUED_FUNCTIONS,
         resolve_functions::RESOLVE_FUNCTIONS,
         coercion::TYPE_COERCION,
+        time_windowing::TIME_WINDOWING,
         resolve_inline_tables::RESOLVE_INLINE_TABLES,
         resolve_limit::RESOLVE_LIMIT,
         resolve_pivot::RESOLVE_PIVOT,

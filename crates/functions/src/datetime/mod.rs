@@ -13,6 +13,7 @@ mod patterns;
 mod time;
 mod timestamps;
 mod truncation;
+mod windows;
 mod zones;
 
 use jiff::tz::TimeZone;

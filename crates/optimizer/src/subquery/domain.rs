@@ -2,7 +2,7 @@
 //! once for each different value of the outer columns that it reads, the domain, and each row carries its value.
 
 use firesteel_plan::{JoinType::*, PlanKind as K, *};
-use firesteel_types::{Error, Result};
+use firesteel_types::{DataType, Error, Result};
 
 use super::correlation::*;
 use crate::algebra::aggregation::distinct_rows;
@@ -31,6 +31,9 @@ impl<'a> Domain<'a> {
         }
         let read = subquery.outer_references().into_iter();
         let columns: Vec<_> = read.filter_map(|read| outer.output().iter().find(|c| **c == read).cloned()).collect();
+        if columns.iter().any(|column| column.data_type.exists(&|part| matches!(part, DataType::Map(..)))) {
+            return Err(Error::unsupported("This correlation on a map"));
+        }
         Ok(Self { values: distinct_rows(&select(outer, &columns)), context })
     }
 
