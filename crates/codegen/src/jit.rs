@@ -1,12 +1,13 @@
 //! Turns a program's IR into executable memory, and frees it.
 
 use std::io::Write;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Module, ModuleError, default_libcall_names};
+use cranelift_module::{Linkage, Module, ModuleError, default_libcall_names};
 use firesteel_pipeline::{Program, Step};
 use firesteel_plan::{Patterns, TreeNode};
 use firesteel_runtime::Arena;
@@ -14,6 +15,7 @@ use firesteel_types::{Error, Result};
 
 use crate::abi::{Entry, Site, Slot};
 use crate::emit::{Emitted, emit};
+use crate::trampoline;
 
 /// The condition of the error when this machine cannot run generated code.
 pub const UNAVAILABLE: &str = "CODEGEN_UNAVAILABLE";
@@ -97,27 +99,47 @@ pub fn compile(program: &Arc<Program>, options: Options) -> Result<Option<Code>>
         return Ok(None);
     }
     let isa = HOST.as_ref().map_err(unavailable)?;
-    let mut memory = Memory(None);
-    let module = memory.0.insert(JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names())));
-    let mut context = module.make_context();
-    let Emitted { slots, sites, constants } = emit(program, &mut context.func, isa.frontend_config())?;
-    let listing = if options.listing { context.func.display().to_string() } else { String::new() };
-    let id = module.declare_anonymous_function(&context.func.signature).map_err(failure)?;
-    module.define_function(id, &mut context).map_err(failure)?;
-    module.finalize_definitions().map_err(failure)?;
-    let address = module.get_finalized_function(id);
+    let mut function = Function::new();
+    let Emitted { slots, sites, constants } = emit(program, &mut function, isa.frontend_config(), trampoline(isa)?)?;
+    let listing = if options.listing { function.display().to_string() } else { String::new() };
+    let name = if options.perf_map { format!("pipeline: {}", program.summary()) } else { "pipeline".into() };
+    let (memory, address, bytes) = define(&name, function, isa)?;
     if options.perf_map {
-        name_for_perf(address, context.compiled_code().map_or(0, |code| code.code_buffer().len()), program);
+        name_for_perf(address, bytes, &name);
     }
     // SAFETY: `emit` gave the function this signature, in the host's default calling convention.
     let entry = unsafe { std::mem::transmute::<*const u8, Entry>(address) };
     Ok(Some(Code { program: program.clone(), entry, slots, sites, listing, _constants: constants, _memory: memory }))
 }
 
+/// The function's memory, address and size. Under `perf record`, Cranelift also tells `perf` the name.
+fn define(name: &str, function: Function, isa: &OwnedTargetIsa) -> Result<(Memory, *const u8, usize)> {
+    let mut memory = Memory(None);
+    let module = memory.0.insert(JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names())));
+    let id = module.declare_function(name, Linkage::Local, &function.signature).map_err(failure)?;
+    let mut context = cranelift_codegen::Context::for_function(function);
+    module.define_function(id, &mut context).map_err(failure)?;
+    module.finalize_definitions().map_err(failure)?;
+    let address = module.get_finalized_function(id);
+    Ok((memory, address, context.compiled_code().map_or(0, |code| code.code_buffer().len())))
+}
+
+/// The address of the process's one trampoline.
+fn trampoline(isa: &OwnedTargetIsa) -> Result<usize> {
+    static DEFINED: OnceLock<(Memory, usize)> = OnceLock::new();
+    if let Some((_, address)) = DEFINED.get() {
+        return Ok(*address);
+    }
+    let mut function = Function::new();
+    trampoline::emit(&mut function, isa.frontend_config());
+    let (memory, address, _) = define("trampoline", function, isa)?;
+    Ok(DEFINED.get_or_init(|| (memory, address as usize)).1)
+}
+
 /// `perf` looks for this file by its name. A profile without names is no reason to fail a query.
-fn name_for_perf(address: *const u8, bytes: usize, program: &Program) {
+fn name_for_perf(address: *const u8, bytes: usize, name: &str) {
     let path = format!("/tmp/perf-{}.map", std::process::id());
     if let Ok(mut file) = std::fs::OpenOptions::new().create(true).append(true).open(path) {
-        _ = writeln!(file, "{:x} {bytes:x} pipeline: {}", address as usize, program.summary());
+        _ = writeln!(file, "{:x} {bytes:x} {name}", address as usize);
     }
 }

@@ -11,5 +11,6 @@ mod emit;
 mod jit;
 mod output;
 mod runner;
+mod trampoline;
 
 pub use jit::{Code, Options, UNAVAILABLE, compile};

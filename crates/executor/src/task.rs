@@ -99,11 +99,12 @@ impl<'a> Task<'a> {
 
     /// Those of `workers` that are worth waking.
     pub fn workers(&self, workers: &Workers) -> Workers {
+        let workers = workers.for_rows(self.max_rows.max(self.scan.max_rows()));
         // A seeded sequence must meet the rows in their order.
-        if !self.program.expressions().all(|expr| expr.is_deterministic()) {
+        if workers.threads() > 1 && !self.program.expressions().all(|expr| expr.is_deterministic()) {
             return Workers::new(1);
         }
-        workers.for_rows(self.max_rows.max(self.scan.max_rows()))
+        workers
     }
 
     pub fn worker(&self) -> Worker<'_, 'a> {

@@ -16,6 +16,7 @@ use super::Emitted;
 use super::value::Val;
 use crate::abi::{Cell, FAILED, Slot};
 use crate::runner::FIXED_SLOTS;
+use crate::trampoline::{self, FRAME_WORDS};
 
 /// A block and its arguments.
 pub(super) type Edge<'a> = (Block, &'a [Value]);
@@ -29,6 +30,8 @@ pub(super) struct Emitter<'a> {
     state: Value,
     /// Room for the arguments of one call.
     cells: StackSlot,
+    /// The trampoline's address, and room for its frame.
+    trampoline: (usize, StackSlot),
     /// Returns its parameter.
     pub exit: Block,
     /// Where to go when the current row is finished with.
@@ -53,13 +56,15 @@ fn arguments(values: &[Value]) -> Vec<BlockArg> {
 
 impl<'a> Emitter<'a> {
     /// Starts the entry block, and gives the function's rows and their count.
-    pub fn new(program: &'a Program, mut builder: FunctionBuilder<'a>) -> (Self, [Value; 2]) {
+    pub fn new(program: &'a Program, mut builder: FunctionBuilder<'a>, trampoline: usize) -> (Self, [Value; 2]) {
         let (entry, exit) = (builder.create_block(), builder.create_block());
         builder.append_block_params_for_function_params(entry);
         builder.append_block_param(exit, I64);
         builder.switch_to_block(entry);
         let [state, rows, end] = std::array::from_fn(|at| builder.block_params(entry)[at]);
+        let frame = StackSlotData::new(StackSlotKind::ExplicitSlot, 8 * FRAME_WORDS as u32, 3);
         let emitter = Self {
+            trampoline: (trampoline, builder.create_sized_stack_slot(frame)),
             cells: builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3)),
             builder,
             program,
@@ -123,8 +128,11 @@ impl<'a> Emitter<'a> {
     /// A block that goes on from this one. If the rest of a cold path were laid out in the loop, every row would have to
     /// jump over it.
     fn continuation(&mut self) -> Block {
-        let is_cold = self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block));
-        if is_cold { self.cold_block() } else { self.block() }
+        if self.is_cold() { self.cold_block() } else { self.block() }
+    }
+
+    fn is_cold(&self) -> bool {
+        self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block))
     }
 
     pub fn enter(&mut self, block: Block) {
@@ -174,6 +182,10 @@ impl<'a> Emitter<'a> {
         self.builder.ins().load(kind, MEMORY, address, offset as i32)
     }
 
+    pub fn load_row_number(&mut self, address: Value, offset: usize) -> Value {
+        self.builder.ins().uload32(MEMORY, address, offset as i32)
+    }
+
     pub fn store(&mut self, value: Value, address: Value, offset: usize) {
         self.builder.ins().store(MEMORY, value, address, offset as i32);
     }
@@ -217,6 +229,9 @@ impl<'a> Emitter<'a> {
 
     /// Calls a function whose parameters and result are all words.
     pub fn call(&mut self, function: *const (), values: &[Value]) -> Value {
+        if self.is_cold() && values.len() < FRAME_WORDS {
+            return self.call_by_trampoline(function, values);
+        }
         let builder = &mut self.builder;
         let signature = *self.signatures.entry(values.len()).or_insert_with(|| {
             let (params, returns) = (vec![AbiParam::new(I64); values.len()], vec![AbiParam::new(I64)]);
@@ -225,6 +240,17 @@ impl<'a> Emitter<'a> {
         let callee = self.int(function as i64);
         let call = self.builder.ins().call_indirect(signature, callee, values);
         self.builder.inst_results(call)[0]
+    }
+
+    fn call_by_trampoline(&mut self, function: *const (), values: &[Value]) -> Value {
+        let (address, frame) = self.trampoline;
+        let (callee, frame) = (self.int(function as i64), ins!(self, stack_addr(I64, frame, 0)));
+        for (at, word) in std::iter::once(&callee).chain(values).enumerate() {
+            self.store(*word, frame, 8 * at);
+        }
+        let (signature, address) = (self.builder.import_signature(trampoline::signature()), self.int(address as i64));
+        self.builder.ins().call_indirect(signature, address, &[frame]);
+        self.load(I64, frame, 0)
     }
 
     /// Calls a function that takes the context before `values`.

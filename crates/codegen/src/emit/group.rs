@@ -9,6 +9,7 @@ use firesteel_runtime::group::{Directory, Field, GroupLayout, Grouping, TAG_MASK
 use firesteel_types::Result;
 
 use super::emitter::Emitter;
+use super::states::is_inline;
 use super::value::{Form, Payload, Val};
 use crate::abi::Slot;
 use crate::calls;
@@ -17,6 +18,8 @@ impl Emitter<'_> {
     pub fn aggregate(&mut self, layout: &GroupLayout, keys: &[Output], inputs: &[Vec<Expr>]) -> Result<()> {
         let values = self.exprs(keys.iter().map(|key| &key.value))?;
         let row = match layout.grouping {
+            // States that are in variables need no address.
+            Grouping::Global if layout.states.iter().all(is_inline) => self.int(0),
             Grouping::Global => self.slot(Slot::Groups),
             Grouping::Dense => self.dense_group(layout, &values),
             Grouping::Hash => self.hashed_group(layout, keys, &values),

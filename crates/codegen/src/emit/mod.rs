@@ -33,7 +33,7 @@ mod steps;
 mod value;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{AbiParam, Function};
 use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
@@ -53,18 +53,24 @@ pub(crate) struct Emitted {
     pub constants: Arena,
 }
 
-pub(crate) fn emit(program: &Program, function: &mut Function, target: TargetFrontendConfig) -> Result<Emitted> {
+pub(crate) fn emit(
+    program: &Program,
+    function: &mut Function,
+    target: TargetFrontendConfig,
+    trampoline: usize,
+) -> Result<Emitted> {
+    function.signature.call_conv = target.default_call_conv;
     function.signature.params = vec![AbiParam::new(I64); 3];
     function.signature.returns = vec![AbiParam::new(I64)];
     let mut context = FunctionBuilderContext::new();
-    let (mut e, [rows, end]) = Emitter::new(program, FunctionBuilder::new(function, &mut context));
+    let (mut e, [rows, end]) = Emitter::new(program, FunctionBuilder::new(function, &mut context), trampoline);
     e.open_sink();
     let (head, latch, done) = (e.block(), e.block(), e.block());
     let cursor = e.builder.append_block_param(head, I64);
     e.jump(head, &[rows]);
 
     e.enter(head);
-    e.source_row = ins!(e, uextend(I64, e.load(I32, cursor, 0)));
+    e.source_row = e.load_row_number(cursor, 0);
     e.next = latch;
     program.steps.iter().try_for_each(|step| e.step(step))?;
     e.terminal()?;

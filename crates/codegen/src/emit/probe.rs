@@ -161,10 +161,6 @@ impl Emitter<'_> {
         (start, Some(end))
     }
 
-    fn load_row_number(&mut self, address: Value, offset: usize) -> Value {
-        ins!(self, uextend(I64, self.load(I32, address, offset)))
-    }
-
     fn dense_position(&mut self, table: usize, key: Val, missed: Block) -> Value {
         let (key, overflows) = self.narrow(key);
         overflows.into_iter().for_each(|overflows| self.leave_if(overflows, (missed, &[])));

@@ -14,7 +14,7 @@ use crate::abi::Slot;
 use crate::calls;
 
 /// Whether generated code alone touches the state.
-fn is_inline(state: &State) -> bool {
+pub(super) fn is_inline(state: &State) -> bool {
     !matches!(state.fold, Fold::SquaredDeviations | Fold::Opaque(_))
         && state.field.width != Width::Str
         && !state.may_overflow

@@ -124,6 +124,8 @@ fn strings(array: &ArrayRef, positions: Option<&[u64]>, nulls: &Nulls, data_type
 
 /// The payloads of a primitive array whose values are `T`s.
 fn payloads<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
+    // Arrow's untyped form costs several allocations, which a run over a few rows would notice.
+    arrow::array::downcast_primitive_array!(array => return array.values().inner().clone().into(), _ => {});
     let data = array.to_data();
     ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
 }

@@ -62,6 +62,22 @@ pub fn write_rows(words: &[u64], first: u32, count: usize, out: &mut Vec<u32>) {
     unsafe { out.set_len(written) };
 }
 
+/// Clears the bits of `mask` whose values are not in `low..=high`, a range that is not empty.
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub fn in_range(values: &[i64], low: i64, high: i64, mask: &mut [u64]) {
+    // Moving `low` to the least integer leaves one comparison.
+    let shift = i64::MIN.wrapping_sub(low);
+    let (shift, last) = (_mm256_set1_epi64x(shift), _mm256_set1_epi64x(high.wrapping_add(shift)));
+    for (mask, values) in mask.iter_mut().zip(values.as_chunks::<64>().0) {
+        let mut failed = 0;
+        for (at, [a, b, c, d]) in values.as_chunks::<4>().0.iter().enumerate() {
+            let beyond = _mm256_cmpgt_epi64(_mm256_add_epi64(_mm256_setr_epi64x(*a, *b, *c, *d), shift), last);
+            failed |= (_mm256_movemask_pd(_mm256_castsi256_pd(beyond)) as u64) << (4 * at);
+        }
+        *mask &= !failed;
+    }
+}
+
 /// Clears the bits of `mask` whose keys, from `start`, are not in the bitmap. False if the keys are too wide.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 pub fn in_bitmap(keys: &Values, start: usize, low: i64, words: &[u32], mask: &mut [u64]) -> bool {

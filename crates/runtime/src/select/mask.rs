@@ -71,14 +71,19 @@ impl Mask {
     #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
     fn narrow_avx2(&mut self, test: &Test, column: &Vector, other: Option<&Vector>, start: usize) -> bool {
         use super::avx2;
-        if let Test::In(keys) = test
-            && let KeySet::Bitmap { low, words, .. } = &**keys
-            && self.rows.is_multiple_of(64)
-            && avx2::in_bitmap(column.values(), start, *low, words, &mut self.words[..self.rows / 64])
-        {
-            return self.narrow_with(avx2::pack, &Test::IsNotNull, column, None, start);
-        }
-        self.narrow_with(avx2::pack, test, column, other, start)
+        let (is_whole, mask) = (self.rows.is_multiple_of(64), &mut self.words[..self.rows / 64]);
+        let is_tested = is_whole
+            && match (test, column.values()) {
+                (Test::In(keys), values) if let KeySet::Bitmap { low, words, .. } = &**keys => {
+                    avx2::in_bitmap(values, start, *low, words, mask)
+                }
+                (Test::Range(low, high), Values::I64(values)) if let Some((low, high)) = clamp(*low, *high) => {
+                    avx2::in_range(&values[start..], low, high, mask);
+                    true
+                }
+                _ => false,
+            };
+        self.narrow_with(avx2::pack, if is_tested { &Test::IsNotNull } else { test }, column, other, start)
     }
 
     #[inline(always)]
@@ -135,6 +140,28 @@ impl Mask {
         }
         for (at, (&a, &b)) in rest_a.iter().zip(rest_b).enumerate() {
             self.words[whole_a.len()] &= !(u64::from(!passes(a, b)) << at);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_of_longs_keeps_its_rows_in_whole_words_and_in_part_of_one() {
+        let edges = [i64::MIN, i64::MIN + 1, -1, 0, 7, i64::MAX - 1, i64::MAX];
+        let values: Vec<_> = edges.into_iter().cycle().take(200).collect();
+        let nulls: Vec<_> = (0..values.len()).map(|row| u8::from(row % 5 == 0)).collect();
+        let column = Vector::new(values.clone(), Some(nulls.clone().into()));
+        for (low, high) in edges.into_iter().flat_map(|low| edges.map(|high| (low, high))) {
+            for rows in [128, 131] {
+                let (mut mask, mut kept) = (Mask::full(rows), Vec::new());
+                assert!(mask.narrow(&Test::Range(low.into(), high.into()), &column, None, 3));
+                mask.write_rows(3, mask.count(), &mut kept);
+                let passes = |row: &u32| nulls[*row as usize] == 0 && (low..=high).contains(&values[*row as usize]);
+                assert_eq!(kept, (3..3 + rows as u32).filter(passes).collect::<Vec<_>>());
+            }
         }
     }
 }
