@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use firesteel_codegen::{Code, Options, compile};
 use firesteel_interpreter::Interpreter;
-use firesteel_pipeline::{Bindings, Program, Runner, Target};
+use firesteel_pipeline::{Bindings, Program, Runner, Target, Terminal};
 use firesteel_runtime::{CHUNK_ROWS, Chunk, Flow, Scan, Workers};
 use firesteel_types::{Conf, Result};
 
@@ -18,9 +18,9 @@ use crate::{Interrupt, Metrics};
 
 /// How many variants of its pipelines one plan keeps.
 const PLAN_CACHE_ENTRIES: usize = 256;
-/// The most rows that a run should make between two looks at its interrupt.
+/// The most rows, or values, that a run should make between two looks at its interrupt.
 const UNINTERRUPTED_ROWS: usize = 1 << 22;
-/// The interpreter holds a value of each expression for each row, and this many stay in the cache.
+/// The interpreter holds a value of each expression but a state's inputs for each row, and this many stay in the cache.
 const CACHED_VALUES: usize = 1 << 18;
 /// About what compiling takes: the first, and the second for each unit of a program's weight.
 const COMPILE_TIME: (Duration, Duration) = (Duration::from_micros(250), Duration::from_micros(15));
@@ -75,7 +75,7 @@ impl<'a> Task<'a> {
         let code = compilable.then(cached).flatten().map(|code| OnceLock::from((code, None))).unwrap_or_default();
         let fan_out: usize =
             bindings.tables.iter().fold(1, |rows, table| rows.saturating_mul(table.max_matches.max(1)));
-        let step_rows = (UNINTERRUPTED_ROWS / fan_out).min(CACHED_VALUES / program.expressions().count().max(1)).max(1);
+        let step_rows = step_rows(&program, fan_out);
         Self {
             back_ends,
             may_compile: AtomicBool::new(compilable && code.get().is_none()),
@@ -166,6 +166,13 @@ impl<'a> Task<'a> {
         self.code.get_or_init(|| (code, Some(start.elapsed())));
         Ok(())
     }
+}
+
+fn step_rows(program: &Program, fan_out: usize) -> usize {
+    let inputs =
+        if let Terminal::Aggregate { inputs, .. } = &program.terminal { inputs.iter().flatten().count() } else { 0 };
+    let held = program.expressions().count() - inputs;
+    (UNINTERRUPTED_ROWS / fan_out.max(inputs)).min(CACHED_VALUES / held.max(1)).max(1)
 }
 
 /// One thread's part in a task.

@@ -88,8 +88,8 @@ impl Running<'_> {
             }
             (Terminal::Aggregate { keys, .. }, Target::Groups(groups)) => {
                 let keys: Vec<_> = values.iter().zip(keys).map(|(value, key)| value.with_width(key.width)).collect();
-                let inputs = self.interpreter.inputs.iter().map(|list| frame.evaluate_all(list));
-                groups.update(&keys, &inputs.collect::<Result<Vec<_>>>()?, frame.rows())?;
+                let rows = frame.rows();
+                groups.update(&keys, self.interpreter.inputs.iter().map(|list| frame.evaluate_all(list)), rows)?;
                 Ok(Flow::Continue)
             }
             _ => Err(Error::internal("A program's sink is of the wrong kind")),

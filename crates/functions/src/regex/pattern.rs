@@ -82,8 +82,9 @@ fn refusal(error: impl std::fmt::Display) -> Error {
 impl Engine {
     fn new(translation: &Translation) -> Result<Self> {
         if !translation.backtracks {
-            // On values as short as a column's, starting a search for literals costs more than it saves.
-            let config = Regex::config().auto_prefilter(false);
+            // On values as short as a column's, starting a search for literals costs more than it saves. The
+            // automaton that is built ahead starts such searches too, and the lazy one does not.
+            let config = Regex::config().auto_prefilter(false).dfa(false);
             let regex = Regex::builder().configure(config).build(&translation.pattern).map_err(refusal)?;
             return Ok(Self::Automata(Box::new(Automata { regex, caches: ThreadLocal::new() })));
         }

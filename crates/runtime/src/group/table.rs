@@ -148,12 +148,17 @@ impl GroupTable {
         Row(row).update(&self.layout.states[state], inputs, &mut self.heap)
     }
 
-    /// Absorbs `rows` rows: their keys, and each state's inputs.
-    pub fn update(&mut self, keys: &[Vector], inputs: &[Vec<Vector>], rows: usize) -> Result<()> {
+    /// Absorbs `rows` rows: their keys, and each state's inputs, which are asked for in turn so that they stay in the cache.
+    pub fn update(
+        &mut self,
+        keys: &[Vector],
+        inputs: impl Iterator<Item = Result<Vec<Vector>>>,
+        rows: usize,
+    ) -> Result<()> {
         let groups =
             if self.layout.grouping == Grouping::Hash { self.find(keys, rows)? } else { self.index(keys, rows)? };
         let layout = self.layout.clone();
-        layout.states.iter().zip(inputs).try_for_each(|(state, inputs)| self.update_state(state, &groups, inputs))
+        layout.states.iter().zip(inputs).try_for_each(|(state, inputs)| self.update_state(state, &groups, &inputs?))
     }
 
     fn index(&mut self, keys: &[Vector], rows: usize) -> Result<Vec<Row>> {

@@ -16,7 +16,11 @@ fn grouped(grouping: Grouping, dense: &[DenseKey], keys: &[Option<i64>]) -> BTre
             let nulls: Vec<_> = keys.iter().map(|key| u8::from(key.is_none())).collect();
             let values = Vector::new(keys.iter().map(|key| key.unwrap_or(99)).collect::<Vec<_>>(), None);
             table
-                .update(&[values.clone().with_nulls(Some(nulls.into()))], &[vec![values], vec![]], keys.len())
+                .update(
+                    &[values.clone().with_nulls(Some(nulls.into()))],
+                    [vec![values], vec![]].into_iter().map(Ok),
+                    keys.len(),
+                )
                 .unwrap();
         }
         table
