@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use firesteel_pipeline::{StageLayout, Target};
 use firesteel_runtime::sort::{SortKey, TopK};
-use firesteel_runtime::{Batch, Facts, Flow};
+use firesteel_runtime::{Batch, CHUNK_ROWS, Facts, Flow, Vector};
 use firesteel_types::Result;
 
 use crate::execution::Execution;
@@ -25,6 +25,34 @@ fn between(pages: Vec<Page>, offset: usize, end: usize, facts: &[Facts]) -> Resu
     pages.into_iter().filter_map(part).collect()
 }
 
+/// Joins the few rows that a selective scan leaves of each chunk, while they are in the cache. Later steps would pay for
+/// each page, and some of them on one thread.
+#[derive(Default)]
+struct SmallBatches {
+    batches: Vec<Batch>,
+    rows: usize,
+}
+
+impl SmallBatches {
+    /// A page's rows, once there are enough.
+    fn push(&mut self, batch: Batch, facts: &[Facts]) -> Option<Batch> {
+        self.rows += batch.rows;
+        self.batches.push(batch);
+        if self.rows < CHUNK_ROWS / 2 { None } else { self.finish(facts) }
+    }
+
+    fn finish(&mut self, facts: &[Facts]) -> Option<Batch> {
+        let rows = std::mem::take(&mut self.rows);
+        if self.batches.len() < 2 {
+            return self.batches.pop();
+        }
+        let column = |(at, facts): (usize, &Facts)| Vector::concat(facts.width, self.batches.iter().map(|it| &it.columns[at]));
+        let joined = Batch::new(facts.iter().enumerate().map(column).collect(), rows);
+        self.batches.clear();
+        Some(joined)
+    }
+}
+
 impl Execution<'_> {
     pub fn collect(&self, tasks: &[Task], layout: StageLayout, limit: Option<u64>, offset: u64) -> Result<Rows> {
         let end = limit.map_or(usize::MAX, |limit| limit.saturating_add(offset) as usize);
@@ -34,13 +62,18 @@ impl Execution<'_> {
             let parts = task.workers(&self.workers).run(task.morsels(), |queue| {
                 let (mut worker, mut found, mut writer) = (task.worker(), Vec::new(), PageWriter::new(budget));
                 while let Some(morsel) = queue.take() {
-                    let mut rows = 0;
-                    let mut keep = |batch: Batch| {
+                    let (mut rows, mut small) = (0, SmallBatches::default());
+                    let mut keep = |batch: Option<Batch>| -> Result<()> {
+                        found.extend(batch.map(|batch| writer.keep(batch, facts)).transpose()?.map(|it| (morsel, it)));
+                        Ok(())
+                    };
+                    let mut take = |batch: Batch| {
                         rows += batch.rows;
-                        found.push((morsel, writer.keep(batch, facts)?));
+                        keep(small.push(batch, facts))?;
                         Ok(if rows < end { Flow::Continue } else { Flow::Stop })
                     };
-                    worker.morsel(morsel, &mut Target::Batches(&mut keep), limit.is_some())?;
+                    worker.morsel(morsel, &mut Target::Batches(&mut take), limit.is_some())?;
+                    keep(small.finish(facts))?;
                     // Morsels are taken in order, so those already taken hold the first rows.
                     if total.fetch_add(rows, Relaxed) + rows >= end {
                         queue.close();
