@@ -86,7 +86,9 @@ print([spark.sql(f"SELECT sum(id * {n}) FROM range(10)").collect()[0][0] for n i
 
 
 def test_queries_are_interpreted_with_one_warning_where_executable_memory_is_denied():
-    ended = subprocess.run([sys.executable, "-c", DENYING_EXECUTABLE_MEMORY], capture_output=True, text=True)
+    ended = subprocess.run(
+        [sys.executable, "-c", DENYING_EXECUTABLE_MEMORY], check=False, capture_output=True, text=True
+    )
     if ended.returncode == 77:
         pytest.skip("This kernel cannot deny executable memory")
     assert (ended.stdout, ended.stderr.count("Queries will be interpreted")) == ("[90, 135]\n", 1)
