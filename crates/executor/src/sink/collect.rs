@@ -46,7 +46,8 @@ impl SmallBatches {
         if self.batches.len() < 2 {
             return self.batches.pop();
         }
-        let column = |(at, facts): (usize, &Facts)| Vector::concat(facts.width, self.batches.iter().map(|it| &it.columns[at]));
+        let column =
+            |(at, facts): (usize, &Facts)| Vector::concat(facts.width, self.batches.iter().map(|it| &it.columns[at]));
         let joined = Batch::new(facts.iter().enumerate().map(column).collect(), rows);
         self.batches.clear();
         Some(joined)
