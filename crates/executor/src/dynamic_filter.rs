@@ -1,5 +1,6 @@
 //! Turns a finished exchange's keys into a predicate for a scan.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use firesteel_pipeline::DynamicFilter;
@@ -26,13 +27,12 @@ impl Execution<'_> {
         }
         let rows = rows.in_memory(&self.budget)?;
         let keys = match facts.dictionary {
-            Some(_) => key_set(&rows, filter.key, facts),
-            None if self.in_recursion() => key_set(&rows, filter.key, facts),
-            None => self
-                .key_sets
-                .entry((filter.exchange, filter.key))
-                .or_insert_with(|| key_set(&rows, filter.key, facts))
-                .clone(),
+            Some(_) => key_set(&rows, filter.key, facts)?,
+            None if self.in_recursion() => key_set(&rows, filter.key, facts)?,
+            None => match self.key_sets.entry((filter.exchange, filter.key)) {
+                Entry::Occupied(made) => made.get().clone(),
+                Entry::Vacant(place) => place.insert(key_set(&rows, filter.key, facts)?).clone(),
+            },
         };
         Ok(match keys.as_range() {
             Some((low, high)) if !facts.nullable && facts.range.is_some_and(|all| low <= all.0 && high >= all.1) => {
@@ -44,11 +44,11 @@ impl Execution<'_> {
     }
 }
 
-fn key_set(pages: &Pages, key: usize, target: &Facts) -> Arc<KeySet> {
-    let (keys, facts) = (pages.column(key), &pages.facts[key]);
-    Arc::new(KeySet::new(&match (&facts.dictionary, &target.dictionary) {
+fn key_set(pages: &Pages, key: usize, target: &Facts) -> Result<Arc<KeySet>> {
+    let (keys, facts) = (pages.column(key)?, &pages.facts[key]);
+    Ok(Arc::new(KeySet::new(&match (&facts.dictionary, &target.dictionary) {
         (Some(held), Some(wanted)) if Arc::ptr_eq(held, wanted) => keys,
         (_, Some(wanted)) => Encoder::new(wanted, keys.len()).encode(&facts.decode(&keys)),
         (_, None) => facts.decode(&keys),
-    }))
+    })))
 }

@@ -1,6 +1,7 @@
 //! Stopping a statement from outside. Long work that is not handed the interrupt asks for the one that its thread watches.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
@@ -11,6 +12,9 @@ use crate::guarded;
 
 /// The condition of an interrupted statement.
 pub const CANCELLED: &str = "SPARK_JOB_CANCELLED";
+
+/// The most rows to work on between two checks. Reaching this many at random takes some tens of milliseconds.
+pub(crate) const UNCHECKED_ROWS: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Interrupt {
@@ -51,4 +55,30 @@ impl Interrupt {
 /// Fails if the statement that this thread works on has been interrupted.
 pub fn check() -> Result<()> {
     WATCHED.with_borrow(|watched| watched.as_ref().map_or(Ok(()), Interrupt::check))
+}
+
+/// The rows `0..rows` in blocks, with a check before each but the first.
+pub(crate) fn blocks(rows: usize) -> impl DoubleEndedIterator<Item = Result<Range<usize>>> {
+    (0..rows).step_by(UNCHECKED_ROWS).map(move |start| {
+        let block = start..rows.min(start + UNCHECKED_ROWS);
+        if start == 0 { Ok(block) } else { check().map(|()| block) }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Vector, Width};
+
+    #[test]
+    fn work_on_many_rows_stops_part_way() {
+        let past = Interrupt { deadline: Some(Instant::now()), ..Interrupt::default() };
+        let rows = Vector::new(vec![0_i8; UNCHECKED_ROWS], None);
+        let join = || Vector::concat_checking(Width::I8, [&rows, &rows], check).map(|all| all.len());
+        let cut = || blocks(UNCHECKED_ROWS + 1).collect::<Result<Vec<_>>>();
+        assert_eq!(join().unwrap(), 2 * UNCHECKED_ROWS);
+        assert_eq!(cut().unwrap(), [0..UNCHECKED_ROWS, UNCHECKED_ROWS..UNCHECKED_ROWS + 1]);
+        assert_eq!(past.watching(join).unwrap_err().condition(), CANCELLED);
+        assert_eq!(past.watching(cut).unwrap_err().condition(), CANCELLED);
+    }
 }

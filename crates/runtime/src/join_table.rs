@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use firesteel_types::{Error, Result};
 
+use crate::interrupt::{self, UNCHECKED_ROWS, blocks};
 use crate::{Facts, Int, Pages, Vector, Workers, hash, with_ints};
 
 /// How a probe finds its candidates.
@@ -74,6 +75,15 @@ fn rank(words: &[u64], position: u64) -> Option<u32> {
     (word >> bit & 1 != 0).then(|| (word >> 32) as u32 + (word as u32 & ((1 << bit) - 1)).count_ones())
 }
 
+/// Gathering in blocks lets it be interrupted, and costs a second copy, so only a long column does.
+fn reordered(column: &Vector, order: &[u32]) -> Result<Vector> {
+    if order.len() <= 4 * UNCHECKED_ROWS {
+        return Ok(column.take(order));
+    }
+    let parts = blocks(order.len()).map(|block| Ok(column.take(&order[block?]))).collect::<Result<Vec<_>>>()?;
+    Vector::concat_checking(column.width(), &parts, interrupt::check)
+}
+
 impl JoinTable {
     pub fn build(pages: &Pages, usage: JoinUse, workers: &Workers) -> Result<Self> {
         let rows = pages.rows();
@@ -81,7 +91,7 @@ impl JoinTable {
             return Err(Error::unsupported(format!("more than {} rows on a join's build side", NO_SLOT - 1)));
         }
         let workers = workers.for_rows(rows);
-        let keys = workers.map(usage.keys.len(), |key| Ok(pages.column(usage.keys[key].0)))?;
+        let keys = workers.map(usage.keys.len(), |key| pages.column(usage.keys[key].0))?;
         let mut table = Self {
             kind: if usage.merged { IndexKind::Merged } else { IndexKind::All },
             columns: Vec::new(),
@@ -98,19 +108,20 @@ impl JoinTable {
         };
         let order = match (&keys[..], usage.keys) {
             ([], _) => None,
-            ([key], [(_, false)]) if table.choose_dense(key) => table.index_dense(key, usage.existence),
+            ([key], [(_, false)]) if table.choose_dense(key) => table.index_dense(key, usage.existence)?,
             _ => Some(table.index_hash(&keys, usage.keys, &workers)?),
         };
         table.columns = workers.map(pages.facts.len(), |position| {
             let key = usage.keys.iter().position(|key| key.0 == position);
             let needed = usage.payload.get(position) == Some(&true) || (key.is_some() && table.kind == IndexKind::Hash);
-            Ok(needed.then(|| {
-                let column = key.map_or_else(|| pages.column(position), |key| keys[key].clone());
-                match &order {
-                    _ if rows == 0 => column.take(&[0]),
-                    Some(order) => column.take(order),
-                    None => column,
-                }
+            if !needed {
+                return Ok(None);
+            }
+            let column = key.map_or_else(|| pages.column(position), |key| Ok(keys[key].clone()))?;
+            Ok(Some(match &order {
+                _ if rows == 0 => column.take(&[0]),
+                Some(order) => reordered(&column, order)?,
+                None => column,
             }))
         })?;
         Ok(table)
@@ -128,15 +139,20 @@ impl JoinTable {
     }
 
     /// Gives the new order of the rows, if it differs.
-    fn index_dense(&mut self, key: &Vector, existence: bool) -> Option<Vec<u32>> {
+    fn index_dense(&mut self, key: &Vector, existence: bool) -> Result<Option<Vec<u32>>> {
         let low = self.low;
-        let mut slots: Vec<u32> = with_ints!(key.values(), v => v.iter().map(|x| (x.wide() as i64).wrapping_sub(low) as u32).collect(), _ => vec![]);
+        let mut slots = Vec::with_capacity(key.len());
+        for block in blocks(key.len()) {
+            with_ints!(key.values(), v => slots.extend(v[block?].iter().map(|x| (x.wide() as i64).wrapping_sub(low) as u32)), _ => {});
+        }
         if let Some(nulls) = key.nulls() {
             slots.iter_mut().zip(nulls).for_each(|(slot, &null)| *slot = if null == 0 { *slot } else { NO_SLOT });
         }
         self.words = vec![0; self.span.div_ceil(32) as usize];
-        for &slot in slots.iter().filter(|slot| **slot != NO_SLOT) {
-            self.words[slot as usize / 32] |= 1 << (slot % 32);
+        for block in blocks(slots.len()) {
+            for &slot in slots[block?].iter().filter(|slot| **slot != NO_SLOT) {
+                self.words[slot as usize / 32] |= 1 << (slot % 32);
+            }
         }
         let mut distinct = 0;
         for word in &mut self.words {
@@ -149,18 +165,22 @@ impl JoinTable {
         self.max_matches = 1;
         let sorted = slots.is_sorted();
         if existence || (unique && sorted) {
-            return None;
+            return Ok(None);
         }
-        for slot in slots.iter_mut().filter(|slot| **slot != NO_SLOT) {
-            *slot = rank(&self.words, u64::from(*slot)).unwrap_or(NO_SLOT);
+        for block in blocks(slots.len()) {
+            for slot in slots[block?].iter_mut().filter(|slot| **slot != NO_SLOT) {
+                *slot = rank(&self.words, u64::from(*slot)).unwrap_or(NO_SLOT);
+            }
         }
         if unique {
             let mut order = vec![0; slots.len()];
-            slots.iter().enumerate().for_each(|(row, &slot)| order[slot as usize] = row as u32);
-            return Some(order);
+            for block in blocks(slots.len()) {
+                block?.for_each(|row| order[slots[row] as usize] = row as u32);
+            }
+            return Ok(Some(order));
         }
-        let order = self.group(&slots, distinct as usize);
-        (!sorted).then_some(order)
+        let order = self.group(&slots, distinct as usize)?;
+        Ok((!sorted).then_some(order))
     }
 
     fn index_hash(&mut self, keys: &[Vector], usage: &[(usize, bool)], workers: &Workers) -> Result<Vec<u32>> {
@@ -178,18 +198,27 @@ impl JoinTable {
             }
             Ok(())
         })?;
-        let order = self.group(&slots, buckets);
-        self.words = std::mem::take(&mut self.offsets).into_iter().map(u64::from).collect();
-        for (&slot, &hash) in slots.iter().zip(&hashes).filter(|(slot, _)| **slot != NO_SLOT) {
-            self.words[slot as usize] |= tag(hash);
+        let order = self.group(&slots, buckets)?;
+        let offsets = std::mem::take(&mut self.offsets);
+        self.words.reserve_exact(offsets.len());
+        for block in blocks(offsets.len()) {
+            self.words.extend(offsets[block?].iter().copied().map(u64::from));
+        }
+        drop(offsets);
+        for block in blocks(slots.len()) {
+            block?
+                .filter(|&row| slots[row] != NO_SLOT)
+                .for_each(|row| self.words[slots[row] as usize] |= tag(hashes[row]));
         }
         Ok(order)
     }
 
     /// A counting sort of the rows by slot. It leaves each slot's start in `offsets`, and rows with none come last.
-    fn group(&mut self, slots: &[u32], count: usize) -> Vec<u32> {
+    fn group(&mut self, slots: &[u32], count: usize) -> Result<Vec<u32>> {
         let mut ends = vec![0u32; count + 1];
-        slots.iter().for_each(|&slot| ends[(slot as usize).min(count)] += 1);
+        for block in blocks(slots.len()) {
+            slots[block?].iter().for_each(|&slot| ends[(slot as usize).min(count)] += 1);
+        }
         self.max_matches = ends[..count].iter().copied().max().unwrap_or(0) as usize;
         let mut total = 0;
         for end in &mut ends {
@@ -197,13 +226,15 @@ impl JoinTable {
             *end = total;
         }
         let mut order = vec![0; slots.len()];
-        for (row, &slot) in slots.iter().enumerate().rev() {
-            let end = &mut ends[(slot as usize).min(count)];
-            *end -= 1;
-            order[*end as usize] = row as u32;
+        for block in blocks(slots.len()).rev() {
+            for row in block?.rev() {
+                let end = &mut ends[(slots[row] as usize).min(count)];
+                *end -= 1;
+                order[*end as usize] = row as u32;
+            }
         }
         self.offsets = ends;
-        order
+        Ok(order)
     }
 
     /// The start and end of the candidates for each of `rows` rows of `keys`.
@@ -289,6 +320,14 @@ mod tests {
         assert_eq!(kind(&[4, 900]), IndexKind::Dense { unique: true });
         assert_eq!(kind(&[4, 5, 4]), IndexKind::Dense { unique: false });
         assert_eq!(kind(&[i64::MIN, i64::MAX]), IndexKind::Hash);
+    }
+
+    #[test]
+    fn a_build_side_of_many_blocks_is_grouped_by_key() {
+        let rows = 4 * UNCHECKED_ROWS as i64 + 2;
+        let table = table(&(0..rows).rev().map(|row| Some(row / 2)).collect::<Vec<_>>(), false);
+        assert!(table.columns[0].as_ref().unwrap().i64s().iter().copied().eq((0..rows).map(|row| row / 2)));
+        assert_eq!(table.candidates(&[column(&[Some(1 << 20)])], &[false], 1), [(1 << 21, (1 << 21) + 2)]);
     }
 
     proptest! {

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use firesteel_types::{Result, bail};
 
-use crate::{Batch, Facts, Vector, Workers};
+use crate::{Batch, Facts, Vector, Workers, interrupt};
 
 /// The bytes that one query's sinks may hold.
 #[derive(Debug)]
@@ -90,8 +90,9 @@ impl Pages {
     }
 
     /// One column of all the rows.
-    pub fn column(&self, position: usize) -> Vector {
-        Vector::concat(self.facts[position].width, self.batches.iter().map(|batch| &batch.columns[position]))
+    pub fn column(&self, position: usize) -> Result<Vector> {
+        let parts = self.batches.iter().map(|batch| &batch.columns[position]);
+        Vector::concat_checking(self.facts[position].width, parts, interrupt::check)
     }
 
     /// All the rows as one batch.
@@ -100,7 +101,7 @@ impl Pages {
         if rows >= u32::MAX as usize {
             bail!("UNABLE_TO_ACQUIRE_MEMORY", "A sort or a join's build side is limited to {} rows.", u32::MAX - 1);
         }
-        let columns = workers.for_rows(rows).map(self.facts.len(), |position| Ok(self.column(position)))?;
+        let columns = workers.for_rows(rows).map(self.facts.len(), |position| self.column(position))?;
         Ok(Batch::new(columns, rows))
     }
 }

@@ -1,6 +1,7 @@
 //! One column of values.
 
 use std::borrow::Cow;
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use arrow::buffer::ScalarBuffer;
@@ -266,30 +267,45 @@ impl Vector {
 
     /// `parts` end to end, in the widest of their widths and `width`. String bytes are shared.
     pub fn concat<'a>(width: Width, parts: impl IntoIterator<Item = &'a Self>) -> Self {
-        fn join<T: ArrowNativeType>(parts: &[Vector], rows: usize) -> ScalarBuffer<T> {
+        let Ok(all) = Self::concat_checking(width, parts, || Ok::<_, Infallible>(()));
+        all
+    }
+
+    /// As [`Vector::concat`], for many rows: it stops if `check`, which it calls for each part, fails.
+    pub fn concat_checking<'a, E>(
+        width: Width,
+        parts: impl IntoIterator<Item = &'a Self>,
+        check: fn() -> Result<(), E>,
+    ) -> Result<Self, E> {
+        fn join<T: ArrowNativeType, E>(
+            parts: &[Vector],
+            rows: usize,
+            check: fn() -> Result<(), E>,
+        ) -> Result<ScalarBuffer<T>, E> {
             let mut all = arrow::buffer::MutableBuffer::with_capacity(rows * size_of::<T>());
-            parts.iter().for_each(|part| all.extend_from_slice(part.payload_bytes()));
-            all.into()
+            parts.iter().try_for_each(|part| check().map(|()| all.extend_from_slice(part.payload_bytes())))?;
+            Ok(all.into())
         }
         let parts: Vec<_> = parts.into_iter().collect();
         let width = parts.iter().map(|part| part.width()).fold(width, Width::max);
-        let mut parts: Vec<_> = parts.into_iter().map(|part| part.with_width(width)).collect();
+        let mut parts: Vec<_> =
+            parts.into_iter().map(|part| check().map(|()| part.with_width(width))).collect::<Result<_, _>>()?;
         if parts.len() == 1 {
-            return parts.remove(0);
+            return Ok(parts.remove(0));
         }
         let rows = parts.iter().map(Self::len).sum();
         let values = match width {
-            Width::I8 => Values::I8(join(&parts, rows)),
-            Width::I16 => Values::I16(join(&parts, rows)),
-            Width::I32 => Values::I32(join(&parts, rows)),
-            Width::I64 => Values::I64(join(&parts, rows)),
-            Width::I128 => Values::I128(join(&parts, rows)),
-            Width::F64 => Values::F64(join(&parts, rows)),
+            Width::I8 => Values::I8(join(&parts, rows, check)?),
+            Width::I16 => Values::I16(join(&parts, rows, check)?),
+            Width::I32 => Values::I32(join(&parts, rows, check)?),
+            Width::I64 => Values::I64(join(&parts, rows, check)?),
+            Width::I128 => Values::I128(join(&parts, rows, check)?),
+            Width::F64 => Values::F64(join(&parts, rows, check)?),
             Width::Str => {
                 let mut owners: Vec<Owner> = parts.iter().filter_map(|p| Some(p.strings()?.owner().clone())).collect();
                 owners.dedup_by(|a, b| Arc::ptr_eq(a, b));
                 // SAFETY: the views are those of the parts, whose owners are all kept.
-                Values::Str(unsafe { Strings::from_raw(join(&parts, rows), Arc::new(owners)) })
+                Values::Str(unsafe { Strings::from_raw(join(&parts, rows, check)?, Arc::new(owners)) })
             }
         };
         let nulls = parts.iter().any(Self::has_nulls).then(|| {
@@ -302,7 +318,7 @@ impl Vector {
             }
             all.into()
         });
-        Self { values, nulls }
+        Ok(Self { values, nulls })
     }
 
     /// The least and greatest integer that is not NULL.

@@ -99,7 +99,11 @@ impl<'a> Rows<'a> {
             self.where_wanted(&formula, page, wanted.map(|flags| &flags[self.ranges[page].clone()]))
         })?;
         let width = Width::of_type(expr.data_type());
-        Ok(Vector::concat(if width.is_int() { Width::I8 } else { width }, &parts))
+        Vector::concat_checking(
+            if width.is_int() { Width::I8 } else { width },
+            &parts,
+            firesteel_runtime::interrupt::check,
+        )
     }
 
     fn where_wanted(&self, formula: &Formula, page: usize, wanted: Option<&[bool]>) -> Result<Vector> {

@@ -181,7 +181,7 @@ fn check(rows: &[Row], spec: Spec, flag: bool, page_rows: usize, step: usize) {
     let definitions: Vec<_> = aggregates(spec, flag).into_iter().chain(window_functions(spec, flag)).collect();
     let functions: Vec<_> = definitions.iter().map(|(function, _)| spec.over(function.clone())).collect();
     let output = evaluate(&Pages { batches: pages.collect(), ..input }, &functions, &[], &workers).unwrap();
-    let columns: Vec<_> = (0..output.facts.len()).map(|position| cells(&output.column(position))).collect();
+    let columns: Vec<_> = (0..output.facts.len()).map(|position| cells(&output.column(position).unwrap())).collect();
     let rows: Vec<Row> = (0..rows.len()).map(|row| [0, 1, 2].map(|n| columns[n][row])).collect();
     let mut start = 0;
     for partition in rows.chunk_by(|a, b| a[0] == b[0]) {

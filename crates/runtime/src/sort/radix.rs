@@ -3,6 +3,7 @@
 use firesteel_types::{Error, Result};
 
 use crate::Workers;
+use crate::interrupt::UNCHECKED_ROWS;
 
 const DIGIT_BITS: u32 = 10;
 /// Up to this many words, comparing beats counting.
@@ -83,12 +84,16 @@ pub(super) fn sort(words: &mut [u64], spare: &mut [u64], low: u32) {
 
 /// Deals the words into buckets by their top digit, then sorts each bucket.
 pub(super) fn sort_in_parallel(words: &mut [u64], spare: &mut [u64], low: u32, workers: &Workers) -> Result<()> {
-    if words.len() <= CACHED || workers.threads() == 1 || words.is_sorted() {
+    if words.len() <= if workers.threads() == 1 { UNCHECKED_ROWS } else { CACHED } {
         sort(words, spare, low);
         return Ok(());
     }
+    if words.is_sorted() {
+        return Ok(());
+    }
     let (rows, first) = (words.len(), words[0]);
-    let shares: Vec<_> = words.chunks(rows.div_ceil(2 * workers.threads())).collect();
+    let task_rows = rows.div_ceil(2 * workers.threads()).min(UNCHECKED_ROWS);
+    let shares: Vec<_> = words.chunks(task_rows).collect();
     let high = workers.map(shares.len(), |n| Ok(differing_bits(shares[n], first)))?.into_iter().fold(low, u32::max);
     let digit = Digit::top(low, high, DIGIT_BITS);
     let sizes = deal(&shares, &mut spare[..rows], digit, workers)?;
@@ -97,7 +102,7 @@ pub(super) fn sort_in_parallel(words: &mut [u64], spare: &mut [u64], low: u32, w
     let buckets = sizes.into_iter().filter(|&size| size > 0);
     let (skewed, even): (Vec<_>, Vec<_>) = buckets
         .filter_map(|size| Some((rest.split_off_mut(..size)?, spare_rest.split_off_mut(..size)?)))
-        .partition(|(bucket, _)| bucket.len() > rows / (2 * workers.threads()));
+        .partition(|(bucket, _)| bucket.len() > task_rows);
     for (bucket, dealt) in skewed {
         bucket.copy_from_slice(dealt);
         sort_in_parallel(bucket, dealt, low, workers)?;

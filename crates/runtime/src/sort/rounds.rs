@@ -9,7 +9,7 @@ use firesteel_types::Result;
 
 use super::field::{Extent, Field, TEXT_BYTES};
 use super::{SortKey, radix};
-use crate::{Batch, Workers};
+use crate::{Batch, Workers, interrupt};
 
 /// The words in one task of a parallel pass. Their codes fit in the cache.
 const BLOCK: usize = 16 * 1024;
@@ -25,7 +25,10 @@ impl Order {
     pub fn of(batch: &Batch, keys: &[SortKey], workers: &Workers) -> Result<Self> {
         let row_bits = usize::BITS - batch.rows.saturating_sub(1).leading_zeros();
         let sorter = Sorter { fields: Field::of_keys(&batch.columns, keys), row_bits, mask: (1 << row_bits) - 1 };
-        let mut words: Vec<u64> = (0..batch.rows as u64).collect();
+        let mut words = Vec::with_capacity(batch.rows);
+        for block in interrupt::blocks(batch.rows) {
+            words.extend(block?.map(|row| row as u64));
+        }
         if words.len() > BLOCK {
             sorter.sort_large(&mut words, workers)?;
         } else if words.len() > 1 {
@@ -153,7 +156,7 @@ impl Sorter<'_> {
 
     /// All threads work on each large run in turn, and share out the small runs that it leaves.
     fn sort_large(&self, words: &mut [u64], workers: &Workers) -> Result<()> {
-        let large = BLOCK.max(words.len() / (8 * workers.threads()));
+        let large = BLOCK.max(words.len() / (8 * workers.threads())).min(interrupt::UNCHECKED_ROWS);
         let mut spare = vec![0; words.len()];
         let mut runs = vec![(words, Cursor::default())];
         while let Some((run, mut cursor)) = runs.pop() {

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
+use crate::interrupt::{Interrupt, UNCHECKED_ROWS};
 use crate::{Facts, Strings, Values, Vector, Width};
 
 /// A column's kind, how many distinct values it draws on, whether it has NULLs, and its direction.
@@ -60,7 +61,7 @@ fn naive_order(pages: &Pages, keys: &[SortKey]) -> Vec<i64> {
 fn check_sort(shapes: &[Shape], rows: usize, seed: u64, threads: usize) {
     let (pages, keys) = table(shapes, rows, seed);
     let sorted = sort(&pages, &keys, &Workers::new(threads)).unwrap();
-    assert!(*sorted.column(keys.len()).i64s() == naive_order(&pages, &keys), "{shapes:?}");
+    assert!(*sorted.column(keys.len()).unwrap().i64s() == naive_order(&pages, &keys), "{shapes:?}");
 }
 
 #[test]
@@ -79,6 +80,17 @@ fn large_inputs_sort_on_one_thread_and_on_several() {
     check_sort(&[(1, u64::MAX, true, true, false)], 120_000, 1, 3);
     check_sort(&[(6, 3, false, false, true), (4, u64::MAX, true, true, true)], 60_000, 2, 2);
     check_sort(&[(0, 40, false, true, true), (5, 5000, false, true, true)], 60_000, 3, 1);
+}
+
+#[test]
+fn one_thread_deals_out_more_words_than_it_may_sort_unchecked() {
+    let mut words: Vec<_> = (0..=UNCHECKED_ROWS as u64).map(|row| mix(row) << 32 | row).collect();
+    let (mut expected, mut spare, one) = (words.clone(), words.clone(), Workers::new(1));
+    let past = Interrupt { deadline: Some(std::time::Instant::now()), ..Interrupt::default() };
+    assert!(past.watching(|| radix::sort_in_parallel(&mut words, &mut spare, 32, &one)).is_err());
+    radix::sort_in_parallel(&mut words, &mut spare, 32, &one).unwrap();
+    expected.sort_unstable();
+    assert!(words == expected);
 }
 
 proptest! {
