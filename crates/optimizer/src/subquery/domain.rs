@@ -27,12 +27,12 @@ pub struct Tagged {
 impl<'a> Domain<'a> {
     pub fn new(outer: &Plan, subquery: &Plan, context: &'a RuleContext) -> Result<Self> {
         if !outer.is_deterministic() {
-            return Err(Error::unsupported("This correlation with non-deterministic rows"));
+            return Err(Error::unsupported("this correlation with non-deterministic rows"));
         }
         let read = subquery.outer_references().into_iter();
         let columns: Vec<_> = read.filter_map(|read| outer.output().iter().find(|c| **c == read).cloned()).collect();
         if columns.iter().any(|column| column.data_type.exists(&|part| matches!(part, DataType::Map(..)))) {
-            return Err(Error::unsupported("This correlation on a map"));
+            return Err(Error::unsupported("this correlation on a map"));
         }
         Ok(Self { values: distinct_rows(&select(outer, &columns)), context })
     }
