@@ -130,11 +130,9 @@ fn owner(pages: &[Page], column: usize) -> Option<Owner> {
 
 impl Held {
     pub fn new(mut facts: Vec<Facts>, pages: Vec<Page>, reservations: Vec<Reservation>) -> Rows {
-        let is_spilled = pages.iter().any(Page::is_spilled);
+        // The owner that came with the facts may not do: a top-k or a spill copies strings out of it.
         for (column, facts) in facts.iter_mut().enumerate().filter(|(_, it)| it.width == Width::Str) {
-            if is_spilled || facts.owner.is_none() {
-                facts.owner = owner(&pages, column);
-            }
+            facts.owner = owner(&pages, column);
         }
         Arc::new(Self { facts, pages, _reservations: reservations })
     }
@@ -169,5 +167,26 @@ impl Held {
     pub fn in_memory(&self, budget: &Arc<MemoryBudget>) -> Result<Pages> {
         budget.reservation().grow(self.pages.iter().filter(|page| page.is_spilled()).map(|page| page.bytes).sum())?;
         Ok(Pages { facts: self.facts.clone(), batches: self.pages.iter().map(Page::read).collect::<Result<_>>()? })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use firesteel_runtime::Strings;
+
+    use super::*;
+
+    #[test]
+    fn the_facts_keep_copied_strings_alive_after_their_rows_have_gone() {
+        let original: Strings = ["a string too long to be inline"].into_iter().collect();
+        let copy = original.compact();
+        let bytes = Arc::downgrade(copy.owner());
+        let facts = vec![Facts::measure(&Vector::new(original, None))];
+        let rows = Held::unreserved(Pages { facts, batches: vec![Batch::new(vec![Vector::new(copy, None)], 1)] });
+        let facts = rows.facts.clone();
+        drop(rows);
+        assert!(bytes.upgrade().is_some());
+        drop(facts);
+        assert!(bytes.upgrade().is_none());
     }
 }
