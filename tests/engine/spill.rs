@@ -13,6 +13,7 @@ fn each_operator_spills_and_gives_the_same_rows() {
         "SELECT count(*), sum(hash(a.id, b.id)) FROM t a JOIN t b ON a.s = b.s",
         "SELECT count(*), sum(hash(a.s, b.s)) FROM t a FULL JOIN t b ON a.id = b.id * 2 AND a.k > 0",
         "SELECT count(*), sum(id) FROM t a WHERE NOT EXISTS (SELECT 1 FROM t b WHERE a.s = b.s AND b.id > a.id)",
+        "SELECT id, s FROM t ORDER BY s DESC, id LIMIT 30000 OFFSET 7",
     ];
     for session in BackEnd::BOTH.map(BackEnd::session) {
         run(&session, TABLE);
@@ -30,6 +31,71 @@ fn each_operator_spills_and_gives_the_same_rows() {
             assert!(rows.join("; ") == expected, "{sql}");
             assert_ne!(frame.query_execution().unwrap().metrics().unwrap().counter("spilled bytes"), 0, "{sql}");
         }
+    }
+}
+
+#[test]
+fn each_kind_of_join_runs_in_passes_and_gives_the_same_rows() {
+    let merged = |kind: &str, condition: &str| {
+        format!("SELECT count(*), sum(hash(*)) FROM (SELECT /*+ MERGE(b) */ * FROM t a {kind} JOIN t b ON {condition})")
+    };
+    let not_in = |value: &str| format!("SELECT count(*), sum(id) FROM t WHERE s NOT IN (SELECT {value} FROM t)");
+    let queries = [
+        merged("INNER", "a.s = b.s"),
+        merged("LEFT", "a.k = b.k + 5000 AND a.id < b.id"),
+        merged("RIGHT", "a.s <=> b.s AND a.id % 4000 = b.id % 4000"),
+        merged("FULL", "a.id * 3 = b.id + 50000"),
+        merged("ANTI", "a.s = b.s AND a.id < b.id"),
+        // The window takes its order from the join.
+        "SELECT sum(hash(k, n)) FROM (SELECT /*+ MERGE(b) */ a.k, count(b.s) OVER (PARTITION BY a.k) AS n FROM t a JOIN t b ON a.k = b.k)".into(),
+        not_in("concat('a long enough prefix ', id * 2)"),
+        not_in("if(id = 777, NULL, concat('a long enough prefix ', id * 2))"),
+        "SELECT /*+ BROADCAST(t) */ count(*), sum(hash(r.id, s)) FROM range(5) r JOIN t ON r.id > k".into(),
+        "SELECT /*+ BROADCAST(t) */ count(*), sum(hash(r.id, s)) FROM range(5) r RIGHT JOIN t ON r.id > k".into(),
+    ];
+    for session in BackEnd::BOTH.map(BackEnd::session) {
+        run(&session, TABLE);
+        let expected = queries.each_ref().map(|sql| run(&session, sql));
+        run(&session, "SET spark.driver.memory=1500k");
+        for (sql, expected) in queries.iter().zip(expected) {
+            let frame = session.sql(sql).unwrap();
+            assert_eq!(frame.rows().expect(sql).to_text()[0].join(", "), expected, "{sql}");
+            assert!(frame.query_execution().unwrap().metrics().unwrap().counter("join passes") > 1, "{sql}");
+        }
+    }
+}
+
+/// The aggregate starts again when a pass runs out of memory, and must then see all of the build side.
+#[test]
+fn a_join_gives_all_its_rows_or_fails_under_any_budget() {
+    let session = BackEnd::Interpreted.session();
+    let sql = "SELECT sum(n) FROM (SELECT /*+ BROADCAST(b) */ id % 3, count(v) AS n FROM range(10009) JOIN b ON id * 1000003 = k GROUP BY 1)";
+    for skewed in [0, 40, 80] {
+        let key = format!("if(id % 100 < {skewed}, id DIV 100 % 4, id + 9) * 1000003");
+        run(&session, "SET spark.driver.memory=-1; DROP TABLE IF EXISTS b");
+        run(&session, &format!("CREATE TABLE b AS SELECT {key} AS k, nullif(id, -1) AS v FROM range(10000)"));
+        for kilobytes in (100..400).step_by(25) {
+            run(&session, &format!("SET spark.driver.memory={kilobytes}k"));
+            match session.sql(sql).unwrap().rows() {
+                Ok(rows) => assert_eq!(rows.to_text(), [["10000"]], "{skewed}% in {kilobytes}k"),
+                Err(error) => assert!(skewed > 0 && error.condition() == "UNABLE_TO_ACQUIRE_MEMORY", "{error}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn large_aggregate_states_are_charged_to_the_budget() {
+    for session in BackEnd::BOTH.map(BackEnd::session) {
+        run(&session, &format!("{TABLE}; SET spark.driver.memory=500k"));
+        for state in ["size(collect_list(id))", "size(collect_set(s))", "median(id)", "mode(id)", "length(listagg(s))"]
+        {
+            assert_eq!(failure(&session, &format!("SELECT {state} FROM t")), "UNABLE_TO_ACQUIRE_MEMORY", "{state}");
+        }
+        assert_eq!(run(&session, "SELECT size(collect_set(id % 5)), max_by(id, id) FROM t"), "5, 39999");
+        let lists = "SELECT sum(size(l)) FROM (SELECT collect_list(id) AS l FROM t GROUP BY id % 500)";
+        assert_eq!(run(&session, lists), "40000");
+        assert_ne!(metrics(&session, lists).counter("spilled bytes"), 0);
     }
 }
 

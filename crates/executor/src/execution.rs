@@ -38,6 +38,8 @@ pub(crate) struct Execution<'a> {
     pub loop_rows: FxHashMap<ExprId, Rows>,
     /// What `Source::Staged` reads.
     pub staged: Option<Rows>,
+    /// What these stages give, in place of running, while a join's passes read them.
+    pub pinned: FxHashMap<StageId, Rows>,
     /// The results that are the same on every round of a recursion.
     invariant: FxHashMap<StageId, Rows>,
     /// The plan to go on with, while the stages under way are abandoned.
@@ -71,6 +73,7 @@ impl<'a> Execution<'a> {
             key_sets: KeySets::default(),
             loop_rows: FxHashMap::default(),
             staged: None,
+            pinned: FxHashMap::default(),
             invariant: FxHashMap::default(),
             adapted: None,
             former_plans: Vec::new(),
@@ -135,7 +138,7 @@ impl<'a> Execution<'a> {
     }
 
     pub fn stage(&mut self, id: StageId) -> Result<Rows> {
-        if let Some(rows) = self.invariant.get(&id) {
+        if let Some(rows) = self.pinned.get(&id).or_else(|| self.invariant.get(&id)) {
             return Ok(rows.clone());
         }
         let rows = with_stack(|| self.measured(id, |this| this.run_stage(id).map(|rows| (rows.rows(), rows))))?;

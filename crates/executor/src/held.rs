@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -83,6 +84,20 @@ impl Page {
     }
 }
 
+/// Some consecutive `rows` of `pages`.
+pub(crate) fn between(pages: Vec<Page>, rows: Range<usize>, facts: &[Facts]) -> Result<Vec<Page>> {
+    let mut next = 0;
+    let part = |page: Page| {
+        let first = next;
+        next = first + page.rows;
+        let (from, to) = (rows.start.clamp(first, next) - first, rows.end.clamp(first, next) - first);
+        (from < to).then(|| {
+            Ok(if to - from == page.rows { page } else { Page::of(page.read()?.slice(from, to - from), facts) })
+        })
+    };
+    pages.into_iter().filter_map(part).collect()
+}
+
 impl<'a> PageWriter<'a> {
     pub fn new(budget: &'a Arc<MemoryBudget>) -> Self {
         Self { budget, reservation: budget.reservation(), file: None }
@@ -149,6 +164,11 @@ impl Held {
             (batches.into_iter().map(|batch| Page::of(batch, &facts)).collect::<Vec<_>>(), budget.reservation());
         reservation.grow(pages.iter().map(|page| page.bytes).sum())?;
         Ok(Self::new(facts, pages, vec![reservation]))
+    }
+
+    /// Some consecutive rows. They count against no budget of their own.
+    pub fn slice(&self, rows: Range<usize>) -> Result<Rows> {
+        Ok(Self::new(self.facts.clone(), between(self.pages.clone(), rows, &self.facts)?, Vec::new()))
     }
 
     pub fn rows(&self) -> usize {

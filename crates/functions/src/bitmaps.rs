@@ -34,6 +34,10 @@ struct Bitmap {
 }
 
 impl Accumulator for Bitmap {
+    fn memory(&self) -> usize {
+        self.bytes.len()
+    }
+
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         match arguments.first() {
             Some(Datum::Int(position @ 0..BITS)) => self.bytes[*position as usize / 8] |= 1 << (position % 8),

@@ -105,6 +105,10 @@ impl Total {
 }
 
 impl Accumulator for Total {
+    fn memory(&self) -> usize {
+        size_of_val(&self.components[..])
+    }
+
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         let [Datum::Bytes(vector)] = arguments else { return Ok(()) };
         self.absorb(&firesteel_types::nested::items(vector).collect::<Vec<_>>(), 1)

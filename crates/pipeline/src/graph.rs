@@ -99,6 +99,8 @@ pub struct Build {
     pub payload: Vec<bool>,
     pub merged: bool,
     pub marked: bool,
+    /// It is the subquery of a `NOT IN`.
+    pub null_aware: bool,
     /// No probe asks for more than whether a key is present.
     pub existence: bool,
     /// How many pipelines probe it.

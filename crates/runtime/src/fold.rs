@@ -37,6 +37,10 @@ pub trait Accumulator: Send {
     fn merge(&mut self, state: &Value) -> Result<()>;
     /// The result so far. A window calls it between updates.
     fn finish(&self) -> Result<Value>;
+    /// The bytes of its collections, in constant time. An update that adds to them is taken to keep its arguments' strings.
+    fn memory(&self) -> usize {
+        0
+    }
 }
 
 impl PartialEq for Fold {

@@ -29,7 +29,7 @@ pub use cell::{Cell, Expected, Reply};
 pub use facts::{Dictionary, Facts, Width};
 pub use join_table::{IndexKind, JoinTable, JoinUse};
 pub use key_set::KeySet;
-pub use pages::{MemoryBudget, Pages, Reservation};
+pub use pages::{MemoryBudget, OUT_OF_MEMORY, Pages, Reservation};
 pub use predicate::{Predicate, Selector, Test, VectorTest};
 pub use strings::{Arena, Owner, Str, Strings, lossy};
 pub use vector::{Int, Values, Vector};

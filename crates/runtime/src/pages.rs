@@ -7,6 +7,9 @@ use firesteel_types::{Result, bail};
 
 use crate::{Batch, Facts, Vector, Workers, interrupt};
 
+/// The condition of a query that needs more than its budget.
+pub const OUT_OF_MEMORY: &str = "UNABLE_TO_ACQUIRE_MEMORY";
+
 /// The bytes that one query's sinks may hold.
 #[derive(Debug)]
 pub struct MemoryBudget {
@@ -65,7 +68,7 @@ impl Reservation {
         self.bytes += bytes;
         let limit = self.budget.limit;
         if self.budget.used.fetch_add(bytes, Relaxed) + bytes > limit {
-            bail!("UNABLE_TO_ACQUIRE_MEMORY", "The query needs more than the {limit} bytes of spark.driver.memory.");
+            bail!(OUT_OF_MEMORY, "The query needs more than the {limit} bytes of spark.driver.memory.");
         }
         Ok(())
     }
@@ -99,7 +102,7 @@ impl Pages {
     pub fn concat(&self, workers: &Workers) -> Result<Batch> {
         let rows = self.rows();
         if rows >= u32::MAX as usize {
-            bail!("UNABLE_TO_ACQUIRE_MEMORY", "A sort or a join's build side is limited to {} rows.", u32::MAX - 1);
+            bail!(OUT_OF_MEMORY, "A sort or a join's build side is limited to {} rows.", u32::MAX - 1);
         }
         let columns = workers.for_rows(rows).map(self.facts.len(), |position| self.column(position))?;
         Ok(Batch::new(columns, rows))

@@ -1,5 +1,6 @@
 //! Sinks that keep rows in the order of their morsels: all of them, the first few, or the least few.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use firesteel_pipeline::{StageLayout, Target};
@@ -8,22 +9,8 @@ use firesteel_runtime::{Batch, CHUNK_ROWS, Facts, Flow, Vector};
 use firesteel_types::Result;
 
 use crate::execution::Execution;
-use crate::held::{Held, Page, PageWriter, Rows};
+use crate::held::{Held, Page, PageWriter, Rows, between, footprint};
 use crate::task::Task;
-
-/// The rows of `pages` after the first `offset` and before `end`.
-fn between(pages: Vec<Page>, offset: usize, end: usize, facts: &[Facts]) -> Result<Vec<Page>> {
-    let mut next = 0;
-    let part = |page: Page| {
-        let first = next;
-        next = first + page.rows;
-        let (from, to) = (offset.clamp(first, next) - first, end.clamp(first, next) - first);
-        (from < to).then(|| {
-            Ok(if to - from == page.rows { page } else { Page::of(page.read()?.slice(from, to - from), facts) })
-        })
-    };
-    pages.into_iter().filter_map(part).collect()
-}
 
 /// Joins the few rows that a selective scan leaves of each chunk, while they are in the cache. Later steps would pay for
 /// each page, and some of them on one thread.
@@ -88,32 +75,42 @@ impl Execution<'_> {
             pages.extend(found.into_iter().map(|(_, page)| page));
             reservations.extend(reserved);
         }
-        let pages = between(pages, offset as usize, end, facts)?;
+        let pages = between(pages, offset as usize..end, facts)?;
         Ok(Held::new(layout.facts, pages, reservations))
     }
 
+    /// The given `rows` of the order. It fails if those up to their end do not fit the budget.
     pub(super) fn top_k(
         &self,
         tasks: &[Task],
         layout: StageLayout,
         keys: &[SortKey],
-        limit: u64,
-        offset: u64,
+        rows: Range<usize>,
     ) -> Result<Rows> {
-        let (end, mut heaps, mut first_morsel) = (limit.saturating_add(offset) as usize, Vec::new(), 0);
+        let (mut heaps, mut first_morsel) = (Vec::new(), 0);
+        // A heap holds up to twice its rows, and copies them as it sorts. A small one is like any buffer for a chunk.
+        let charged_rows = if rows.end > CHUNK_ROWS { 2 * rows.end } else { 0 };
         for task in tasks {
             heaps.extend(task.workers(&self.workers).run(task.morsels(), |queue| {
-                let (mut worker, mut heap) = (task.worker(), TopK::new(&layout.facts, keys, end));
+                let (mut worker, mut heap) = (task.worker(), TopK::new(&layout.facts, keys, rows.end));
+                let (mut reservation, mut seen) = (self.budget.reservation(), 0);
                 while let Some(morsel) = queue.take() {
-                    let mut offer = |batch| heap.push(batch, (first_morsel + morsel) as u64).map(|()| Flow::Continue);
+                    let mut offer = |batch: Batch| {
+                        if seen < charged_rows {
+                            seen += batch.rows;
+                            reservation.grow(2 * footprint(&batch, &layout.facts))?;
+                        }
+                        heap.push(batch, (first_morsel + morsel) as u64).map(|()| Flow::Continue)
+                    };
                     worker.morsel(morsel, &mut Target::Batches(&mut offer), false)?;
                 }
-                Ok(heap)
+                Ok((heap, reservation))
             })?);
             first_morsel += task.morsels();
         }
+        let (heaps, _reservations): (Vec<_>, Vec<_>) = heaps.into_iter().unzip();
         let least = if heaps.is_empty() { Vec::new() } else { vec![Page::of(TopK::finish(heaps)?, &layout.facts)] };
-        let pages = between(least, offset as usize, end, &layout.facts)?;
+        let pages = between(least, rows, &layout.facts)?;
         Ok(Held::new(layout.facts, pages, Vec::new()))
     }
 }

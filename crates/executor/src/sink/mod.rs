@@ -2,14 +2,16 @@
 
 mod aggregate;
 mod collect;
+mod merge;
+mod partition;
 mod recursion;
-mod reorder;
 mod stream;
 
 use firesteel_pipeline::{Sink, Stage, StageId, StageLayout};
-use firesteel_runtime::{Batch, Facts, Pages, sort};
+use firesteel_runtime::{Batch, Facts, OUT_OF_MEMORY, Pages, sort};
 use firesteel_types::Result;
 
+pub(crate) use self::merge::{Matcher, with_runs};
 use crate::execution::Execution;
 use crate::held::{Held, Page, PageWriter, Rows, footprint};
 use crate::task::Task;
@@ -25,16 +27,21 @@ impl<'a> Execution<'a> {
         let rows = match &stage.sink {
             &Sink::Aggregate { keys, ref states, ordered } => {
                 return match self.with_tasks(id, |this, tasks, layout| this.aggregate(tasks, layout, keys, ordered)) {
-                    Err(error)
-                        if keys > 0 && error.condition() == "UNABLE_TO_ACQUIRE_MEMORY" && !self.in_recursion() =>
-                    {
+                    Err(error) if keys > 0 && error.condition() == OUT_OF_MEMORY && !self.in_recursion() => {
                         self.aggregate_in_parts(id, keys, states, ordered)
                     }
                     grouped => grouped,
                 };
             }
             Sink::TopK { keys, limit, offset } => {
-                return self.with_tasks(id, |this, tasks, layout| this.top_k(tasks, layout, keys, *limit, *offset));
+                let rows = *offset as usize..limit.saturating_add(*offset) as usize;
+                return match self.with_tasks(id, |this, tasks, layout| this.top_k(tasks, layout, keys, rows.clone())) {
+                    Err(error) if error.condition() == OUT_OF_MEMORY => {
+                        let all = self.all_rows(id, stage)?;
+                        self.sort_in_runs(all, keys)?.slice(rows)
+                    }
+                    least => least,
+                };
             }
             &Sink::Collect { limit, offset } if !stage.sink.is_plain() => {
                 return self.with_tasks(id, |this, tasks, layout| this.collect(tasks, layout, limit, offset));
@@ -44,6 +51,7 @@ impl<'a> Execution<'a> {
         self.run_subqueries(&stage.subqueries[..if stage.sink.evaluates() { stage.subqueries.len() } else { 0 }])?;
         match &stage.sink {
             Sink::Collect { .. } => return Ok(rows),
+            Sink::Merge { keys, build } => return self.merge(rows, keys, *build),
             // Partitioning only speeds up the join that follows.
             Sink::Partition(_) if self.is_oversized(&rows) => return Ok(rows),
             Sink::Sort(keys) if self.is_oversized(&rows) => return self.sort_in_runs(rows, keys),
@@ -57,7 +65,6 @@ impl<'a> Execution<'a> {
             Sink::Partition(keys) => self.partition(&input, keys)?,
             Sink::Sort(keys) => sort::sort(&input, keys, &self.workers)?,
             Sink::Window(functions) => crate::window::evaluate(&input, functions, &self.parameters, &self.workers)?,
-            Sink::Merge { keys, build } => self.merge(&input, keys, *build)?,
             _ => self.recurse(stage, &input)?,
         };
         drop((input, rows));

@@ -1,28 +1,27 @@
-//! Joins in passes. Each pass takes the rows of both sides whose keys hash to one part.
+//! Joins in passes. Each pass takes one part of a build side, and the streamed rows that could match it.
 
 use std::ops::Range;
 
-use firesteel_pipeline::{Pipeline, Sink, Source, Stage, Step};
+use firesteel_pipeline::{Pipeline, ProbeMode, Sink, Source, Stage, StageId, Step};
 use firesteel_plan::Expr;
-use firesteel_runtime::{Batch, Facts, Pages, Vector};
+use firesteel_runtime::OUT_OF_MEMORY;
 use firesteel_types::{Result, bail};
 use itertools::Itertools;
 
+use super::divided::Divided;
 use super::{Parts, staged_pipeline};
-use crate::build::{Built, evaluate};
+use crate::build::Built;
 use crate::execution::Execution;
 use crate::held::{Held, PageWriter, Rows};
 use crate::source::Prepared;
 
-/// A join table, with the rows that it is made from, takes about this many times their bytes.
-const EXPANSION: usize = 3;
+/// The most that a join table's index takes for a row.
+const INDEX_BYTES: usize = 20;
 const MAX_PASSES: usize = 256;
 
-/// A build side that is taken in parts.
-struct Divided {
-    build: usize,
-    rows: Rows,
-    parts: usize,
+/// The bytes of a join table and the rows that it is made from.
+fn table_bytes(rows: &Held) -> usize {
+    2 * rows.bytes() + INDEX_BYTES * rows.rows()
 }
 
 fn builds_of(pipeline: &Pipeline) -> impl Iterator<Item = usize> {
@@ -32,33 +31,43 @@ fn builds_of(pipeline: &Pipeline) -> impl Iterator<Item = usize> {
     })
 }
 
+fn source_stage(pipeline: &Pipeline) -> Option<StageId> {
+    pipeline.chain().find_map(|it| if let Source::Stage(id) = it.source { Some(id) } else { None })
+}
+
 impl<'a> Execution<'a> {
-    /// Whether every pass would see the same rows, and a row of one side can only match within its part.
+    /// Whether every pass would see the same rows, and one pass settles all that becomes of a row or a pair.
     fn is_divisible(&self, build: usize, pipelines: &[&Pipeline]) -> bool {
+        let has_keys = !self.graph.builds[build].keys.is_empty();
         let allows = |pipeline: &Pipeline, step: &Step| match step {
-            Step::Probe(probe) if pipeline.builds[probe.table] == build && probe.null_aware => false,
+            Step::Probe(probe)
+                if pipeline.builds[probe.table] == build && !has_keys && probe.mode != ProbeMode::Inner =>
+            {
+                false
+            }
             Step::Sample { .. } => false,
             _ => step.expressions().into_iter().all(Expr::is_deterministic),
         };
         let mut readers = pipelines.iter().filter(|it| builds_of(it).contains(&build)).flat_map(|it| it.chain());
-        let build = &self.graph.builds[build];
-        !build.merged && !build.keys.is_empty() && readers.all(|it| it.steps.iter().all(|step| allows(it, step)))
+        readers.all(|it| it.steps.iter().all(|step| allows(it, step)))
     }
 
-    /// The build sides that must be divided for all of a stage's tables to fit together.
-    fn divided(&mut self, pipelines: &[&Pipeline]) -> Result<Vec<Divided>> {
+    /// The build sides that must be divided for all of a stage's tables to fit together, each with its number of parts.
+    fn oversized(&mut self, pipelines: &[&Pipeline]) -> Result<Vec<(usize, usize)>> {
         let mut all = Vec::new();
         for build in pipelines.iter().flat_map(|it| builds_of(it)).sorted().dedup() {
-            let rows = self.build_rows(build)?;
-            all.push((rows.bytes() * EXPANSION, Divided { build, rows, parts: 1 }));
+            all.push((table_bytes(&*self.build_rows(build)?), build, 1));
         }
-        while all.iter().map(|(bytes, it)| bytes / it.parts).sum::<usize>() > self.budget.limit() / 4 * 3 {
+        // Held rows may come to fill half of the budget, and parts are not quite equal.
+        let limit = self.budget.limit();
+        let room = limit.saturating_sub(self.budget.used()).min(limit / 2) / 5 * 4;
+        while all.iter().map(|(bytes, _, parts)| bytes / parts).sum::<usize>() > room {
             let candidates =
-                all.iter_mut().filter(|(_, it)| it.parts < MAX_PASSES && self.is_divisible(it.build, pipelines));
-            let Some((_, largest)) = candidates.max_by_key(|(bytes, it)| *bytes / it.parts) else { break };
-            largest.parts += 1;
+                all.iter_mut().filter(|(_, build, parts)| *parts < MAX_PASSES && self.is_divisible(*build, pipelines));
+            let Some((.., parts)) = candidates.max_by_key(|(bytes, _, parts)| *bytes / *parts) else { break };
+            *parts += 1;
         }
-        Ok(all.into_iter().map(|(_, it)| it).filter(|it| it.parts > 1).collect())
+        Ok(all.into_iter().map(|(_, build, parts)| (build, parts)).filter(|(_, parts)| *parts > 1).collect())
     }
 
     /// If the build sides do not fit, runs the pipelines in passes, and gives the tasks that take their rows to `sink`.
@@ -71,27 +80,42 @@ impl<'a> Execution<'a> {
         if self.graph.builds.is_empty() {
             return Ok(None);
         }
-        let divided = self.divided(pipelines)?;
-        if divided.is_empty() {
+        let oversized = self.oversized(pipelines)?;
+        if oversized.is_empty() {
             return Ok(None);
         }
+        let divided: Vec<_> = oversized.into_iter().map(|(build, parts)| self.divide(build, parts)).try_collect()?;
+        let joined = self.all_passes(stage, pipelines, &divided);
+        // An operator that runs out of memory, even in a pass, may start again. It must then find each side whole.
+        self.pinned.retain(|id, _| !pipelines.iter().any(|pipeline| source_stage(pipeline) == Some(*id)));
+        divided.into_iter().for_each(|it| drop(self.builds.insert(it.build, Built::new(it.rows))));
+        self.staged = Some(joined?);
+        self.tasks(&[&staged_pipeline(&stage.types)], &stage.types, sink, stage.estimated_rows).map(Some)
+    }
+
+    fn all_passes(&mut self, stage: &Stage, pipelines: &[&Pipeline], divided: &[Divided]) -> Result<Rows> {
         let budget = self.budget.clone();
         let mut joined = Parts::new(&stage.types, PageWriter::new(&budget));
-        for group in self.groups(pipelines, &divided)? {
+        for group in self.groups(pipelines, divided)? {
             let group = &pipelines[group];
             let used = divided
                 .iter()
                 .filter(|it| group.iter().any(|pipeline| builds_of(pipeline).contains(&it.build)))
                 .collect_vec();
-            for parts in used.iter().map(|it| 0..it.parts).multi_cartesian_product() {
+            // A stage that ran again could give other rows, as a limit of unordered ones does.
+            for id in group.iter().filter_map(|it| source_stage(it)) {
+                if !used.iter().any(|it| it.merge_stage() == Some(id)) {
+                    let rows = self.stage(id)?;
+                    self.pinned.insert(id, rows);
+                }
+            }
+            for parts in used.iter().map(|it| 0..it.parts()).multi_cartesian_product() {
                 let pass = used.iter().copied().zip(parts).collect_vec();
                 joined.add_all(&*self.pass(stage, group, &pass)?)?;
             }
+            used.iter().for_each(|it| drop(self.builds.remove(&it.build)));
         }
-        // The rows stay, in case the sink must start again.
-        divided.into_iter().for_each(|it| drop(self.builds.insert(it.build, Built::new(it.rows))));
-        self.staged = Some(joined.finish());
-        self.tasks(&[&staged_pipeline(&stage.types)], &stage.types, sink, stage.estimated_rows).map(Some)
+        Ok(joined.finish())
     }
 
     /// The pipelines that must share their passes: those that mark a divided table's rows, and the one that reads the marks.
@@ -109,7 +133,7 @@ impl<'a> Execution<'a> {
                 pipelines[start..end].iter().flat_map(|it| builds_of(it)).filter(|build| Some(*build) != shared);
             if shared.is_some() && others.any(|build| is_divided(&build) || is_marked(&build)) {
                 bail!(
-                    "UNABLE_TO_ACQUIRE_MEMORY",
+                    OUT_OF_MEMORY,
                     "These outer joins need more than spark.driver.memory, and cannot spill together."
                 );
             }
@@ -119,11 +143,8 @@ impl<'a> Execution<'a> {
     }
 
     fn pass(&mut self, stage: &Stage, group: &[&Pipeline], pass: &[(&Divided, usize)]) -> Result<Rows> {
-        for &(divided, part) in pass {
-            self.builds.remove(&divided.build);
-            let rows = self.part_of(divided, part)?;
-            self.builds.insert(divided.build, Built::new(rows));
-        }
+        pass.iter().for_each(|(divided, _)| drop(self.builds.remove(&divided.build)));
+        pass.iter().try_for_each(|(divided, part)| self.load_part(divided, *part))?;
         let is_first = pass.iter().all(|(_, part)| *part == 0);
         let takes_part =
             |pipeline: &&&Pipeline| is_first || pass.iter().any(|(it, _)| builds_of(pipeline).contains(&it.build));
@@ -133,32 +154,7 @@ impl<'a> Execution<'a> {
         self.collect(&tasks, layout, None, 0)
     }
 
-    fn is_in_part(&self, keys: &[Expr], divided: &Divided, part: usize) -> Result<Expr> {
-        let context = self.context();
-        Ok(context
-            .call("pmod", &[context.call("hash", keys)?, Expr::int(divided.parts as i32)])?
-            .equal(&Expr::int(part as i32)))
-    }
-
-    fn part_of(&self, divided: &Divided, part: usize) -> Result<Rows> {
-        let keys = self.graph.builds[divided.build].keys.iter().map(|(key, _)| key.clone()).collect_vec();
-        let (test, rows, parameters) = (self.is_in_part(&keys, divided, part)?, &divided.rows, &self.parameters);
-        let batches = self.workers.map(rows.pages.len(), |at| {
-            let batch = rows.pages[at].read()?;
-            let flags = evaluate(&test, &batch, &rows.facts, parameters)?;
-            let kept = batch.take(&flags.i8s().iter().positions(|flag| *flag != 0).map(|row| row as u32).collect_vec());
-            // Copied, so that the strings of the other parts are freed.
-            let compact = |column: Vector| match column.strings() {
-                Some(strings) => Vector::new(strings.compact(), column.nulls().cloned()),
-                None => column,
-            };
-            Ok(Batch::new(kept.columns.into_iter().map(compact).collect(), kept.rows))
-        })?;
-        let facts = rows.facts.iter().map(|facts| Facts { owner: None, ..facts.clone() }).collect();
-        Held::reserved(Pages { facts, batches }, &self.budget)
-    }
-
-    /// `pipeline` with a filter before each probe of a divided table.
+    /// `pipeline` with each probe of a divided table fitted to its part.
     fn restricted(&self, pipeline: &Pipeline, pass: &[(&Divided, usize)]) -> Result<Pipeline> {
         let mut copy = Pipeline { steps: Vec::new(), ..pipeline.clone() };
         if let Source::Pipeline(inner) = &pipeline.source {
@@ -168,9 +164,10 @@ impl<'a> Execution<'a> {
             if let Step::Probe(probe) = step
                 && let Some((divided, part)) = pass.iter().find(|(it, _)| it.build == pipeline.builds[probe.table])
             {
-                copy.steps.push(Step::Filter(self.is_in_part(&probe.keys, divided, *part)?));
+                copy.steps.extend(self.probe_of_part(probe, divided, *part)?);
+            } else {
+                copy.steps.push(step.clone());
             }
-            copy.steps.push(step.clone());
         }
         Ok(copy)
     }

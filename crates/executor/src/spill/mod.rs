@@ -1,7 +1,9 @@
 //! What each operator does with more rows than the budget holds.
 
 mod aggregate;
+mod divided;
 mod join;
+mod merge_join;
 mod sort;
 mod window;
 

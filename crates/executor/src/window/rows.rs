@@ -5,7 +5,7 @@ use std::ops::Range;
 use firesteel_eval::{Evaluator, Input};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
 use firesteel_runtime::sort::gallop;
-use firesteel_runtime::{Pages, Vector, Width, Workers};
+use firesteel_runtime::{OUT_OF_MEMORY, Pages, Vector, Width, Workers};
 use firesteel_types::{Result, Value, bail};
 
 use super::STRETCH_ROWS;
@@ -37,7 +37,7 @@ pub(super) struct Rows<'a> {
 impl<'a> Rows<'a> {
     pub fn new(sorted: &Pages, parameters: &'a [Value], workers: &Workers) -> Result<Self> {
         if sorted.rows() > i32::MAX as usize {
-            bail!("UNABLE_TO_ACQUIRE_MEMORY", "A window is limited to {} rows.", i32::MAX);
+            bail!(OUT_OF_MEMORY, "A window is limited to {} rows.", i32::MAX);
         }
         let (mut batches, mut ranges, mut total) = (Vec::new(), Vec::new(), 0);
         for batch in &sorted.batches {

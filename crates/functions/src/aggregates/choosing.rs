@@ -35,6 +35,10 @@ impl Best {
 }
 
 impl Accumulator for Best {
+    fn memory(&self) -> usize {
+        size_of_val(&self.chosen[..])
+    }
+
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         if let [value, key, ..] = arguments
             && !key.is_null()
@@ -88,6 +92,10 @@ struct Mode {
 }
 
 impl Accumulator for Mode {
+    fn memory(&self) -> usize {
+        self.counts.len() * size_of::<(Value, i64)>()
+    }
+
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         if let Some(value) = arguments.first().filter(|value| !value.is_null()) {
             *self.counts.entry(value.to_value(&self.data_type).normalized()).or_default() += 1;

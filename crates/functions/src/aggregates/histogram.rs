@@ -52,6 +52,10 @@ impl Histogram {
 }
 
 impl Accumulator for Histogram {
+    fn memory(&self) -> usize {
+        size_of_val(&self.bins[..])
+    }
+
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         if let Some(value) = arguments.first().and_then(|&value| to_double(value, &self.input)) {
             match self.bins.binary_search_by(|bin| compare_floats(bin[0], value)) {

@@ -30,6 +30,10 @@ fn unbiased_load(raw: f64) -> f64 {
 }
 
 impl Accumulator for HyperLogLog {
+    fn memory(&self) -> usize {
+        self.registers.len()
+    }
+
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         if let Some(value) = arguments.first().filter(|value| !value.is_null()) {
             let hash = XxHash64::value(&value.to_value(&self.input), &self.input, SEED.into()) as u64;

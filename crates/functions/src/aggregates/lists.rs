@@ -18,6 +18,10 @@ struct List {
 }
 
 impl Accumulator for List {
+    fn memory(&self) -> usize {
+        size_of_val(&self.values[..])
+    }
+
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         let kept = arguments.iter().filter(|value| self.keeps_nulls || !value.is_null());
         self.values.extend(kept.map(|value| value.to_value(&self.data_type)));
@@ -58,6 +62,10 @@ struct Set {
 }
 
 impl Accumulator for Set {
+    fn memory(&self) -> usize {
+        self.values.len() * size_of::<Value>()
+    }
+
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         let mut add = |value: Value| (self.keeps_nulls || !value.is_null()) && self.values.insert(value.normalized());
         match *arguments {
@@ -123,6 +131,10 @@ struct Joined {
 }
 
 impl Accumulator for Joined {
+    fn memory(&self) -> usize {
+        size_of_val(&self.cells[..])
+    }
+
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         if let [Datum::Bytes(text), _, keys @ ..] = arguments {
             self.cells.push(Value::Bytes((*text).into()));

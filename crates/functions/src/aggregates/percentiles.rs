@@ -66,6 +66,10 @@ struct Percentile {
 }
 
 impl Accumulator for Percentile {
+    fn memory(&self) -> usize {
+        size_of_val(&self.values[..])
+    }
+
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         let Some(value) = arguments.first().and_then(|&value| to_double(value, &self.method.input)) else {
             return Ok(());

@@ -126,6 +126,10 @@ impl ApproximatePercentile {
 }
 
 impl Accumulator for ApproximatePercentile {
+    fn memory(&self) -> usize {
+        size_of_val(&self.summary.samples[..]) + size_of_val(&self.summary.waiting[..])
+    }
+
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         let summary = &mut self.summary;
         summary.waiting.extend(arguments.first().and_then(|&value| to_double(value, &self.input)));

@@ -105,6 +105,7 @@ impl Lowering {
             payload: vec![false; built.output().len()],
             merged: join.algorithm == JoinAlgorithm::SortMerge,
             marked,
+            null_aware: join.null_aware,
             existence: join.condition.is_none()
                 && matches!(mode, ProbeMode::Semi | ProbeMode::Anti | ProbeMode::Exists(_)),
             probes: 0,

@@ -24,10 +24,24 @@ unsafe impl Sync for Row {}
 pub(super) struct Heap {
     pub arena: Arena,
     accumulators: Vec<*mut Box<dyn Accumulator>>,
+    /// How far the accumulators have grown, or shrunk, since they were last charged to the budget.
+    pub growth: isize,
 }
 
 // SAFETY: the accumulators are `Send`, and this owns them.
 unsafe impl Send for Heap {}
+
+impl Heap {
+    #[inline]
+    fn update(&mut self, accumulator: &mut dyn Accumulator, arguments: &[Datum]) -> Result<()> {
+        let before = accumulator.memory();
+        accumulator.update(arguments)?;
+        let growth = accumulator.memory() as isize - before as isize;
+        let strings = || arguments.iter().map(|argument| argument.bytes().len() as isize).sum::<isize>();
+        self.growth += if growth > 0 { growth + strings() } else { growth };
+        Ok(())
+    }
+}
 
 impl Drop for Heap {
     fn drop(&mut self) {
@@ -118,11 +132,13 @@ impl Row {
             Fold::Opaque(_) if input.i64() == 0 => {}
             Fold::Opaque(aggregator) => {
                 if self.accumulator(field).is_none() {
-                    let pointer = Box::into_raw(Box::new(aggregator.start()));
+                    let started = aggregator.start();
+                    heap.growth += (3 * size_of::<usize>() + size_of_val(&*started) + started.memory()) as isize;
+                    let pointer = Box::into_raw(Box::new(started));
                     heap.accumulators.push(pointer);
                     self.set(field.offset, pointer);
                 }
-                return self.accumulator(field).map_or(Ok(()), |accumulator| accumulator.update(&inputs[1..]));
+                return self.accumulator(field).map_or(Ok(()), |it| heap.update(&mut **it, &inputs[1..]));
             }
             Fold::Count => self.change(field.offset, |count: i64| count + 1),
             Fold::SquaredDeviations => self.change(field.offset, |mut moments: Moments| {

@@ -13,6 +13,8 @@ use crate::{Int, Reservation, Str, Values, Vector, Width, hash, with_ints};
 /// The directory grows freely to this size, which stays in the cache.
 const CACHED_ENTRIES: usize = 1 << 16;
 const MAX_PAGE_WORDS: usize = 1 << 13;
+/// Accumulators are charged when they have grown by this many bytes.
+const UNCHARGED_GROWTH: isize = 1 << 14;
 
 /// The rows of one radix partition, in pages that never move.
 #[derive(Default)]
@@ -145,7 +147,17 @@ impl GroupTable {
     /// # Safety
     /// `row` must be one of this table's rows.
     pub unsafe fn update_row(&mut self, row: *mut u8, state: usize, inputs: &[Datum]) -> Result<()> {
-        Row(row).update(&self.layout.states[state], inputs, &mut self.heap)
+        Row(row).update(&self.layout.states[state], inputs, &mut self.heap)?;
+        self.charge_accumulators()
+    }
+
+    /// They are charged twice over, since merging or finishing one copies it.
+    #[inline]
+    fn charge_accumulators(&mut self) -> Result<()> {
+        if self.heap.growth < UNCHARGED_GROWTH {
+            return Ok(());
+        }
+        self.reservation.grow(2 * std::mem::take(&mut self.heap.growth) as usize)
     }
 
     /// Absorbs `rows` rows: their keys, and each state's inputs, which are asked for in turn so that they stay in the cache.
@@ -224,6 +236,7 @@ impl GroupTable {
                 for (position, row) in groups.iter().enumerate() {
                     datums.iter_mut().zip(inputs).for_each(|(datum, input)| *datum = input.get(position));
                     row.update(state, &datums, &mut self.heap)?;
+                    self.charge_accumulators()?;
                 }
             }
         }
