@@ -1,131 +1,11 @@
 //! Tables and well-typed queries, from a list of choices. A shorter list, or smaller choices, give a simpler query.
 
-#[derive(Clone, Copy, PartialEq)]
-enum Type {
-    Int,
-    Long,
-    Decimal,
-    Double,
-    Text,
-    Boolean,
-    Date,
-}
+use super::vocabulary::Type::*;
+use super::vocabulary::*;
 
-use Type::*;
-
-const COLUMNS: [(&str, Type); 8] =
-    [("i", Int), ("j", Int), ("l", Long), ("d", Decimal), ("f", Double), ("s", Text), ("b", Boolean), ("t", Date)];
 pub const TABLES: usize = 3;
 
 type Columns = Vec<(String, Type)>;
-
-/// For each type its literals, the ordinary ones first. Sums of the doubles are exact, so their order is of no account.
-fn literals(kind: Type) -> &'static [&'static str] {
-    match kind {
-        Int => &["1", "0", "2", "3", "-1", "7", "127", "128", "-32769", "2147483647", "-2147483648"],
-        Long => &["1L", "0L", "2L", "-5L", "3L", "4294967296L", "9223372036854775807L", "-9223372036854775808L"],
-        Decimal => &["1.00", "0.00", "2.50", "-0.01", "3.00", "9999999999.99", "-9999999999.99"],
-        Double => &["1D", "0D", "2.5D", "-0.25D", "-0.0D", "double('NaN')", "double('Infinity')"],
-        Text => &["'a'", "''", "'b'", "'ab'", "'é'", "'1'", "'twelve bytes'", "'twelve bytes.'", "'twelve bytes!'"],
-        Boolean => &["true", "false"],
-        Date => &["DATE '2000-01-01'", "DATE '2000-02-29'", "DATE '1969-12-31'", "DATE '9999-12-31'"],
-    }
-}
-
-/// In a template, `{i}` stands for an expression of the type of column `i`, and `{x}` for one of the template's own type.
-fn templates(kind: Type) -> &'static [&'static str] {
-    match kind {
-        Int => &[
-            "{x} + {x}",
-            "{x} - {x}",
-            "{x} * {x}",
-            "{x} % {x}",
-            "- {x}",
-            "abs({x})",
-            "{x} & {x}",
-            "length({s})",
-            "year({t})",
-            "int({l})",
-            "int({b})",
-            "try_add({x}, {x})",
-            "try_cast({s} AS INT)",
-            "datediff({t}, {t})",
-            "int({d})",
-        ],
-        Long => &[
-            "{x} + {i}",
-            "{x} * {x}",
-            "{x} DIV {i}",
-            "bigint({i}) * {i}",
-            "pmod({x}, 5)",
-            "try_multiply({x}, {i})",
-            "bigint({f})",
-        ],
-        Decimal => &[
-            "{x} + {x}",
-            "{x} * {x}",
-            "{x} - {i}",
-            "try_divide({x}, {x})",
-            "round({x}, 1)",
-            "CAST({l} AS DECIMAL(19,0))",
-            "- {x}",
-            "try_cast({x} AS DECIMAL(5,1))",
-        ],
-        Double => &["{x} + {x}", "- {x}", "abs({x})", "double({i} % 100)", "nanvl({x}, {x})", "{x} * 2"],
-        Text => &["{x} || {x}", "upper({x})", "substr({x}, {i} % 4, 3)", "string({i})", "string({d})", "trim({x})"],
-        Boolean => &[
-            "{i} = {i}",
-            "{i} < {i}",
-            "{x} AND {x}",
-            "{x} OR {x}",
-            "NOT {x}",
-            "{i} IS NULL",
-            "{s} IS NOT NULL",
-            "{s} = {s}",
-            "{s} >= {s}",
-            "{l} > {i}",
-            "{d} <= {d}",
-            "{d} = {i}",
-            "{f} < {f}",
-            "{f} = {f}",
-            "{t} > {t}",
-            "{i} <=> {i}",
-            "{l} <> {l}",
-            "{i} IN (1, 2, NULL)",
-            "{i} NOT IN (0, {i})",
-            "{s} IN ('a', 'ab', 'twelve bytes.')",
-            "{s} LIKE '%b%'",
-            "{s} LIKE 'a_'",
-            "{i} BETWEEN {i} AND {i}",
-        ],
-        Date => &["date_add({x}, {i} % 40)", "trunc({x}, 'MM')"],
-    }
-}
-
-const ANY_TYPE: [&str; 5] = [
-    "coalesce({x}, {x})",
-    "if({b}, {x}, {x})",
-    "CASE WHEN {b} THEN {x} WHEN {b} THEN {x} END",
-    "nullif({x}, {x})",
-    "greatest({x}, {x})",
-];
-
-const AGGREGATES: [(&str, Type); 14] = [
-    ("count(*)", Long),
-    ("sum({i})", Long),
-    ("count({s})", Long),
-    ("min({s})", Text),
-    ("max({i})", Int),
-    ("sum({d})", Decimal),
-    ("min({f})", Double),
-    ("max({t})", Date),
-    ("avg({d})", Decimal),
-    ("sum({f})", Double),
-    ("bool_or({b})", Boolean),
-    ("try_sum({l})", Long),
-    ("count(DISTINCT {i})", Long),
-    ("count(DISTINCT {s}) FILTER (WHERE {b})", Long),
-];
 
 pub struct Generator<'a> {
     choices: std::slice::Iter<'a, u8>,
@@ -243,7 +123,7 @@ impl<'a> Generator<'a> {
     }
 
     fn relation(&mut self, depth: usize) -> (String, Columns) {
-        let choice = if depth == 0 { 0 } else { self.below(12) };
+        let choice = if depth == 0 { 0 } else { self.below(15) };
         if choice == 0 {
             let (list, columns) = self.named(COLUMNS.map(|(name, kind)| (name.to_owned(), kind)));
             return (format!("SELECT {list} FROM t{}", self.below(TABLES)), columns);
@@ -267,6 +147,9 @@ impl<'a> Generator<'a> {
                 (format!("({input}) {operator} SELECT {} FROM ({other})", items.join(", ")), columns)
             }
             10 => self.with_subquery(&input, columns, depth),
+            12 => self.exploded(&input, columns),
+            13 => self.read_twice(&input, columns),
+            14 => self.lateral(&input, columns, depth),
             _ => {
                 let (first, direction) = (self.pick(&columns).0, self.pick(&["", "DESC", "NULLS LAST"]));
                 let (limit, offset) = (self.pick(&[3, 0, 1, 100, 5000]), self.pick(&[0, 0, 2]));
@@ -289,6 +172,34 @@ impl<'a> Generator<'a> {
         (sql, if ["SEMI", "ANTI"].contains(&kind) { columns } else { [columns, theirs].concat() })
     }
 
+    fn lateral(&mut self, input: &str, columns: Columns, depth: usize) -> (String, Columns) {
+        let (inner, theirs) = self.relation(depth - 1);
+        let inner = format!("SELECT * FROM ({inner}) WHERE {}", self.condition(&columns, &theirs));
+        let (inner, added) = match self.below(3) {
+            0 => (inner, theirs),
+            1 => self.grouped(&inner, &theirs),
+            _ => (format!("{inner} ORDER BY {} LIMIT 2", names(&theirs)), theirs),
+        };
+        let kind = self.pick(&["", "LEFT"]);
+        (format!("SELECT * FROM ({input}) {kind} JOIN LATERAL ({inner})"), [columns, added].concat())
+    }
+
+    fn exploded(&mut self, input: &str, columns: Columns) -> (String, Columns) {
+        let call = format!("{}({})", self.pick(&["explode", "explode_outer"]), self.expr(Array, &columns, 1));
+        let (list, added) = self.named([(call, Int)]);
+        (format!("SELECT *, {list} FROM ({input})"), [columns, added].concat())
+    }
+
+    fn read_twice(&mut self, input: &str, columns: Columns) -> (String, Columns) {
+        let (key, some) = (self.pick(&columns).0, format!("FROM w WHERE {}", self.predicate(&columns)));
+        let rest = match self.below(3) {
+            0 => format!("UNION ALL SELECT * {some}"),
+            1 => format!("WHERE {key} IN (SELECT {key} {some})"),
+            _ => format!("WHERE {key} < (SELECT max({key}) {some})"),
+        };
+        (format!("WITH w AS ({input}) SELECT * FROM w {rest}"), columns)
+    }
+
     fn grouped(&mut self, input: &str, columns: &Columns) -> (String, Columns) {
         let mut keys = self.some(3, |this| this.pick(columns));
         keys.sort_by(|a, b| a.0.cmp(&b.0));
@@ -307,12 +218,19 @@ impl<'a> Generator<'a> {
         let partition =
             if self.below(4) < 3 { format!("PARTITION BY {}", self.pick(&columns).0) } else { String::new() };
         let (key, all) = (self.pick(&columns), names(&columns));
-        let (call, kind, order) = match self.below(5) {
-            0 => ("row_number()".to_owned(), Int, all),
+        let (call, kind, order) = match self.below(7) {
+            0 => (self.pick(&["row_number()", "ntile(3)"]).to_owned(), Int, all),
             1 => (self.pick(&["rank()", "dense_rank()"]).to_owned(), Int, format!("{} DESC", key.0)),
-            2 => (format!("lag({})", key.0), key.1, all),
+            2 | 5 => {
+                let call = self.pick(&["lag({})", "lead({}, 2)", "last({}) IGNORE NULLS", "nth_value({}, 2)"]);
+                (call.replace("{}", &key.0), key.1, all)
+            }
+            6 => {
+                let ((call, kind), key) = (self.aggregate(&columns, WINDOWED), self.expr(Int, &columns, 0));
+                (call, kind, format!("{key} % 50 RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING"))
+            }
             choice => {
-                let (call, kind) = self.aggregate(&columns, AGGREGATES.len() - 2);
+                let (call, kind) = self.aggregate(&columns, WINDOWED);
                 let frame = self.pick(&[
                     "1 PRECEDING AND 2 FOLLOWING",
                     "UNBOUNDED PRECEDING AND 1 PRECEDING",
@@ -357,8 +275,4 @@ impl<'a> Generator<'a> {
 
 fn names(columns: &Columns) -> String {
     columns.iter().map(|column| column.0.as_str()).collect::<Vec<_>>().join(", ")
-}
-
-fn sql_type(kind: Type) -> &'static str {
-    ["INT", "BIGINT", "DECIMAL(12,2)", "DOUBLE", "STRING", "BOOLEAN", "DATE"][kind as usize]
 }

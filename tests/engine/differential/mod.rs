@@ -1,6 +1,7 @@
 //! Generated queries must give the same rows however they are run. `QUERIES=n` and `SEED=n` make a longer or another run.
 
 mod generator;
+mod vocabulary;
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -52,16 +53,17 @@ fn rows((name, session): &(&str, Session), sql: &str) -> Result<Option<Vec<Strin
 }
 
 /// The first is the reference.
-fn ways(tables: &str, ansi: bool) -> Vec<(&'static str, Session)> {
+fn ways(tables: &str, ansi: bool, kilobytes: u64) -> Vec<(&'static str, Session)> {
     let rules = format!("SET {EXCLUDED_RULES}={};", optional_optimizer_rules().collect::<Vec<_>>().join(","));
     let cache: String = (0..TABLES).map(|table| format!("CACHE TABLE t{table};")).collect();
+    let budget = format!("SET spark.driver.memory={kilobytes}k");
     let ways = [
         ("interpreted on one thread", BackEnd::Interpreted, "SET spark.master=local"),
         ("compiled", BackEnd::Compiled, ""),
         ("cached and compiled", BackEnd::Compiled, &cache),
         ("unoptimized", BackEnd::Interpreted, &rules),
         ("cached", BackEnd::Interpreted, &cache),
-        ("spilling", BackEnd::Mixed, "SET spark.driver.memory=96k"),
+        ("spilling", BackEnd::Mixed, &budget),
         (
             "shuffled on four threads",
             BackEnd::Mixed,
@@ -77,9 +79,9 @@ fn ways(tables: &str, ansi: bool) -> Vec<(&'static str, Session)> {
     ways.map(way).into()
 }
 
-/// Says whether the reference gave rows to compare. Each query is run in the two ways that `turn` picks.
-fn check(ways: &[(&str, Session)], turn: usize, sql: &str, condition: &str) -> Result<bool, TestCaseError> {
-    let Some(expected) = rows(&ways[0], sql)? else { return Ok(false) };
+/// Gives the number of answers that were compared with the reference's. Each query is run in the two ways that `turn` picks.
+fn check(ways: &[(&str, Session)], turn: usize, sql: &str, condition: &str) -> Result<u64, TestCaseError> {
+    let Some(expected) = rows(&ways[0], sql)? else { return Ok(0) };
     let parts = ["({p})", "NOT ({p})", "({p}) IS NULL"]
         .map(|test| format!("SELECT * FROM ({sql}) WHERE {}", test.replace("{p}", condition)));
     let partitioned = parts.join(" UNION ALL ");
@@ -87,14 +89,17 @@ fn check(ways: &[(&str, Session)], turn: usize, sql: &str, condition: &str) -> R
         5 => (&ways[4], &partitioned[..]),
         number => (&ways[3 + number], sql),
     };
+    let mut compared = 0;
     for (way @ (name, _), sql) in [(&ways[1 + turn % 2], sql), other] {
-        if let Some(found) = rows(way, sql)?.filter(|found| *found != expected) {
+        let Some(found) = rows(way, sql)? else { continue };
+        compared += 1;
+        if found != expected {
             let first = found.iter().zip(&expected).find(|(a, b)| a != b);
             let counts = (found.len(), expected.len());
             return Err(TestCaseError::fail(format!("{name}: rows {counts:?}, first difference {first:?}\nin {sql}")));
         }
     }
-    Ok(true)
+    Ok(compared)
 }
 
 #[test]
@@ -112,15 +117,15 @@ fn every_way_of_running_agrees() {
         });
         let choices = || prop::collection::vec(any::<u8>(), 0..300);
         let tables = Generator::new(&[(); 200].map(|()| runner.rng().next_u32() as u8)).tables();
-        let (ansi, ways) = (seed % 2 == 0, ways(&tables, seed % 2 == 0));
+        let (ansi, ways) = (seed % 2 == 0, ways(&tables, seed % 2 == 0, 96 + seed % 7 * 40 - seed % 3 * 36));
         let outcome = runner.run(&(choices(), (0..12usize).no_shrink()), |(choices, turn)| {
             let (sql, condition) = Generator::new(&choices).query();
-            check(&ways, turn, &sql, &condition).map(|has_rows| compared.set(compared.get() + u64::from(has_rows)))
+            check(&ways, turn, &sql, &condition).map(|answers| compared.set(compared.get() + answers))
         });
         if let Err(TestError::Fail(reason, _) | TestError::Abort(reason)) = outcome {
             panic!("SEED={seed}, ANSI {ansi}: {reason}\nover {tables}");
         }
     }
-    println!("{} of {queries} queries gave rows to compare", compared.get());
-    assert!(2 * compared.get() > queries);
+    println!("{queries} queries gave {} answers to compare, of at most two each", compared.get());
+    assert!(compared.get() > queries);
 }
