@@ -1,5 +1,7 @@
 //! Operators past the memory budget.
 
+use firesteel::{Rows, Value};
+
 use crate::support::{BackEnd, failure, metrics, run};
 
 const TABLE: &str = "CREATE TABLE t AS SELECT id, hash(id) % 9000 AS k, if(id % 9 = 0, NULL, concat('a long enough prefix ', id % 20011)) AS s FROM range(40000)";
@@ -107,4 +109,46 @@ fn what_cannot_spill_fails_and_the_session_lives_on() {
         assert_eq!(failure(&session, sql), "UNABLE_TO_ACQUIRE_MEMORY", "{sql}");
     }
     assert_eq!(metrics(&session, "SELECT count(*) FROM t GROUP BY k % 5").counter("spilled bytes"), 0);
+}
+
+#[test]
+fn a_chunk_of_huge_values_is_refused() {
+    for session in BackEnd::BOTH.map(BackEnd::session) {
+        run(&session, "SET spark.driver.memory=64m");
+        for value in ["repeat('x', 1000000 + int(id))", "concat(id, repeat('x', 1000000))"] {
+            let sql = |rows| format!("SELECT count(*) FROM range({rows}) WHERE octet_length({value}) > id");
+            assert_eq!(run(&session, &sql(50)), "50");
+            assert_eq!(failure(&session, &sql(1000)), "UNABLE_TO_ACQUIRE_MEMORY", "{value}");
+        }
+        let growing =
+            "SELECT count(l) FROM (SELECT listagg(repeat('x', 10000)) OVER (ORDER BY id) AS l FROM range(1000))";
+        assert_eq!(failure(&session, growing), "UNABLE_TO_ACQUIRE_MEMORY");
+    }
+}
+
+#[test]
+fn rows_too_wide_to_hold_by_the_morsel_still_stream_in_order() {
+    let session = BackEnd::Compiled.session();
+    run(&session, "SET spark.driver.memory=64m");
+    let frame = session.sql("SELECT id, repeat('x', if(id < 200000, 1, 2500)) FROM range(280000)").unwrap();
+    let mut next = 0;
+    let count = |part: &Rows| {
+        for row in part.iter() {
+            assert_eq!(row.value(0), Value::Int(next));
+            next += 1;
+        }
+        Ok(())
+    };
+    frame.run().for_each(count).unwrap();
+    assert_eq!(next, 280000);
+}
+
+#[test]
+fn a_maximum_of_rising_strings_keeps_only_the_last() {
+    for session in BackEnd::BOTH.map(BackEnd::session) {
+        run(&session, "SET spark.driver.memory=200k");
+        let value = "concat(100000 + id, repeat('-', int(id % 20)))";
+        let sql = format!("SELECT max({value}), min(concat(199999 - id, ' is past twelve bytes')) FROM range(50000)");
+        assert_eq!(run(&session, &sql), format!("149999{}, 150000 is past twelve bytes", "-".repeat(19)));
+    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use firesteel_analyzer::{Analyzer, Catalog};
 use firesteel_executor::{Executor, Interrupt};
 use firesteel_plan::{Expr, Plan, RuleContext};
+use firesteel_runtime::MemoryBudget;
 use firesteel_types::{Conf, DataType, Result, Value};
 
 use crate::QueryExecution;
@@ -66,7 +67,8 @@ impl State {
     }
 
     pub fn interrupt(&self) -> Interrupt {
-        Interrupt { cancelled: [Some(self.cancel.flag()), None, None], deadline: None }
+        let buffer_limit = Some(MemoryBudget::buffer_limit(self.conf.memory, self.conf.threads));
+        Interrupt { cancelled: [Some(self.cancel.flag()), None, None], deadline: None, buffer_limit }
     }
 
     /// The phases of an unresolved plan, none of which has run.

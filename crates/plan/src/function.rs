@@ -69,7 +69,7 @@ pub trait Kernel: Send + Sync {
             row_arguments.iter_mut().zip(arguments).for_each(|(datum, column)| *datum = column.get(row));
             out.clear();
             let skip = strict && row_arguments.iter().any(|datum| datum.is_null());
-            results.push(if skip { Datum::Null } else { self.call(&row_arguments, &mut out)? });
+            results.try_push(if skip { Datum::Null } else { self.call(&row_arguments, &mut out)? })?;
         }
         Ok(results.finish())
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_types::{Datum, Value};
+use firesteel_types::{Datum, Result, Value};
 
 use crate::{Arena, Strings, Values, Vector, Width};
 
@@ -49,6 +49,16 @@ impl VectorBuilder {
             Payloads::Floats(values) => values.push(datum.f64()),
             Payloads::Strings(views, arena) => views.push(arena.add(datum.bytes()).to_bits()),
         }
+    }
+
+    /// For a value that may be far larger than what it was computed from. It fails as [`Arena::admit`] does.
+    #[inline]
+    pub fn try_push(&mut self, datum: Datum) -> Result<()> {
+        if let Payloads::Strings(_, arena) = &self.payloads {
+            arena.admit(datum.bytes().len())?;
+        }
+        self.push(datum);
+        Ok(())
     }
 
     pub fn push_value(&mut self, value: &Value) {

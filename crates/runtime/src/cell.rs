@@ -83,7 +83,7 @@ impl<'a> Reply<'a> {
         let Expected { bounds, is_string } = self.expected;
         let fits = match result {
             Datum::Null => return Ok(()),
-            Datum::Bytes(_) => *is_string,
+            Datum::Bytes(bytes) => self.arena.admit(bytes.len()).map(|()| *is_string)?,
             Datum::Float(_) => !is_string && bounds.is_none(),
             _ => !is_string && bounds.is_none_or(|(low, high)| (low..=high).contains(&result.i128())),
         };

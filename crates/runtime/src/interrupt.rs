@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use firesteel_types::{Result, bail};
 
-use crate::guarded;
+use crate::{OUT_OF_MEMORY, guarded};
 
 /// The condition of an interrupted statement.
 pub const CANCELLED: &str = "SPARK_JOB_CANCELLED";
@@ -21,6 +21,8 @@ pub struct Interrupt {
     /// The flags of the session, of the run's handle and of its stream's reader.
     pub cancelled: [Option<Arc<AtomicBool>>; 3],
     pub deadline: Option<Instant>,
+    /// The most bytes that one buffer outside the memory budget may hold.
+    pub buffer_limit: Option<usize>,
 }
 
 thread_local! {
@@ -55,6 +57,18 @@ impl Interrupt {
 /// Fails if the statement that this thread works on has been interrupted.
 pub fn check() -> Result<()> {
     WATCHED.with_borrow(|watched| watched.as_ref().map_or(Ok(()), Interrupt::check))
+}
+
+/// As [`check`], before a buffer outside the memory budget grows to `bytes`. A few rows of huge values can fill one.
+#[cold]
+pub fn check_buffer(bytes: usize) -> Result<()> {
+    match WATCHED.with_borrow(|watched| watched.as_ref()?.buffer_limit) {
+        Some(limit) if bytes > limit => bail!(
+            OUT_OF_MEMORY,
+            "The values that are computed together need more than {limit} bytes. Raise spark.driver.memory."
+        ),
+        _ => check(),
+    }
 }
 
 /// The rows `0..rows` in blocks, with a check before each but the first.

@@ -10,6 +10,8 @@ use crate::{Batch, Facts, Vector, Workers, interrupt};
 /// The condition of a query that needs more than its budget.
 pub const OUT_OF_MEMORY: &str = "UNABLE_TO_ACQUIRE_MEMORY";
 
+const MIN_BUFFER_LIMIT: usize = 128 << 20;
+
 /// The bytes that one query's sinks may hold.
 #[derive(Debug)]
 pub struct MemoryBudget {
@@ -32,13 +34,22 @@ impl MemoryBudget {
 
     /// As `spark.driver.memory` gives it: 0 is a share of the machine's memory, and less is no limit.
     pub fn of_setting(bytes: i64) -> Arc<Self> {
+        Self::new(Self::limit_of(bytes))
+    }
+
+    /// How far one buffer may grow outside the budget of that setting. Each thread may have a few.
+    pub fn buffer_limit(bytes: i64, threads: usize) -> usize {
+        (Self::limit_of(bytes) / (2 * threads.max(2))).max(MIN_BUFFER_LIMIT)
+    }
+
+    fn limit_of(bytes: i64) -> usize {
         static DEFAULT: LazyLock<usize> = LazyLock::new(|| {
             let mut system = sysinfo::System::new();
             system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
             let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
             if total == 0 { usize::MAX } else { total as usize / 5 * 3 }
         });
-        Self::new(if bytes == 0 { *DEFAULT } else { usize::try_from(bytes).unwrap_or(usize::MAX) })
+        if bytes == 0 { *DEFAULT } else { usize::try_from(bytes).unwrap_or(usize::MAX) }
     }
 
     pub fn limit(&self) -> usize {

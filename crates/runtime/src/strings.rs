@@ -5,6 +5,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::buffer::{Buffer, ScalarBuffer};
+use firesteel_types::Result;
+use rustc_hash::FxHashMap;
+
+use crate::interrupt::check_buffer;
 
 /// Keeps the bytes that views point to alive and in place.
 pub type Owner = Arc<dyn Any + Send + Sync>;
@@ -101,6 +105,7 @@ pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
 pub struct Arena {
     current: Vec<u8>,
     full: Vec<Vec<u8>>,
+    full_bytes: usize,
 }
 
 impl Arena {
@@ -118,19 +123,52 @@ impl Arena {
         Str::new(&self.current[start..])
     }
 
+    /// Fails if `bytes` more are too many for a buffer, or if the statement has been interrupted as it filled.
+    #[inline]
+    pub fn admit(&self, bytes: usize) -> Result<()> {
+        let has_room = bytes <= Str::INLINE || bytes <= self.current.capacity() - self.current.len();
+        if has_room { Ok(()) } else { check_buffer(self.memory() + bytes) }
+    }
+
     #[cold]
     fn grow(&mut self, needed: usize) {
         let capacity = (self.current.capacity() * 2).clamp(256, 1 << 18).max(needed);
+        self.full_bytes += self.current.capacity();
         self.full.push(std::mem::replace(&mut self.current, Vec::with_capacity(capacity)));
+        // `Spares` writes through the addresses in views.
+        self.current.as_mut_ptr().expose_provenance();
     }
 
     pub fn clear(&mut self) {
         self.full.clear();
+        self.full_bytes = 0;
         self.current.clear();
     }
 
     pub fn memory(&self) -> usize {
-        self.current.capacity() + self.full.iter().map(Vec::capacity).sum::<usize>()
+        self.current.capacity() + self.full_bytes
+    }
+}
+
+/// The places of an arena's long strings that are no longer wanted, by length.
+#[derive(Default)]
+pub(crate) struct Spares(FxHashMap<usize, Vec<u64>>);
+
+impl Spares {
+    /// Takes the place of `old`, and gives a view of a copy of `bytes` if there is a place of that length.
+    ///
+    /// # Safety
+    /// `old` must be inline or in an arena that outlives these spares, and nothing may read it again.
+    #[inline]
+    pub unsafe fn exchange(&mut self, old: Str, bytes: &[u8]) -> Option<Str> {
+        if !old.is_inline() {
+            self.0.entry(old.len()).or_default().push(old.tail);
+        }
+        let start = std::ptr::with_exposed_provenance_mut(self.0.get_mut(&bytes.len())?.pop()? as usize);
+        // SAFETY: the place has this length, and whoever gave it up vouched that it is alive and unread.
+        let place = unsafe { std::slice::from_raw_parts_mut(start, bytes.len()) };
+        place.copy_from_slice(bytes);
+        Some(Str::new(place))
     }
 }
 

@@ -18,12 +18,15 @@ impl Execution<'_> {
         let facts: Vec<_> = stage.types.iter().map(|data_type| Facts::of_type(data_type, true)).collect();
         let (mut all, mut seen) = (Pages { facts: facts.clone(), batches: Vec::new() }, FxHashSet::default());
         let (mut round, mut total) = (anchor.clone(), 0);
+        let mut reservation = self.budget.reservation();
         for depth in 1.. {
             let mut batch = decoded(&round.concat(&self.workers)?, &round.facts);
             batch.columns.iter_mut().zip(&facts).for_each(|(column, facts)| *column = column.with_width(facts.width));
             if distinct {
                 batch = unseen(&batch, &stage.types, &mut seen);
             }
+            let remembered = if distinct { batch.rows * (1 + facts.len()) * size_of::<Value>() } else { 0 };
+            reservation.grow(batch.memory() + remembered)?;
             total += batch.rows as u64;
             all.batches.push(batch.clone());
             if batch.rows == 0 || limit.is_some_and(|limit| total >= limit) {

@@ -1,7 +1,8 @@
 //! Hands the last stage's rows to the caller as they are made. Only the caller's thread ever waits for the reader.
 
 use firesteel_pipeline::Target;
-use firesteel_runtime::{Batch, Flow};
+use firesteel_runtime::interrupt::check_buffer;
+use firesteel_runtime::{Batch, Flow, OUT_OF_MEMORY};
 use firesteel_types::Result;
 
 use super::decoded;
@@ -33,32 +34,38 @@ impl Execution<'_> {
     }
 
     fn stream_task(&self, task: &Task, deliver: Deliver) -> Result<Flow> {
-        let workers = task.workers(&self.workers);
-        if workers.threads() == 1 || task.morsels() == 1 || task.fan_out > MAX_FAN_OUT {
-            let mut worker = task.worker();
-            for morsel in 0..task.morsels() {
-                if worker.morsel(morsel, &mut Target::Batches(deliver), task.morsels() == 1)? == Flow::Stop {
-                    return Ok(Flow::Stop);
-                }
-            }
-            return Ok(Flow::Continue);
-        }
-        for first in (0..task.morsels()).step_by(workers.threads()) {
-            let wave = workers.map(workers.threads().min(task.morsels() - first), |number| {
-                let mut batches = Vec::new();
-                let mut keep = |batch| {
-                    batches.push(batch);
-                    Ok(Flow::Continue)
-                };
-                task.worker().morsel(first + number, &mut Target::Batches(&mut keep), false)?;
-                Ok(batches)
-            })?;
+        let (workers, mut next) = (task.workers(&self.workers), 0);
+        while workers.threads() > 1 && task.morsels() > 1 && task.fan_out <= MAX_FAN_OUT && next < task.morsels() {
+            let morsels = workers.threads().min(task.morsels() - next);
+            let wave = match workers.map(morsels, |number| whole_morsel(task, next + number)) {
+                // Rows too wide to hold by the morsel are handed on by the chunk.
+                Err(error) if error.condition() == OUT_OF_MEMORY => break,
+                wave => wave?,
+            };
             for batch in wave.into_iter().flatten() {
                 if deliver(batch)? == Flow::Stop {
                     return Ok(Flow::Stop);
                 }
             }
+            next += morsels;
+        }
+        let mut worker = task.worker();
+        for morsel in next..task.morsels() {
+            if worker.morsel(morsel, &mut Target::Batches(deliver), task.morsels() == 1)? == Flow::Stop {
+                return Ok(Flow::Stop);
+            }
         }
         Ok(Flow::Continue)
     }
+}
+
+fn whole_morsel(task: &Task, morsel: usize) -> Result<Vec<Batch>> {
+    let (mut batches, mut bytes) = (Vec::new(), 0);
+    let mut keep = |batch: Batch| {
+        bytes += batch.memory();
+        batches.push(batch);
+        check_buffer(bytes).map(|()| Flow::Continue)
+    };
+    task.worker().morsel(morsel, &mut Target::Batches(&mut keep), false)?;
+    Ok(batches)
 }

@@ -82,7 +82,7 @@ fn sizes() -> impl Iterator<Item = usize> {
 
 impl FrameFold for Opaque<'_> {
     fn fold(&self, frames: &[Range<u32>]) -> Result<Vector> {
-        let mut results = VectorBuilder::new(self.width, frames.len());
+        let (mut results, mut scratch) = (VectorBuilder::new(self.width, frames.len()), Vec::new());
         let (mut accumulator, mut held) = (self.aggregator.start(), 0..0);
         for frame in frames {
             let frame = frame.start as usize..frame.end as usize;
@@ -94,7 +94,7 @@ impl FrameFold for Opaque<'_> {
                 let shared = held.end.saturating_sub(frame.start);
                 self.merge(&mut *accumulator, frame.clone(), if shared > 4 * FAN_OUT { shared } else { 0 })?;
             }
-            results.push_value(&accumulator.finish()?);
+            results.try_push(accumulator.finish()?.to_datum(&mut scratch))?;
             held = frame;
         }
         Ok(results.finish())

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use firesteel_plan::function::Kernel;
+use firesteel_runtime::interrupt::check_buffer;
 use firesteel_runtime::{Strings, Values, Vector, Width};
 use firesteel_types::{Datum, Error, Result};
 
@@ -100,6 +101,9 @@ pub(crate) fn written(
         out.clear();
         if *null == 0 && compute(row, &mut out)?.is_none() {
             *null = 1;
+        }
+        if out.len() > all.capacity() - all.len() {
+            check_buffer(all.len() + out.len())?;
         }
         ranges.push(all.len()..all.len() + out.len());
         all.extend_from_slice(&out);

@@ -6,6 +6,7 @@ use firesteel_types::{Datum, Result};
 
 use super::{Field, GroupLayout, State};
 use crate::fold::{Accumulator, Fold, Moments, add_exact};
+use crate::strings::Spares;
 use crate::{Arena, Str, Width};
 
 /// A row of some [`GroupLayout`]. One is only made from live memory of that size, which one thread has to itself,
@@ -23,8 +24,10 @@ unsafe impl Sync for Row {}
 #[derive(Default)]
 pub(super) struct Heap {
     pub arena: Arena,
+    /// Without these, a maximum of rising strings would keep them all.
+    spares: Spares,
     accumulators: Vec<*mut Box<dyn Accumulator>>,
-    /// How far the accumulators have grown, or shrunk, since they were last charged to the budget.
+    /// How far the states have grown, or shrunk, since they were last charged to the budget.
     pub growth: isize,
 }
 
@@ -96,7 +99,7 @@ impl Row {
     }
 
     #[inline]
-    fn set_datum(self, field: &Field, datum: Datum, arena: &mut Arena) {
+    fn set_datum(self, field: &Field, datum: Datum, heap: &mut Heap) {
         match field.width {
             Width::I8 => self.set(field.offset, datum.i64() as i8),
             Width::I16 => self.set(field.offset, datum.i64() as i16),
@@ -104,7 +107,14 @@ impl Row {
             Width::I64 => self.set(field.offset, datum.i64()),
             Width::I128 => self.set(field.offset, datum.i128()),
             Width::F64 => self.set(field.offset, datum.f64()),
-            Width::Str => self.set(field.offset, arena.add(datum.bytes())),
+            Width::Str => self.change(field.offset, |old: Str| {
+                // SAFETY: until rows are merged, a state's string is in this heap's arena and only its row has a view of it.
+                unsafe { heap.spares.exchange(old, datum.bytes()) }.unwrap_or_else(|| {
+                    let new = heap.arena.add(datum.bytes());
+                    heap.growth += if new.is_inline() { 0 } else { new.len() as isize };
+                    new
+                })
+            }),
         }
     }
 
@@ -145,7 +155,7 @@ impl Row {
                 moments.update(input.f64());
                 moments
             }),
-            _ => self.absorb(state, input, |row| row.set_datum(field, input, &mut heap.arena)),
+            _ => self.absorb(state, input, |row| row.set_datum(field, input, heap)),
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::{Int, Reservation, Str, Values, Vector, Width, hash, with_ints};
 /// The directory grows freely to this size, which stays in the cache.
 const CACHED_ENTRIES: usize = 1 << 16;
 const MAX_PAGE_WORDS: usize = 1 << 13;
-/// Accumulators are charged when they have grown by this many bytes.
+/// States' heaps are charged when they have grown by this many bytes.
 const UNCHARGED_GROWTH: isize = 1 << 14;
 
 /// The rows of one radix partition, in pages that never move.
@@ -148,12 +148,12 @@ impl GroupTable {
     /// `row` must be one of this table's rows.
     pub unsafe fn update_row(&mut self, row: *mut u8, state: usize, inputs: &[Datum]) -> Result<()> {
         Row(row).update(&self.layout.states[state], inputs, &mut self.heap)?;
-        self.charge_accumulators()
+        self.charge_states()
     }
 
-    /// They are charged twice over, since merging or finishing one copies it.
+    /// They are charged twice over, since merging or finishing an accumulator copies it.
     #[inline]
-    fn charge_accumulators(&mut self) -> Result<()> {
+    fn charge_states(&mut self) -> Result<()> {
         if self.heap.growth < UNCHARGED_GROWTH {
             return Ok(());
         }
@@ -236,7 +236,7 @@ impl GroupTable {
                 for (position, row) in groups.iter().enumerate() {
                     datums.iter_mut().zip(inputs).for_each(|(datum, input)| *datum = input.get(position));
                     row.update(state, &datums, &mut self.heap)?;
-                    self.charge_accumulators()?;
+                    self.charge_states()?;
                 }
             }
         }
