@@ -7,16 +7,26 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use firesteel_runtime::{Batch, Facts, MemoryBudget, Owner, Pages, Reservation, Vector, Width};
+use firesteel_runtime::{Batch, Facts, MemoryBudget, Owner, Pages, Reservation, Vector, Width, interrupt};
 use firesteel_types::{Error, Result};
 
 /// Rows go to disk once this part of the budget is in use, which leaves the rest to the operators that read them.
 const HELD_SHARE: usize = 4;
+const QUICKLY_FREED_BYTES: u64 = 8 << 20;
 
 /// It has no name, so it goes with its last page, or with the process.
 struct SpillFile {
     file: File,
     length: AtomicU64,
+}
+
+impl Drop for SpillFile {
+    /// Freeing a large file can take a second, so a cancelled query leaves it to another thread, if one can start.
+    fn drop(&mut self) {
+        if *self.length.get_mut() > QUICKLY_FREED_BYTES && interrupt::check().is_err() {
+            drop(self.file.try_clone().and_then(|file| std::thread::Builder::new().spawn(move || file.set_len(0))));
+        }
+    }
 }
 
 #[derive(Clone)]

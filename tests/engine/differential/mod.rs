@@ -113,6 +113,7 @@ fn every_way_of_running_agrees() {
             rng_seed,
             failure_persistence: None,
             max_shrink_iters: 2000,
+            max_shrink_time: 60_000,
             ..Default::default()
         });
         let choices = || prop::collection::vec(any::<u8>(), 0..300);
