@@ -128,6 +128,23 @@ fn a_run_can_be_cancelled_or_timed_out_and_the_session_lives_on() {
 }
 
 #[test]
+fn a_run_is_interrupted_amid_the_endless_work_of_one_row() {
+    let queries = [
+        "SELECT count(*) FROM range(50000) a, range(50000) b, range(50000) c, range(50000) d WHERE hash(a.id, b.id, c.id, d.id) = 1",
+        "SELECT max(hash(*)) FROM range(50000) a LEFT JOIN range(50000) b ON a.id < b.id LEFT JOIN range(50000) c ON b.id < c.id LEFT JOIN range(50000) d ON c.id < d.id",
+        "SELECT max(z) FROM range(2) LATERAL VIEW explode(sequence(id, 9999)) AS x LATERAL VIEW explode(sequence(x, 9999)) AS y LATERAL VIEW explode(sequence(y, 9999)) AS z",
+    ];
+    for session in BackEnd::BOTH.map(BackEnd::session) {
+        for sql in queries {
+            let outcome = session.sql(sql).unwrap().run().timeout(Duration::from_millis(500)).rows();
+            assert_eq!(outcome.unwrap_err().condition(), "SPARK_JOB_CANCELLED", "{sql}");
+        }
+        let pairs = "SELECT count(*) FROM range(2) a, range(1100) b, range(1100) c WHERE a.id + b.id < c.id";
+        assert_eq!(run(&session, pairs), (1099 * 1099).to_string());
+    }
+}
+
+#[test]
 fn planning_is_interrupted_and_can_be_done_again() {
     let frame = Session::new().sql("SELECT count(*) FROM range(9) WHERE id > 1 + 2").unwrap();
     assert_eq!(frame.run().timeout(Duration::ZERO).rows().unwrap_err().condition(), "SPARK_JOB_CANCELLED");

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 
 use firesteel_pipeline::{Target, too_many_rows};
 use firesteel_runtime::group::GroupTable;
-use firesteel_runtime::{Arena, Flow, Reply, Str, guarded, hash};
+use firesteel_runtime::{Arena, Flow, Reply, Str, guarded, hash, interrupt};
 use firesteel_types::{Error, Result};
 
 use crate::abi::{CONTINUE, Cell, FAILED, STOP, Site};
@@ -100,6 +100,10 @@ pub(crate) unsafe extern "C" fn update_state(
 
 pub(crate) extern "C" fn second_match(context: &mut Context) -> u64 {
     context.attempt(FAILED, |_| Err(too_many_rows()))
+}
+
+pub(crate) extern "C" fn check_interrupt(context: &mut Context) -> u64 {
+    context.attempt(FAILED, |_| interrupt::check().map(|()| CONTINUE))
 }
 
 /// -1, 0 or 1.

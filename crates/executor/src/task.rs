@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use firesteel_codegen::{Code, Options, compile};
 use firesteel_interpreter::Interpreter;
-use firesteel_pipeline::{Bindings, Program, Runner, Target, Terminal};
+use firesteel_pipeline::{Bindings, Program, Runner, Target, Terminal, UNINTERRUPTED_ROWS};
 use firesteel_runtime::{CHUNK_ROWS, Chunk, Flow, Scan, Workers};
 use firesteel_types::{Conf, Result};
 
@@ -18,8 +18,6 @@ use crate::{Interrupt, Metrics};
 
 /// How many variants of its pipelines one plan keeps.
 const PLAN_CACHE_ENTRIES: usize = 256;
-/// The most rows, or values, that a run should make between two looks at its interrupt.
-const UNINTERRUPTED_ROWS: usize = 1 << 22;
 /// The interpreter holds a value of each expression but a state's inputs for each row, and this many stay in the cache.
 const CACHED_VALUES: usize = 1 << 18;
 /// About what compiling takes: the first, and the second for each unit of a program's weight.
@@ -73,8 +71,7 @@ impl<'a> Task<'a> {
         let shared = || (conf.codegen_cache_entries > 0).then(|| back_ends.session.get(&program))?;
         let cached = || back_ends.plan.get(&program).or_else(shared);
         let code = compilable.then(cached).flatten().map(|code| OnceLock::from((code, None))).unwrap_or_default();
-        let fan_out: usize =
-            bindings.tables.iter().fold(1, |rows, table| rows.saturating_mul(table.max_matches.max(1)));
+        let fan_out = bindings.fan_out();
         let step_rows = step_rows(&program, fan_out);
         Self {
             back_ends,

@@ -1,7 +1,7 @@
 //! Joins each row to the rows that a generator gives for it.
 
 use firesteel_pipeline::Target;
-use firesteel_runtime::{CHUNK_ROWS, Flow, VectorBuilder, Width};
+use firesteel_runtime::{CHUNK_ROWS, Flow, VectorBuilder, Width, interrupt};
 use firesteel_types::{Result, Value};
 
 use crate::frame::Frame;
@@ -20,6 +20,7 @@ impl Running<'_> {
         let columns = arguments.iter().map(|(argument, _)| frame.evaluate(argument)).collect::<Result<Vec<_>>>()?;
         let mut row = 0;
         while row < frame.rows() {
+            interrupt::check()?;
             let builder =
                 |field: &firesteel_types::StructField| VectorBuilder::new(Width::of_type(&field.data_type), 0);
             let (mut parents, mut builders) = (Vec::new(), generator.fields.iter().map(builder).collect::<Vec<_>>());

@@ -1,7 +1,7 @@
 //! Pairs rows with a join table's candidates, a chunk of pairs at a time.
 
 use firesteel_pipeline::{ProbeMode, Target, too_many_rows};
-use firesteel_runtime::{CHUNK_ROWS, Flow, Vector};
+use firesteel_runtime::{CHUNK_ROWS, Flow, Vector, interrupt};
 use firesteel_types::Result;
 
 use crate::frame::{Frame, positions};
@@ -93,6 +93,9 @@ impl Running<'_> {
         (mut rows, stored): Pairs,
         unique: bool,
     ) -> Result<(Frame<'f>, Vec<u32>)> {
+        if !unique {
+            interrupt::check()?;
+        }
         let table = probing.probe.table;
         let mut joined = frame.select(&rows, unique, step);
         joined.set_matched(table, stored, false);

@@ -72,7 +72,12 @@ pub struct Probe {
     pub mark: bool,
     /// `NOT IN`: a NULL on either side is a match. Fitting the probe turns that into a filter before it.
     pub null_aware: bool,
+    /// One scanned row may meet more than [`UNINTERRUPTED_ROWS`] candidates by here, so the loop looks for an interrupt.
+    pub interruptible: bool,
 }
+
+/// The most rows, or values, that a run should make between two looks at its interrupt.
+pub const UNINTERRUPTED_ROWS: usize = 1 << 20;
 
 /// Which rows go on from a probe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -138,6 +143,13 @@ pub struct Bindings {
     /// For each output that is borrowed, what keeps its bytes alive.
     pub owners: Vec<Option<Owner>>,
     pub counters: Arc<[AtomicU64]>,
+}
+
+impl Bindings {
+    /// The most rows that the tables can make of one.
+    pub fn fan_out(&self) -> usize {
+        self.tables.iter().fold(1, |rows, table| rows.saturating_mul(table.max_matches.max(1)))
+    }
 }
 
 impl Bindings {

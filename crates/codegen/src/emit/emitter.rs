@@ -45,6 +45,8 @@ pub(super) struct Emitter<'a> {
     pub loaded: Vec<usize>,
     /// What the sink keeps in machine registers, by offset: a global aggregate's fields, or the count of buffered rows.
     pub resident: Vec<(usize, Variable)>,
+    /// How many candidates the interruptible probes have tried.
+    pub tried: Variable,
 }
 
 /// No address that generated code uses can fault, and a group's fields need not be aligned.
@@ -63,6 +65,8 @@ impl<'a> Emitter<'a> {
         builder.switch_to_block(entry);
         let [state, rows, end] = std::array::from_fn(|at| builder.block_params(entry)[at]);
         let frame = StackSlotData::new(StackSlotKind::ExplicitSlot, 8 * FRAME_WORDS as u32, 3);
+        let (tried, zero) = (builder.declare_var(I64), builder.ins().iconst(I64, 0));
+        builder.def_var(tried, zero);
         let emitter = Self {
             trampoline: (trampoline, builder.create_sized_stack_slot(frame)),
             cells: builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3)),
@@ -79,6 +83,7 @@ impl<'a> Emitter<'a> {
             registers: vec![None; program.registers.len()],
             loaded: Vec::new(),
             resident: Vec::new(),
+            tried,
         };
         (emitter, [rows, end])
     }

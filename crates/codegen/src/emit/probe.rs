@@ -12,6 +12,9 @@ use super::value::{Form, Val};
 use crate::abi::{Slot, TablePart};
 use crate::calls;
 
+/// An interruptible probe looks for an interrupt after this many candidates. A power of two.
+const UNCHECKED_CANDIDATES: i64 = 1 << 16;
+
 impl Emitter<'_> {
     pub fn probe(&mut self, probe: &Probe) -> Result<()> {
         let keys = self.exprs(&probe.keys)?;
@@ -123,6 +126,9 @@ impl Emitter<'_> {
     }
 
     fn test_match(&mut self, probe: &Probe, candidate: Value, rejected: Block) -> Result<()> {
+        if probe.interruptible {
+            self.count_candidate();
+        }
         self.matches.insert(probe.table, (candidate, None));
         probe.condition.iter().try_for_each(|condition| self.require(condition, rejected))?;
         if probe.mark {
@@ -132,6 +138,19 @@ impl Emitter<'_> {
             self.store(set, mark, 0);
         }
         Ok(())
+    }
+
+    fn count_candidate(&mut self) {
+        let count = ins!(self, iadd_imm_s(self.builder.use_var(self.tried), 1));
+        self.builder.def_var(self.tried, count);
+        let is_early = ins!(self, band(count, self.int(UNCHECKED_CANDIDATES - 1)));
+        let (check, rest) = (self.cold_block(), self.block());
+        self.branch(is_early, (rest, &[]), (check, &[]));
+        self.enter(check);
+        let status = self.call_in_context(calls::check_interrupt as _, &[]);
+        self.fail_if(status);
+        self.jump(rest, &[]);
+        self.enter(rest);
     }
 
     /// The first candidate, and their end unless there is only one. With none it goes to `missed`.

@@ -20,6 +20,7 @@ impl Execution<'_> {
             this.with_tasks(root, |this, tasks, layout| {
                 let mut rows = 0;
                 let mut pass = |batch: Batch| {
+                    this.run.interrupt.check()?;
                     rows += batch.rows;
                     deliver(decoded(&batch, &layout.facts))
                 };

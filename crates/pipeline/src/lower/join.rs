@@ -83,6 +83,7 @@ impl Lowering {
                 mode,
                 mark: leftover.is_some(),
                 null_aware: join.null_aware,
+                interruptible: false,
             }));
             Ok(())
         })?;

@@ -5,7 +5,7 @@ use firesteel_runtime::IndexKind;
 use firesteel_types::Result;
 
 use super::{BuildTable, Specializer};
-use crate::{Probe, ProbeMode, Register, Step};
+use crate::{Probe, ProbeMode, Register, Step, UNINTERRUPTED_ROWS};
 
 impl Specializer<'_> {
     pub(super) fn probe(&mut self, probe: &Probe, build: BuildTable) -> Result<()> {
@@ -45,7 +45,8 @@ impl Specializer<'_> {
             }));
         }
         let condition = (!conditions.is_empty()).then(|| and(conditions));
-        self.steps.push(Step::Probe(Probe { index: table.kind, keys, condition, ..probe.clone() }));
+        let interruptible = table.max_matches > 1 && self.bindings.fan_out() > UNINTERRUPTED_ROWS;
+        self.steps.push(Step::Probe(Probe { index: table.kind, keys, condition, interruptible, ..probe.clone() }));
         if matches!(probe.mode, ProbeMode::Inner | ProbeMode::Outer) {
             self.max_rows = self.max_rows.saturating_mul(table.max_matches.max(1));
         }
