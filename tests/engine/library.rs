@@ -133,6 +133,8 @@ fn a_run_is_interrupted_amid_the_endless_work_of_one_row() {
         "SELECT count(*) FROM range(50000) a, range(50000) b, range(50000) c, range(50000) d WHERE hash(a.id, b.id, c.id, d.id) = 1",
         "SELECT max(hash(*)) FROM range(50000) a LEFT JOIN range(50000) b ON a.id < b.id LEFT JOIN range(50000) c ON b.id < c.id LEFT JOIN range(50000) d ON c.id < d.id",
         "SELECT max(z) FROM range(2) LATERAL VIEW explode(sequence(id, 9999)) AS x LATERAL VIEW explode(sequence(x, 9999)) AS y LATERAL VIEW explode(sequence(y, 9999)) AS z",
+        "SELECT exists(a, x -> exists(a, y -> exists(a, z -> x + y + z < 0))) FROM (SELECT sequence(id, 9999) AS a FROM range(1))",
+        "SELECT max(m) FROM (SELECT mode(id) OVER (ORDER BY id) AS m FROM range(300000))",
     ];
     for session in BackEnd::BOTH.map(BackEnd::session) {
         for sql in queries {

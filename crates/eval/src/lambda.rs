@@ -1,7 +1,7 @@
 //! Higher-order functions, which run each lambda over a column of all the elements at once.
 
 use firesteel_plan::function::HigherOrderFunction;
-use firesteel_runtime::Vector;
+use firesteel_runtime::{Vector, interrupt};
 use firesteel_types::{Error, Result};
 
 use crate::columns;
@@ -17,6 +17,7 @@ pub fn call(function: &HigherOrderFunction, children: &[Node], scope: &Scope) ->
         else {
             return Err(Error::internal(format_args!("Argument {index} of {} is no lambda", function.signature.name)));
         };
+        interrupt::check()?;
         let mut inner = scope.gather(rows);
         variables.iter().zip(values).for_each(|(variable, values)| inner.bind(*variable, values.clone()));
         Ok(columns::expand(body.evaluate(&inner)?, rows.len()))

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use firesteel_runtime::fold::{Accumulator, Aggregator};
-use firesteel_runtime::{Vector, VectorBuilder, Width};
+use firesteel_runtime::{Vector, VectorBuilder, Width, interrupt};
 use firesteel_types::{Result, Value};
 
 use super::sliding::FrameFold;
@@ -86,6 +86,10 @@ impl FrameFold for Opaque<'_> {
         let (mut accumulator, mut held) = (self.aggregator.start(), 0..0);
         for frame in frames {
             let frame = frame.start as usize..frame.end as usize;
+            // Finishing a state may take as long as its frame.
+            if frame.len() > FAN_OUT {
+                interrupt::check()?;
+            }
             if frame.start == held.start {
                 self.update(&mut *accumulator, held.end..frame.end)?;
             } else {

@@ -4,12 +4,16 @@ mod elementwise;
 mod folding;
 mod sorting;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use firesteel_plan::function::{CallLambda, HigherOrderFunction, Signature};
-use firesteel_runtime::Vector;
+use firesteel_runtime::{Vector, VectorBuilder, Width};
 
 use crate::prelude::*;
+
+/// Rows are taken in batches of about this many bytes, since their elements are all unpacked at once.
+const BATCH_BYTES: usize = 1 << 19;
 
 /// An argument that is a lambda, with its variables resolved.
 #[derive(Clone)]
@@ -71,6 +75,13 @@ fn values_of(column: &Vector, data_type: &DataType) -> Vec<Value> {
     (0..column.len()).map(|row| column.get(row).to_value(data_type)).collect()
 }
 
+/// How many of the first of `rows` make a batch. It is at least one.
+fn batch_rows(columns: &[Vector], rows: Range<usize>) -> usize {
+    let bytes = |row| columns.iter().map(|column| column.get(row).bytes().len()).sum::<usize>();
+    let before = rows.scan(0, |total, row| Some(std::mem::replace(total, *total + bytes(row))));
+    before.take_while(|before| *before < BATCH_BYTES).count()
+}
+
 /// A call of `arguments` and then `lambdas`. `body` is given the values of each argument for a batch of rows.
 fn higher_order<const N: usize>(
     signature: Signature,
@@ -81,9 +92,18 @@ fn higher_order<const N: usize>(
     let (types, result) =
         (arguments.each_ref().map(|argument| argument.data_type().clone()), signature.data_type.clone());
     let body = Box::new(move |columns: &[Vector], run: CallLambda| {
-        let values =
-            std::array::from_fn(|at| columns.get(at).map_or_else(Vec::new, |column| values_of(column, &types[at])));
-        Ok(Vector::from_values(&result, &body(values, run)?))
+        let (rows, mut scratch) = (columns.first().map_or(0, Vector::len), Vec::new());
+        let mut results = VectorBuilder::new(Width::of_type(&result), rows);
+        while results.len() < rows {
+            let (first, count) = (results.len(), batch_rows(columns, results.len()..rows));
+            let values = |at: usize| columns.get(at).map(|column| values_of(&column.slice(first, count), &types[at]));
+            let mut run = |lambda, rows: &[u32], variables: &[Vector]| {
+                run(lambda, &rows.iter().map(|row| row + first as u32).collect::<Vec<_>>(), variables)
+            };
+            let computed = body(std::array::from_fn(|at| values(at).unwrap_or_default()), &mut run)?;
+            computed.iter().try_for_each(|value| results.try_push(value.to_datum(&mut scratch)))?;
+        }
+        Ok(results.finish())
     });
     let kind = ExprKind::HigherOrder(Arc::new(HigherOrderFunction { signature, body }));
     Ok(Expr::new(kind, arguments.into_iter().chain(lambdas).collect()))
