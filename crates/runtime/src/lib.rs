@@ -6,7 +6,6 @@ mod batch;
 mod batch_io;
 mod builder;
 mod cell;
-pub mod decode;
 mod facts;
 pub mod fold;
 pub mod group;

@@ -1,5 +1,4 @@
 //! Tables in memory and in files.
-#![forbid(unsafe_code)]
 
 mod estimate;
 mod files;

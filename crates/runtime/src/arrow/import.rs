@@ -51,7 +51,7 @@ fn bytes_of(bits: &BooleanBuffer, flip: u8) -> Vec<u8> {
     let mut bytes = vec![0; bits.len().next_multiple_of(64)];
     for (out, word) in bytes.as_chunks_mut::<64>().0.iter_mut().zip(bits.bit_chunks().iter_padded()) {
         for (out, byte) in out.as_chunks_mut().0.iter_mut().zip((word ^ u64::from(flip).wrapping_neg()).to_le_bytes()) {
-            *out = crate::decode::spread_bits(byte);
+            *out = spread_bits(byte);
         }
     }
     bytes.truncate(bits.len());
@@ -260,4 +260,12 @@ impl Target<'_> {
             other => bail!("ARITHMETIC_OVERFLOW", "A value is outside the range of {other}."),
         }
     }
+}
+
+/// A byte, 0 or 1, for each bit of `bits`, lowest first.
+#[inline]
+fn spread_bits(bits: u8) -> [u8; 8] {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let own_bit = (u64::from(bits) * ONES) & 0x8040_2010_0804_0201;
+    ((own_bit + 0x7f * ONES) >> 7 & ONES).to_le_bytes()
 }

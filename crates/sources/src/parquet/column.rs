@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use firesteel_runtime::Vector;
-use firesteel_runtime::decode::{all_below, gather};
 use firesteel_types::Result;
 
+use super::decode::{all_below, gather};
 use super::general::Batches;
 use super::pages::{Page, Pages, damaged};
 

@@ -4,6 +4,7 @@
 //! rows that the predicates keep. Every other column goes through Arrow's reader.
 
 mod column;
+mod decode;
 mod footer;
 mod general;
 mod io;

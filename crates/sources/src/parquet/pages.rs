@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::buffer::Buffer;
-use firesteel_runtime::decode::{Hybrid, Validity, gather};
 use firesteel_runtime::{Facts, Vector};
 use firesteel_types::{Error, Result};
 use parquet::basic::Encoding;
@@ -12,6 +11,7 @@ use parquet::column::page::{Page as StoredPage, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::decode::{Hybrid, Validity, gather};
 use super::footer::corrupt;
 use super::io::Handle;
 use super::physical::Physical;

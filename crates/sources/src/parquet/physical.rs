@@ -2,12 +2,13 @@
 
 use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType as Arrow, TimeUnit};
-use firesteel_runtime::decode::plain;
 use firesteel_runtime::{Facts, Vector};
 use firesteel_types::datetime::{MICROS_PER_DAY, NANOS_PER_MICRO};
 use firesteel_types::{DataType, Datum, Value};
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
+
+use super::decode::plain;
 
 /// The Julian day of 1970-01-01.
 const EPOCH_DAY: i128 = 2_440_588;

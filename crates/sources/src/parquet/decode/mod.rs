@@ -1,4 +1,5 @@
 //! Kernels that turn packed bytes from outside into columns. Any input gives values or `None`, never a fault.
+#![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
@@ -12,14 +13,6 @@ mod validity;
 pub use gather::{all_below, gather};
 pub use hybrid::Hybrid;
 pub use validity::Validity;
-
-/// A byte, 0 or 1, for each bit of `bits`, lowest first.
-#[inline]
-pub fn spread_bits(bits: u8) -> [u8; 8] {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    let own_bit = (u64::from(bits) * ONES) & 0x8040_2010_0804_0201;
-    ((own_bit + 0x7f * ONES) >> 7 & ONES).to_le_bytes()
-}
 
 /// Runs `body`, compiled for the widest instructions that the processor has. It must be marked `#[inline(always)]`.
 #[inline(always)]

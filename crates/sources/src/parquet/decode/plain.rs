@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use arrow::buffer::Buffer;
+use firesteel_runtime::{Int, Str, Strings, Values, Width};
 
 use super::vectorized;
-use crate::{Int, Str, Strings, Values, Width};
 
 /// Defines a reader of little-endian integers of one size.
 macro_rules! integers {

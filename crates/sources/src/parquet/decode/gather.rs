@@ -2,9 +2,9 @@
 
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::ArrowNativeType;
+use firesteel_runtime::{Int, Str, Strings, Values, Vector, with_ints};
 
 use super::vectorized;
-use crate::{Int, Values, Vector, with_ints};
 
 /// Whether every code is in `0..limit`.
 pub fn all_below(codes: &[i32], limit: usize) -> bool {
@@ -44,11 +44,17 @@ fn look_up<T: ArrowNativeType>(entries: &[T], codes: &[i32]) -> ScalarBuffer<T> 
     map(codes, |code| unsafe { *entries.get_unchecked((code as u32).min(last) as usize) })
 }
 
+fn look_up_strings(entries: &Strings, codes: &[i32]) -> Strings {
+    let view = |code: i32| entries.views().get(code as usize).copied().map_or(0, Str::to_bits);
+    // SAFETY: each view is of an entry, whose owner is kept, or is zero, which is the empty string.
+    unsafe { Strings::from_raw(map(codes, view), entries.owner().clone()) }
+}
+
 /// The `entries`, none of them NULL, that `codes` number. If `nullable`, a code past the end gives NULL.
 pub fn gather(entries: &Vector, codes: &[i32], nullable: bool) -> Vector {
     let values = with_ints!(entries.values(), v => Int::wrap(look_up(v, codes)),
         Values::F64(v) => Values::F64(look_up(v, codes)),
-        Values::Str(v) => Values::Str(v.with_views(look_up(v.bits(), codes))));
+        Values::Str(v) => Values::Str(look_up_strings(v, codes)));
     let end = i32::try_from(entries.len()).unwrap_or(i32::MAX);
     Vector::new(values, nullable.then(|| map(codes, |code| u8::from(code >= end))))
 }

@@ -1,9 +1,9 @@
 use arrow::buffer::Buffer;
+use firesteel_runtime::{Vector, Width};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::{Vector, Width};
 
 /// The encoding of some runs, and their values. A run is a repeated value if its flag is set, and else packed.
 fn encode(runs: &[(bool, Vec<u32>)], width: usize) -> (Vec<u8>, Vec<i32>) {
