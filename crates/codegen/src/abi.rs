@@ -5,6 +5,7 @@ use std::sync::Arc;
 use firesteel_plan::function::Kernel;
 pub(crate) use firesteel_runtime::Cell;
 use firesteel_runtime::Expected;
+pub(crate) use firesteel_runtime::TablePart;
 
 /// `fn(slots, first_row, end_of_rows) -> status`. There is at least one row.
 pub(crate) type Entry = unsafe extern "C" fn(*mut u64, *const u32, *const u32) -> u64;
@@ -53,17 +54,6 @@ pub(crate) enum Slot {
     NullKey(usize),
     /// The function adds to it.
     Counter(usize),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum TablePart {
-    Low,
-    Span,
-    Shift,
-    Rows,
-    Words,
-    Offsets,
-    Marks,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

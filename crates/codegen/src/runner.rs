@@ -7,7 +7,7 @@ use firesteel_runtime::{Arena, Chunk, Flow, Vector};
 use firesteel_types::{Error, Result, Value};
 
 use crate::Code;
-use crate::abi::{CONTINUE, Cell, CellPart, Column, STOP, Slot, TablePart};
+use crate::abi::{CONTINUE, Cell, CellPart, Column, STOP, Slot};
 use crate::calls::Context;
 use crate::output::Buffers;
 
@@ -78,18 +78,7 @@ impl Running<'_> {
             Slot::Values(Column::Output(column)) => self.buffers.values(column),
             Slot::Nulls(Column::Output(column)) => self.buffers.nulls(column),
             Slot::LookupLow(lookup) => bindings.lookups[lookup].low as u64,
-            Slot::Table(table, part) => {
-                let table = &bindings.tables[table];
-                match part {
-                    TablePart::Low => table.low as u64,
-                    TablePart::Span => table.span,
-                    TablePart::Shift => table.shift.into(),
-                    TablePart::Rows => table.rows as u64,
-                    TablePart::Words => table.words.as_ptr() as u64,
-                    TablePart::Offsets => table.offsets.as_ptr() as u64,
-                    TablePart::Marks => table.matched.as_ptr() as u64,
-                }
-            }
+            Slot::Table(table, part) => bindings.tables[table].part(part)?,
             Slot::Parameter(slot, part) => {
                 let value: &Value =
                     bindings.parameters.get(slot).ok_or_else(|| Error::internal("A parameter has no value"))?;

@@ -59,7 +59,7 @@ impl Morsels<'_> {
         match self {
             Self::Pages(rows, _) => rows.rows(),
             Self::Range { rows, .. } => *rows,
-            Self::BuildRows(table) => table.rows,
+            Self::BuildRows(table) => table.rows(),
             Self::Pipeline(task) => task.max_rows,
         }
     }
@@ -126,8 +126,8 @@ impl Scan for MorselScan<'_> {
                 }
             }
             Morsels::BuildRows(table) => {
-                let rows = span(table.rows);
-                let column = |at: usize| match at.checked_sub(1).and_then(|stored| table.columns[stored].as_ref()) {
+                let rows = span(table.rows());
+                let column = |at: usize| match at.checked_sub(1).and_then(|stored| table.column(stored)) {
                     Some(stored) => stored.slice(rows.start, rows.len()),
                     None => table.marks(rows.clone()),
                 };

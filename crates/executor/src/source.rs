@@ -148,7 +148,7 @@ impl<'a> Execution<'a> {
                 let table = self.join_table(*build, &[])?.0;
                 let facts = [Facts::of_type(&DataType::Boolean, false)]
                     .into_iter()
-                    .chain(table.facts.iter().cloned())
+                    .chain(table.facts().iter().cloned())
                     .collect();
                 (Morsels::BuildRows(table), facts)
             }

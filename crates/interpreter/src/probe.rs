@@ -53,7 +53,7 @@ impl Running<'_> {
     ) -> Result<Flow> {
         let (probe, table) = (&probing.probe, &self.bindings.tables[probing.probe.table]);
         let runs = table.candidates(&frame.evaluate_all(&probing.keys)?, &probe.null_safe, frame.rows());
-        let mut candidates = Candidates { runs, unique: table.max_matches <= 1, next: 0 };
+        let mut candidates = Candidates { runs, unique: table.max_matches() <= 1, next: 0 };
         let found = match probe.mode {
             ProbeMode::Inner => {
                 while let Some(pairs) = candidates.take(|_| false) {
@@ -105,7 +105,7 @@ impl Running<'_> {
             }
         }
         if probing.probe.mark {
-            self.bindings.tables[table].mark(joined.matched(table));
+            self.bindings.tables[table].mark(joined.matched(table))?;
         }
         Ok((joined, rows))
     }

@@ -148,14 +148,14 @@ pub struct Bindings {
 impl Bindings {
     /// The most rows that the tables can make of one.
     pub fn fan_out(&self) -> usize {
-        self.tables.iter().fold(1, |rows, table| rows.saturating_mul(table.max_matches.max(1)))
+        self.tables.iter().fold(1, |rows, table| rows.saturating_mul(table.max_matches().max(1)))
     }
 }
 
 impl Bindings {
     /// The column from which a `Stored` register is loaded.
     pub fn stored(&self, table: usize, column: usize) -> Result<&Vector> {
-        let vector = self.tables.get(table).and_then(|table| table.columns.get(column)?.as_ref());
+        let vector = self.tables.get(table).and_then(|table| table.column(column));
         vector.ok_or_else(|| Error::internal("A join table lacks a column that its probe reads"))
     }
 }

@@ -41,23 +41,36 @@ pub struct JoinUse<'a> {
     pub existence: bool,
 }
 
+/// Generated code reads it without checks, so only [`JoinTable::build`] sets its fields.
 #[derive(Debug)]
 pub struct JoinTable {
-    pub kind: IndexKind,
+    kind: IndexKind,
     /// Those that the join reads, with at least one row so that a padded row has something to load.
-    pub columns: Vec<Option<Vector>>,
-    pub facts: Vec<Facts>,
-    pub rows: usize,
-    pub has_null_key: bool,
-    /// The longest run of candidates.
-    pub max_matches: usize,
-    pub low: i64,
-    pub span: u64,
+    columns: Vec<Option<Vector>>,
+    facts: Vec<Facts>,
+    rows: usize,
+    has_null_key: bool,
+    max_matches: usize,
+    low: i64,
+    span: u64,
     /// A hash's bucket is its top bits, after this shift.
-    pub shift: u32,
-    pub words: Vec<u64>,
-    pub offsets: Vec<u32>,
-    pub matched: Vec<AtomicU8>,
+    shift: u32,
+    words: Vec<u64>,
+    offsets: Vec<u32>,
+    /// One for each row, if the table is marked.
+    matched: Vec<AtomicU8>,
+}
+
+/// A word of a table that generated code loads: a number, or the address of an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TablePart {
+    Low,
+    Span,
+    Shift,
+    Rows,
+    Words,
+    Offsets,
+    Marks,
 }
 
 /// The slot of a row that can match nothing.
@@ -125,6 +138,52 @@ impl JoinTable {
             }))
         })?;
         Ok(table)
+    }
+
+    pub fn kind(&self) -> IndexKind {
+        self.kind
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// One of the build side's columns in the table's order, if the join reads it.
+    pub fn column(&self, position: usize) -> Option<&Vector> {
+        self.columns.get(position)?.as_ref()
+    }
+
+    pub fn facts(&self) -> &[Facts] {
+        &self.facts
+    }
+
+    pub fn has_null_key(&self) -> bool {
+        self.has_null_key
+    }
+
+    /// The longest run of candidates.
+    pub fn max_matches(&self) -> usize {
+        self.max_matches
+    }
+
+    /// An address lasts as long as the table. Asking for the marks of a table that has none is an error.
+    pub fn part(&self, part: TablePart) -> Result<u64> {
+        Ok(match part {
+            TablePart::Low => self.low as u64,
+            TablePart::Span => self.span,
+            TablePart::Shift => self.shift.into(),
+            TablePart::Rows => self.rows as u64,
+            TablePart::Words => self.words.as_ptr() as u64,
+            TablePart::Offsets => self.offsets.as_ptr() as u64,
+            TablePart::Marks => self.all_marks()?.as_ptr() as u64,
+        })
+    }
+
+    fn all_marks(&self) -> Result<&[AtomicU8]> {
+        if self.matched.len() != self.rows {
+            return Err(Error::internal("A probe marks the rows of a table that has no marks"));
+        }
+        Ok(&self.matched)
     }
 
     /// A bitmap costs two bits for each possible key, which pays while it is small or not too sparse.
@@ -241,7 +300,9 @@ impl JoinTable {
     pub fn candidates(&self, keys: &[Vector], null_safe: &[bool], rows: usize) -> Vec<(u32, u32)> {
         let mut runs: Vec<_> = match (self.kind, keys) {
             (IndexKind::Merged, [starts, ends]) => {
-                return starts.i64s().iter().zip(ends.i64s().iter()).map(|(&a, &b)| (a as u32, b as u32)).collect();
+                let clamped = |row: &i64| (*row as u64).min(self.rows as u64) as u32;
+                let run = |(start, end)| (clamped(start).min(clamped(end)), clamped(end));
+                return starts.i64s().iter().zip(ends.i64s().iter()).map(run).collect();
             }
             (IndexKind::Hash, _) => hash::hash_rows(keys, rows).into_iter().map(|hash| self.bucket(hash)).collect(),
             (IndexKind::Contiguous | IndexKind::Dense { .. }, [key]) => {
@@ -278,8 +339,10 @@ impl JoinTable {
         }
     }
 
-    pub fn mark(&self, rows: &[u32]) {
-        rows.iter().for_each(|&row| self.matched[row as usize].store(1, Relaxed));
+    pub fn mark(&self, rows: &[u32]) -> Result<()> {
+        let marks = self.all_marks()?;
+        rows.iter().for_each(|&row| marks[row as usize].store(1, Relaxed));
+        Ok(())
     }
 
     /// Whether each of some rows has matched, as booleans.
@@ -328,6 +391,20 @@ mod tests {
         let table = table(&(0..rows).rev().map(|row| Some(row / 2)).collect::<Vec<_>>(), false);
         assert!(table.columns[0].as_ref().unwrap().i64s().iter().copied().eq((0..rows).map(|row| row / 2)));
         assert_eq!(table.candidates(&[column(&[Some(1 << 20)])], &[false], 1), [(1 << 21, (1 << 21) + 2)]);
+    }
+
+    #[test]
+    fn an_unmarked_table_refuses_to_be_marked() {
+        let table = table(&[Some(1), Some(2)], false);
+        assert_eq!(table.part(TablePart::Marks).unwrap_err().condition(), "INTERNAL_ERROR");
+        assert_eq!(table.mark(&[0]).unwrap_err().condition(), "INTERNAL_ERROR");
+    }
+
+    #[test]
+    fn a_merged_run_stays_within_the_table() {
+        let table = JoinTable { kind: IndexKind::Merged, ..table(&[Some(1), Some(2), Some(3)], false) };
+        let bounds = [[1, 7, -1], [9, 8, 2]].map(|bounds| column(&bounds.map(Some)));
+        assert_eq!(table.candidates(&bounds, &[false; 2], 3), [(1, 3), (3, 3), (2, 2)]);
     }
 
     proptest! {

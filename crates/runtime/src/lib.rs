@@ -26,7 +26,7 @@ pub use batch::{Batch, CHUNK_ROWS, Chunk, Consume, Flow, Scan};
 pub use builder::VectorBuilder;
 pub use cell::{Cell, Expected, Reply};
 pub use facts::{Dictionary, Facts, Width};
-pub use join_table::{IndexKind, JoinTable, JoinUse};
+pub use join_table::{IndexKind, JoinTable, JoinUse, TablePart};
 pub use key_set::KeySet;
 pub use pages::{MemoryBudget, OUT_OF_MEMORY, Pages, Reservation};
 pub use predicate::{Predicate, Selector, Test, VectorTest};

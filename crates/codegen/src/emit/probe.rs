@@ -173,7 +173,11 @@ impl Emitter<'_> {
             }
             IndexKind::Hash => return self.bucket(probe.table, keys, missed),
             IndexKind::All => (self.int(0), self.slot(part(TablePart::Rows))),
-            IndexKind::Merged => (self.scalar(keys[0], Form::Int), self.scalar(keys[1], Form::Int)),
+            // The run is data, so its end is clamped, and the unsigned test below then bounds its start.
+            IndexKind::Merged => {
+                let end = ins!(self, umin(self.scalar(keys[1], Form::Int), self.slot(part(TablePart::Rows))));
+                (self.scalar(keys[0], Form::Int), end)
+            }
         };
         let any = ins!(self, icmp(IntCC::UnsignedLessThan, start, end));
         self.leave_unless(any, (missed, &[]));

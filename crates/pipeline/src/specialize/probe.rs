@@ -17,17 +17,17 @@ impl Specializer<'_> {
             if let Register::Stored { table: owner, column } = self.registers[register].0
                 && owner == probe.table
             {
-                self.set(register, table.facts[column].clone());
+                self.set(register, table.facts()[column].clone());
             }
         }
 
         let (mut keys, mut conditions) = (Vec::new(), Vec::new());
         for (position, key) in carried.iter().enumerate() {
-            let stored = key_columns.get(position).map(|column| (*column, &table.facts[*column]));
+            let stored = key_columns.get(position).map(|column| (*column, &table.facts()[*column]));
             let as_codes = stored.is_some_and(|(_, facts)| facts.dictionary.is_some());
             let mut key =
                 if as_codes { key.expr.clone() } else { self.decode_as(key, probe.keys[position].data_type()).expr };
-            if let (IndexKind::Hash, Some((column, facts))) = (table.kind, stored) {
+            if let (IndexKind::Hash, Some((column, facts))) = (table.kind(), stored) {
                 key = self.in_register(key);
                 let register = self.add_register(Register::Stored { table: probe.table, column }, facts.clone());
                 let op = if probe.null_safe[position] { Comparison::EqualNullSafe } else { Comparison::Equal };
@@ -37,18 +37,18 @@ impl Specializer<'_> {
         }
         conditions.extend(probe.condition.as_ref().map(|condition| self.value(condition)).transpose()?);
 
-        if probe.null_aware && table.rows > 0 {
-            self.steps.push(Step::Filter(if table.has_null_key {
+        if probe.null_aware && table.rows() > 0 {
+            self.steps.push(Step::Filter(if table.has_null_key() {
                 Expr::boolean(false)
             } else {
                 keys[0].is_not_null()
             }));
         }
         let condition = (!conditions.is_empty()).then(|| and(conditions));
-        let interruptible = table.max_matches > 1 && self.bindings.fan_out() > UNINTERRUPTED_ROWS;
-        self.steps.push(Step::Probe(Probe { index: table.kind, keys, condition, interruptible, ..probe.clone() }));
+        let interruptible = table.max_matches() > 1 && self.bindings.fan_out() > UNINTERRUPTED_ROWS;
+        self.steps.push(Step::Probe(Probe { index: table.kind(), keys, condition, interruptible, ..probe.clone() }));
         if matches!(probe.mode, ProbeMode::Inner | ProbeMode::Outer) {
-            self.max_rows = self.max_rows.saturating_mul(table.max_matches.max(1));
+            self.max_rows = self.max_rows.saturating_mul(table.max_matches().max(1));
         }
         if matches!(probe.mode, ProbeMode::Outer | ProbeMode::Single) {
             self.pad(probe.table);
