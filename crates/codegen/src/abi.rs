@@ -45,10 +45,14 @@ pub(crate) enum Slot {
     LookupLow(usize),
     Table(usize, TablePart),
     Parameter(usize, CellPart),
-    /// Where the row of the group whose keys are all zero would be.
+    /// The first row of a global or dense table.
     Groups,
+    /// How many rows it has.
+    GroupCount,
+    /// The index that the group whose keys are all zero would have.
+    ZeroGroup,
     Directory,
-    /// The bytes between the groups of one dense key's neighbouring values.
+    /// The rows between the groups of one dense key's neighbouring values.
     Stride(usize),
     /// The value that stands for NULL in a dense key.
     NullKey(usize),

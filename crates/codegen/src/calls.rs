@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use firesteel_pipeline::{Target, too_many_rows};
-use firesteel_runtime::group::GroupTable;
+use firesteel_runtime::group::{self, GroupTable};
 use firesteel_runtime::{Arena, Flow, Reply, Str, guarded, hash, interrupt};
 use firesteel_types::{Error, Result};
 
@@ -96,6 +96,10 @@ pub(crate) unsafe extern "C" fn update_state(
         }
         .map(|()| CONTINUE)
     })
+}
+
+pub(crate) extern "C" fn stray_key(context: &mut Context) -> u64 {
+    context.attempt(FAILED, |_| Err(group::stray_key()))
 }
 
 pub(crate) extern "C" fn second_match(context: &mut Context) -> u64 {

@@ -8,6 +8,7 @@
 mod abi;
 mod calls;
 mod emit;
+mod groups;
 mod jit;
 mod output;
 mod runner;

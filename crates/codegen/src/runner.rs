@@ -89,14 +89,8 @@ impl Running<'_> {
                     CellPart::High => payload.tail,
                 }
             }
-            Slot::Stride(key) => bindings.dense_keys[key].stride * self.group_bytes(),
-            Slot::NullKey(key) => (bindings.dense_keys[key].low as u64).wrapping_add(bindings.dense_keys[key].values),
             _ => 0,
         })
-    }
-
-    fn group_bytes(&self) -> u64 {
-        if let Terminal::Aggregate { layout, .. } = &self.code.program.terminal { layout.size as u64 } else { 0 }
     }
 
     /// Points the slots at a chunk's columns and at the sink.
@@ -109,23 +103,17 @@ impl Running<'_> {
                 }
             }
         }
-        let group_bytes = self.group_bytes();
+        if let Terminal::Aggregate { layout, .. } = &self.code.program.terminal {
+            let groups = crate::groups::bind(layout, &self.code.slots, &mut self.slots, target)?;
+            self.bindings.owners.iter().flatten().for_each(|owner| groups.keep_alive(owner));
+        }
         for (slot, value) in self.code.slots.iter().zip(&mut self.slots) {
-            *value = match (slot, &mut *target) {
-                (Slot::Values(Column::Source(column)), _) => chunk.columns[*column].payload_bytes().as_ptr() as u64,
-                (Slot::Nulls(Column::Source(column)), _) => {
+            *value = match slot {
+                Slot::Values(Column::Source(column)) => chunk.columns[*column].payload_bytes().as_ptr() as u64,
+                Slot::Nulls(Column::Source(column)) => {
                     chunk.columns[*column].nulls().map_or(self.zeros.as_ptr(), |it| it.as_ptr()) as u64
                 }
-                (Slot::Groups, Target::Groups(groups)) => {
-                    self.bindings.dense_keys.iter().fold(groups.array() as u64, |origin, key| {
-                        origin.wrapping_sub((key.low as u64).wrapping_mul(key.stride * group_bytes))
-                    })
-                }
-                (Slot::Directory, Target::Groups(groups)) => &raw const groups.directory as u64,
-                (Slot::Groups | Slot::Directory, _) => {
-                    return Err(Error::internal("A program's sink is of the wrong kind"));
-                }
-                (Slot::Counter(_), _) => 0,
+                Slot::Counter(_) => 0,
                 _ => continue,
             };
         }
@@ -141,7 +129,7 @@ impl Runner for Running<'_> {
         let mut context = Context { sites: &code.sites, target, buffers, arena, scratch, error: None };
         slots[0] = &raw mut context as u64;
         // SAFETY: each slot holds what the function expects of it, the columns have the program's shapes and reach
-        // the last of the ascending rows, and the facts that index lookups and dense tables were measured.
+        // the last of the ascending rows, and the facts that index lookups were measured.
         let status = unsafe { (code.entry)(slots.as_mut_ptr(), chunk.rows.as_ptr(), chunk.rows.as_ptr_range().end) };
         let error = context.error;
         if status != CONTINUE {

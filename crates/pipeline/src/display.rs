@@ -54,7 +54,7 @@ impl Program {
         let terminal = match &self.terminal {
             Terminal::Emit(outputs) => format!("emit {}", outputs.len()),
             Terminal::Aggregate { layout, keys, inputs } => {
-                format!("{:?} aggregate {} by {}", layout.grouping, inputs.len(), keys.len())
+                format!("{:?} aggregate {} by {}", layout.grouping(), inputs.len(), keys.len())
             }
             Terminal::Discard => "discard".to_owned(),
         };
@@ -74,10 +74,11 @@ impl fmt::Display for Program {
             Terminal::Emit(outputs) => writeln!(f, "emit [{}]", values(outputs)),
             Terminal::Discard => writeln!(f, "discard"),
             Terminal::Aggregate { layout, keys, inputs } => {
-                let states = layout.states.iter().zip(inputs);
-                let mut states = states
-                    .map(|(state, inputs)| format!("{:?}({}) as {:?}", state.fold, list(inputs), state.field.width));
-                writeln!(f, "aggregate ({:?}) [{}] by [{}]", layout.grouping, states.join(", "), values(keys))
+                let states = layout.states().iter().zip(inputs);
+                let mut states = states.map(|(state, inputs)| {
+                    format!("{:?}({}) as {:?}", state.fold(), list(inputs), state.field().width())
+                });
+                writeln!(f, "aggregate ({:?}) [{}] by [{}]", layout.grouping(), states.join(", "), values(keys))
             }
         }
     }

@@ -62,7 +62,7 @@ pub enum Sink {
     /// The first `keys` outputs are the keys. The result is the keys and then the states.
     Aggregate {
         keys: usize,
-        states: Vec<AggregateState>,
+        states: Vec<SinkState>,
         ordered: bool,
     },
     /// The rows, which are sorted, with a column added for each window function.
@@ -82,8 +82,9 @@ pub enum Sink {
     },
 }
 
+/// A state of an aggregate sink, whose inputs are the sink's columns.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct AggregateState {
+pub struct SinkState {
     pub fold: Fold,
     pub inputs: Vec<usize>,
     pub data_type: DataType,

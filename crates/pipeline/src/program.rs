@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use firesteel_plan::{Expr, Patterns, TreeNode};
-use firesteel_runtime::group::{DenseKey, GroupLayout, GroupTable};
+use firesteel_runtime::group::{GroupLayout, GroupTable};
 use firesteel_runtime::{Batch, Chunk, Flow, IndexKind, JoinTable, Owner, Vector, Width};
 use firesteel_types::{Error, Result, Value};
 
@@ -139,7 +139,6 @@ pub struct Bindings {
     pub tables: Vec<Arc<JoinTable>>,
     pub lookups: Vec<Lookup>,
     pub parameters: Arc<Vec<Value>>,
-    pub dense_keys: Vec<DenseKey>,
     /// For each output that is borrowed, what keeps its bytes alive.
     pub owners: Vec<Option<Owner>>,
     pub counters: Arc<[AtomicU64]>,

@@ -17,14 +17,14 @@ use crate::calls;
 impl Emitter<'_> {
     pub fn aggregate(&mut self, layout: &GroupLayout, keys: &[Output], inputs: &[Vec<Expr>]) -> Result<()> {
         let values = self.exprs(keys.iter().map(|key| &key.value))?;
-        let row = match layout.grouping {
+        let row = match layout.grouping() {
             // States that are in variables need no address.
-            Grouping::Global if layout.states.iter().all(is_inline) => self.int(0),
+            Grouping::Global if layout.states().iter().all(is_inline) => self.int(0),
             Grouping::Global => self.slot(Slot::Groups),
             Grouping::Dense => self.dense_group(layout, &values),
             Grouping::Hash => self.hashed_group(layout, keys, &values),
         };
-        for (number, (state, inputs)) in layout.states.iter().zip(inputs).enumerate() {
+        for (number, (state, inputs)) in layout.states().iter().zip(inputs).enumerate() {
             let inputs = self.exprs(inputs)?;
             self.update_state(row, number, state, &inputs);
         }
@@ -32,30 +32,39 @@ impl Emitter<'_> {
     }
 
     fn dense_group(&mut self, layout: &GroupLayout, keys: &[Val]) -> Value {
-        let mut row = self.slot(Slot::Groups);
-        for (number, (key, field)) in keys.iter().zip(&layout.keys).enumerate() {
+        let mut index = self.slot(Slot::ZeroGroup);
+        for (number, (key, field)) in keys.iter().zip(layout.keys()).enumerate() {
             let value = self.scalar(*key, Form::Int);
-            let null = key.null.filter(|_| field.flag.is_some());
+            let null = key.null.filter(|_| field.flag().is_some());
             let value = null.map_or(value, |null| ins!(self, select(null, self.slot(Slot::NullKey(number)), value)));
-            let stride = if number == 0 { self.int(layout.size as i64) } else { self.slot(Slot::Stride(number)) };
-            row = ins!(self, iadd(row, ins!(self, imul(value, stride))));
+            let step = if number == 0 { value } else { ins!(self, imul(value, self.slot(Slot::Stride(number)))) };
+            index = ins!(self, iadd(index, step));
         }
-        row
+        // A key outside its measured range must fail the query, and not write outside the table.
+        let (stray, inside) = (self.cold_block(), self.block());
+        let is_inside = ins!(self, icmp(IntCC::UnsignedLessThan, index, self.slot(Slot::GroupCount)));
+        self.branch(is_inside, (inside, &[]), (stray, &[]));
+        self.enter(stray);
+        let status = self.call_in_context(calls::stray_key as _, &[]);
+        self.jump(self.exit, &[status]);
+        self.enter(inside);
+        let offset = ins!(self, imul(index, self.int(layout.size() as i64)));
+        ins!(self, iadd(self.slot(Slot::Groups), offset))
     }
 
     fn hashed_group(&mut self, layout: &GroupLayout, outputs: &[Output], keys: &[Val]) -> Value {
         let hash = self.hash(keys);
         let stored =
-            |(key, field): (&Val, &Field)| Val { payload: self.zeroed(*key, Form::of_width(field.width)), ..*key };
-        let keys: Vec<_> = keys.iter().zip(&layout.keys).map(stored).collect();
+            |(key, field): (&Val, &Field)| Val { payload: self.zeroed(*key, Form::of_width(field.width())), ..*key };
+        let keys: Vec<_> = keys.iter().zip(layout.keys()).map(stored).collect();
         let (head, collided, vacant, found) = (self.block(), self.block(), self.block(), self.block());
         let [step, group] = [head, found].map(|block| self.builder.append_block_param(block, I64));
         self.jump(head, &[hash]);
 
         self.enter(head);
         let directory = self.slot(Slot::Directory);
-        let position = ins!(self, band(step, self.load(I64, directory, std::mem::offset_of!(Directory, mask))));
-        let entries = self.load(I64, directory, std::mem::offset_of!(Directory, start));
+        let position = ins!(self, band(step, self.load(I64, directory, Directory::MASK)));
+        let entries = self.load(I64, directory, Directory::START);
         let address = self.element(entries, position, 8);
         let entry = self.load(I64, address, 0);
         self.leave_unless(entry, (vacant, &[]));
@@ -64,7 +73,7 @@ impl Emitter<'_> {
         let row = ins!(self, bxor(entry, tag));
         let other_tag = ins!(self, ushr_imm_s(row, i64::from(TAG_MASK.trailing_zeros())));
         self.leave_if(other_tag, (collided, &[]));
-        self.require_keys(row, &layout.keys, &keys, collided);
+        self.require_keys(row, layout.keys(), &keys, collided);
         self.jump(found, &[row]);
 
         self.enter(collided);
@@ -76,7 +85,7 @@ impl Emitter<'_> {
         let failed = self.not(row);
         self.fail_if(failed);
         keys.iter()
-            .zip(&layout.keys)
+            .zip(layout.keys())
             .zip(outputs)
             .for_each(|((key, field), output)| self.store_key(row, field, *key, output.borrowed));
         self.jump(found, &[row]);
@@ -86,7 +95,7 @@ impl Emitter<'_> {
 
     fn require_keys(&mut self, row: Value, fields: &[Field], keys: &[Val], different: Block) {
         for (field, key) in fields.iter().zip(keys) {
-            let held = Val { payload: self.load_payload(field.width, row, field.offset), ..*key };
+            let held = Val { payload: self.load_payload(field.width(), row, field.offset()), ..*key };
             let same = match (held.payload, key.payload) {
                 (Payload::Float(a), Payload::Float(b)) => {
                     ins!(self, icmp(IntCC::Equal, self.bitcast(I64, a), self.bitcast(I64, b)))
@@ -94,7 +103,7 @@ impl Emitter<'_> {
                 _ => self.compare(Comparison::Equal, held, *key),
             };
             self.leave_unless(same, (different, &[]));
-            if let Some(flag) = field.flag {
+            if let Some(flag) = field.flag() {
                 let same = ins!(self, icmp(IntCC::Equal, self.load(I8, row, flag), self.null_flag(*key)));
                 self.leave_unless(same, (different, &[]));
             }
@@ -102,8 +111,8 @@ impl Emitter<'_> {
     }
 
     fn store_key(&mut self, row: Value, field: &Field, key: Val, borrowed: bool) {
-        self.store_payload(key.payload, field.width, row, field.offset);
-        if let (Some(flag), Some(null)) = (field.flag, key.null) {
+        self.store_payload(key.payload, field.width(), row, field.offset());
+        if let (Some(flag), Some(null)) = (field.flag(), key.null) {
             self.store(null, row, flag);
         }
         if let (Payload::Str(head, tail), false) = (key.payload, borrowed) {
@@ -112,7 +121,7 @@ impl Emitter<'_> {
             let copy = self.call_in_context(calls::keep_key as _, &[head, tail]);
             let failed = self.not(copy);
             self.fail_if(failed);
-            self.store(copy, row, field.offset + 8);
+            self.store(copy, row, field.offset() + 8);
             self.jump(done, &[]);
             self.enter(done);
         }

@@ -69,7 +69,7 @@ impl Emitter<'_> {
                 self.builder.def_var(variable, buffered);
                 self.resident.push((0, variable));
             }
-            Terminal::Aggregate { layout, .. } if layout.grouping == Grouping::Global => {
+            Terminal::Aggregate { layout, .. } if layout.grouping() == Grouping::Global => {
                 self.load_global_states(layout)
             }
             _ => {}

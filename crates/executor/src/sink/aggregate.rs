@@ -35,8 +35,7 @@ impl Execution<'_> {
                 Ok(())
             })?;
         }
-        let borrowed = layout.facts.iter().filter_map(|facts| facts.owner.clone()).collect();
-        let mut batches = merge(idle.into_inner(), borrowed, &self.workers)?;
+        let mut batches = merge(idle.into_inner(), &self.workers)?;
         for batch in &mut batches {
             let states = batch.columns.split_off(keys);
             batch.columns.extend(layout.state_positions.iter().map(|state| states[*state].clone()));
@@ -44,7 +43,7 @@ impl Execution<'_> {
         let mut facts = layout.facts;
         for (column, facts) in facts.iter_mut().enumerate() {
             if column >= keys {
-                facts.width = groups.states[layout.state_positions[column - keys]].field.width;
+                facts.width = groups.states()[layout.state_positions[column - keys]].field().width();
                 measure(&batches, column, facts);
             }
             // The groups own their strings now.

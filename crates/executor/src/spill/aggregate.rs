@@ -1,6 +1,6 @@
 //! Splits an aggregate's input by the hash of its keys, and aggregates one part at a time.
 
-use firesteel_pipeline::{AggregateState, StageId, Target};
+use firesteel_pipeline::{SinkState, StageId, Target};
 use firesteel_runtime::{Batch, Facts, Flow, Pages, Workers, hash};
 use firesteel_types::Result;
 
@@ -19,7 +19,7 @@ impl Execution<'_> {
         &mut self,
         id: StageId,
         keys: usize,
-        states: &[AggregateState],
+        states: &[SinkState],
         ordered: bool,
     ) -> Result<Rows> {
         let graph = self.graph.clone();

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::flow::reference;
 use super::{Flows, Lowering};
-use crate::{AggregateState, Register, Sink, Source};
+use crate::{Register, Sink, SinkState, Source};
 
 /// The input of the partial aggregate beneath a final one.
 fn partial_input(plan: &SparkPlan) -> Result<&SparkPlan> {
@@ -26,9 +26,9 @@ fn partial_input(plan: &SparkPlan) -> Result<&SparkPlan> {
 #[derive(Default)]
 struct States {
     columns: Vec<Expr>,
-    states: Vec<AggregateState>,
+    states: Vec<SinkState>,
     column_numbers: FxHashMap<Expr, usize>,
-    state_numbers: FxHashMap<AggregateState, usize>,
+    state_numbers: FxHashMap<SinkState, usize>,
     ordered: bool,
 }
 
@@ -61,7 +61,7 @@ impl States {
                 inputs.insert(0, Expr::boolean(true));
             }
             let inputs = inputs.into_iter().map(|input| self.column(guarded(input))).collect();
-            let state = AggregateState { fold: state.fold.clone(), inputs, data_type: state.data_type.clone() };
+            let state = SinkState { fold: state.fold.clone(), inputs, data_type: state.data_type.clone() };
             let number = *self.state_numbers.entry(state.clone()).or_insert(self.states.len());
             results.push(reference(keys + number, &state.data_type));
             if number == self.states.len() {

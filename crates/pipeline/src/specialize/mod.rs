@@ -1,5 +1,6 @@
 //! Fits a pipeline to the facts of its source and its join tables.
 
+mod aggregate;
 mod domain;
 mod predicates;
 mod probe;

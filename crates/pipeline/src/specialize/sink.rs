@@ -3,16 +3,13 @@
 use std::sync::Arc;
 
 use firesteel_plan::Expr;
-use firesteel_runtime::fold::Fold;
-use firesteel_runtime::group::{DenseKey, GroupLayout, Grouping, State};
+use firesteel_runtime::group::{DenseKey, GroupLayout};
 use firesteel_runtime::{Facts, Owner, Width};
 use firesteel_types::{DataType, Result, Value};
 
+use super::aggregate::{aggregate, decoded_inputs};
 use super::{Carried, Specialized, Specializer};
-use crate::{AggregateState, Output, Sink, Terminal, ranges};
-
-/// A dense table of more bytes than this misses the cache no less than a hash table does, and costs each thread that much.
-const MAX_DENSE_BYTES: u64 = 1 << 26;
+use crate::{Output, Sink, Terminal, ranges};
 
 /// The form of a stage's result.
 #[derive(Clone, Default)]
@@ -57,7 +54,7 @@ pub(super) fn unify(values: &mut [Carried], data_type: &DataType) -> Facts {
     facts
 }
 
-fn output(value: Expr, facts: &Facts) -> Output {
+pub(super) fn output(value: Expr, facts: &Facts) -> Output {
     Output { value, width: facts.width, nullable: facts.nullable, borrowed: facts.owner.is_some() }
 }
 
@@ -93,7 +90,7 @@ pub fn specialize(
     };
     terminals.reverse();
     let finish = |mut pipeline: Specializer| {
-        (pipeline.bindings.owners, pipeline.bindings.dense_keys) = (owners.clone(), layout.dense_keys.clone());
+        pipeline.bindings.owners = owners.clone();
         let terminal = pipeline.pipeline.outputs.as_ref().and_then(|_| terminals.pop());
         pipeline.finish(terminal.unwrap_or(Terminal::Discard))
     };
@@ -104,86 +101,10 @@ pub fn specialize(
 fn values_needed(sink: Option<&Sink>, columns: usize) -> Vec<bool> {
     let mut needed = vec![matches!(sink, Some(Sink::Loop { .. })); columns];
     match sink {
-        Some(Sink::Aggregate { states, .. }) => {
-            let opaque = states.iter().filter(|state| matches!(state.fold, Fold::Opaque(_)));
-            opaque.flat_map(|state| &state.inputs).for_each(|input| needed[*input] = true);
-        }
+        Some(Sink::Aggregate { states, .. }) => decoded_inputs(states).for_each(|input| needed[input] = true),
         // Both sides of a shuffled join must hash alike.
         Some(Sink::Partition(keys)) => keys.iter().for_each(|key| needed[*key] = true),
         _ => {}
     }
     needed
-}
-
-fn aggregate(
-    layout: &mut StageLayout,
-    keys: usize,
-    wanted: &[AggregateState],
-    values: Vec<Vec<Expr>>,
-    rows: f64,
-) -> Vec<Terminal> {
-    let facts = std::mem::take(&mut layout.facts);
-    let can_skip = |state: &AggregateState| facts[state.inputs[0]].nullable;
-    // Counting values that cannot be NULL is counting rows, which one last state does for all.
-    let counts_rows = |state: &AggregateState| state.fold == Fold::Count && !can_skip(state);
-    let own: Vec<_> = wanted.iter().filter(|state| !counts_rows(state)).collect();
-    let mut states: Vec<_> = own.iter().map(|it| state(it, &facts[it.inputs[0]], keys == 0, layout.max_rows)).collect();
-    let mut next = 0..;
-    layout.state_positions =
-        wanted.iter().map(|it| if counts_rows(it) { own.len() } else { next.next().unwrap_or(0) }).collect();
-
-    let row_bytes = 8 + states.iter().map(|state| state.field.width.bytes() as u64 + 1).sum::<u64>();
-    let worth = (rows.min(layout.max_rows as f64) as u64).max(layout.max_rows.min(1 << 19) as u64 / 32).max(64);
-    let dense_keys = dense_keys(&facts[..keys])
-        .filter(|all| all.last().is_none_or(|key| key.groups() <= worth.min(MAX_DENSE_BYTES / row_bytes)));
-    let grouping = match dense_keys {
-        _ if keys == 0 => Grouping::Global,
-        Some(_) => Grouping::Dense,
-        None => Grouping::Hash,
-    };
-    let mut inputs: Vec<&[usize]> = own.iter().map(|state| &state.inputs[..]).collect();
-    if grouping == Grouping::Dense || own.len() < wanted.len() {
-        states.push(State::new(Fold::Count, Width::I64, false, false));
-        inputs.push(&[]);
-    }
-    let key_fields: Vec<_> = facts[..keys].iter().map(|facts| (facts.width, facts.nullable)).collect();
-    let groups = Arc::new(GroupLayout::new(grouping, &key_fields, states));
-    layout.dense_keys = dense_keys.unwrap_or_default();
-    layout.groups = Some(groups.clone());
-    let state_facts = wanted.iter().map(|state| match state.fold {
-        Fold::Min | Fold::Max | Fold::Any => facts[state.inputs[0]].clone(),
-        _ => Facts::of_type(&state.data_type, true),
-    });
-    layout.facts = facts[..keys].iter().cloned().chain(state_facts).collect();
-    let terminal = |list: Vec<Expr>| Terminal::Aggregate {
-        layout: groups.clone(),
-        keys: list.iter().zip(&facts[..keys]).map(|(value, facts)| output(value.clone(), facts)).collect(),
-        inputs: inputs.iter().map(|positions| positions.iter().map(|at| list[*at].clone()).collect()).collect(),
-    };
-    values.into_iter().map(terminal).collect()
-}
-
-/// A sum is as narrow as its input's range times the most rows that it can see.
-fn state(wanted: &AggregateState, input: &Facts, global: bool, max_rows: usize) -> State {
-    let total = input.range.and_then(|range| ranges::multiply(range, (0, max_rows as i128)));
-    let width = match wanted.fold {
-        Fold::Min | Fold::Max | Fold::Any => input.width,
-        Fold::Sum if total.is_some_and(|total| ranges::within(total, ranges::I64)) => Width::I64,
-        Fold::Sum if input.width.is_int() => Width::I128,
-        _ => Width::of_type(&wanted.data_type),
-    };
-    let may_overflow = wanted.fold == Fold::Sum && width == Width::I128 && total.is_none();
-    State::new(wanted.fold.clone(), width, global || input.nullable, may_overflow)
-}
-
-fn dense_keys(keys: &[Facts]) -> Option<Vec<DenseKey>> {
-    let mut stride = 1;
-    let key = |facts: &Facts| {
-        let (low, high) = facts.range.filter(|range| ranges::within(*range, ranges::I64))?;
-        let key =
-            DenseKey { low: low as i64, values: u64::try_from(high - low + 1).ok()?, stride, nullable: facts.nullable };
-        stride = key.groups();
-        Some(key)
-    };
-    keys.iter().map(key).collect()
 }

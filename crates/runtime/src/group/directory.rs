@@ -7,12 +7,12 @@ pub const TAG_MASK: u64 = 0xffff << 48;
 /// The hash's own top bits choose its partition, so they would not tell apart the rows of one.
 pub const TAG_SHIFT: u32 = 8;
 
-/// Compiled code reads the first two fields, and probes linearly from `hash & mask`.
+/// Compiled code probes it linearly from `hash & mask`.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Directory {
-    pub start: *const u64,
-    pub mask: u64,
+    start: *const u64,
+    mask: u64,
     entries: Vec<u64>,
     pub(super) used: usize,
 }
@@ -21,6 +21,11 @@ pub struct Directory {
 unsafe impl Send for Directory {}
 
 impl Directory {
+    /// The offset of the first entry's address.
+    pub const START: usize = std::mem::offset_of!(Self, start);
+    /// The offset of one less than the number of entries.
+    pub const MASK: usize = std::mem::offset_of!(Self, mask);
+
     /// `size` must be a power of two.
     pub(super) fn new(size: usize) -> Self {
         let entries = vec![0; size];

@@ -1,4 +1,8 @@
 //! Where a group's keys and states lie in its row.
+//!
+//! Rows are read and written raw at these offsets, so only this module can set one.
+
+use firesteel_types::DataType;
 
 use crate::Width;
 use crate::fold::{Fold, Moments};
@@ -15,7 +19,7 @@ pub enum Grouping {
 }
 
 /// One key's part in a dense index: `(key - low) * stride`, where NULL counts as `low + values`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DenseKey {
     pub low: i64,
     pub values: u64,
@@ -32,29 +36,75 @@ impl DenseKey {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
-    pub offset: usize,
-    pub width: Width,
+    pub(super) offset: usize,
+    pub(super) width: Width,
+    pub(super) flag: Option<usize>,
+}
+
+impl Field {
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    pub fn width(&self) -> Width {
+        self.width
+    }
+
     /// The offset of a byte that is 1 when a key is NULL (its payload is then zero), or when a state has seen a value.
-    pub flag: Option<usize>,
+    pub fn flag(&self) -> Option<usize> {
+        self.flag
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct State {
-    pub fold: Fold,
-    pub field: Field,
-    /// A sum that might not fit its 128 bits.
-    pub may_overflow: bool,
+    pub(super) fold: Fold,
+    pub(super) data_type: DataType,
+    pub(super) field: Field,
+    pub(super) may_overflow: bool,
 }
 
 impl State {
-    /// A state of `width`, yet to be placed. It is `optional` if a group might exist before it sees a value.
-    pub fn new(fold: Fold, width: Width, optional: bool, may_overflow: bool) -> Self {
+    /// A state whose result is of `data_type`, yet to be placed. Its field has `width`, if the fold can work in that.
+    /// It is `optional` if a group might exist before it sees a value.
+    pub fn new(fold: Fold, data_type: DataType, width: Width, optional: bool, may_overflow: bool) -> Self {
+        let width = match (&fold, width) {
+            (Fold::Count, _) => Width::I64,
+            (Fold::SquaredDeviations, _) => Width::F64,
+            (Fold::Sum, Width::I64 | Width::F64) => width,
+            (Fold::Sum, _) => Width::I128,
+            _ => width,
+        };
         let flagged = match fold {
             Fold::Count | Fold::SquaredDeviations | Fold::Opaque(_) => false,
             Fold::Sum => optional,
             Fold::Min | Fold::Max | Fold::Any => true,
         };
-        Self { fold, field: Field { offset: 0, width, flag: flagged.then_some(0) }, may_overflow }
+        let may_overflow = may_overflow && fold == Fold::Sum && width == Width::I128;
+        Self { fold, data_type, field: Field { offset: 0, width, flag: flagged.then_some(0) }, may_overflow }
+    }
+
+    /// The count of a group's rows, which takes no input.
+    pub fn row_count() -> Self {
+        Self::new(Fold::Count, DataType::Long, Width::I64, false, false)
+    }
+
+    pub fn fold(&self) -> &Fold {
+        &self.fold
+    }
+
+    /// The type of its result.
+    pub fn data_type(&self) -> &DataType {
+        &self.data_type
+    }
+
+    pub fn field(&self) -> &Field {
+        &self.field
+    }
+
+    /// Whether it is a sum that might not fit its 128 bits.
+    pub fn may_overflow(&self) -> bool {
+        self.may_overflow
     }
 
     fn bytes(&self) -> usize {
@@ -68,13 +118,12 @@ impl State {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct GroupLayout {
-    pub grouping: Grouping,
-    pub keys: Vec<Field>,
-    pub states: Vec<State>,
+    pub(super) grouping: Grouping,
+    pub(super) keys: Vec<Field>,
+    pub(super) states: Vec<State>,
     /// The bytes that hold the keys that are not strings and all keys' flags: whole words, zero where unused.
     pub(super) plain_keys: std::ops::Range<usize>,
-    /// A multiple of eight.
-    pub size: usize,
+    pub(super) size: usize,
 }
 
 impl GroupLayout {
@@ -98,5 +147,22 @@ impl GroupLayout {
         by_size.into_iter().for_each(|state| state.field.offset = place(&mut size, state.bytes()));
         states.iter_mut().flat_map(|state| &mut state.field.flag).for_each(|flag| *flag = place(&mut size, 1));
         Self { grouping, keys, states, plain_keys, size: size.max(1).next_multiple_of(8) }
+    }
+
+    pub fn grouping(&self) -> Grouping {
+        self.grouping
+    }
+
+    pub fn keys(&self) -> &[Field] {
+        &self.keys
+    }
+
+    pub fn states(&self) -> &[State] {
+        &self.states
+    }
+
+    /// The bytes of a row: a multiple of eight.
+    pub fn size(&self) -> usize {
+        self.size
     }
 }

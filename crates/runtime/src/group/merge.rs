@@ -1,10 +1,11 @@
 //! Combines the threads' groups, a partition at a time, into columns.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::ArrowNativeType;
-use firesteel_types::Result;
+use firesteel_types::{Error, Result};
 
 use super::row::Row;
 use super::{DenseKey, Directory, Field, GroupLayout, GroupTable, Grouping, State};
@@ -14,10 +15,16 @@ use crate::{Batch, Owner, Strings, Values, Vector, VectorBuilder, Width, Workers
 /// How many groups of a dense table one task merges.
 const DENSE_TASK: usize = 1 << 14;
 
-/// Each group's keys and then its states. `borrowed` keeps alive the strings that the tables did not copy.
-pub fn merge(mut tables: Vec<GroupTable>, borrowed: Vec<Owner>, workers: &Workers) -> Result<Vec<Batch>> {
-    let arenas: Vec<_> = tables.iter_mut().map(|table| std::mem::take(&mut table.heap.arena)).collect();
-    let owner: Owner = Arc::new((arenas, borrowed));
+/// Each group's keys and then its states.
+pub fn merge(mut tables: Vec<GroupTable>, workers: &Workers) -> Result<Vec<Batch>> {
+    let alike = |a: &GroupTable, b: &GroupTable| {
+        a.layout == b.layout && a.dense_keys == b.dense_keys && a.partitions.len() == b.partitions.len()
+    };
+    if !tables.windows(2).all(|pair| alike(&pair[0], &pair[1])) {
+        return Err(Error::internal("Group tables of different layouts cannot be merged"));
+    }
+    let strings = |table: &mut GroupTable| (take(&mut table.heap.arena), take(&mut table.lenders));
+    let owner: Owner = Arc::new(tables.iter_mut().map(strings).collect::<Vec<_>>());
     let arrays: Vec<_> = tables.iter_mut().map(|table| Row(table.array())).collect();
     let Some(first) = tables.first() else { return Ok(Vec::new()) };
     let (layout, dense_keys) = (first.layout.clone(), first.dense_keys.clone());
@@ -30,7 +37,7 @@ pub fn merge(mut tables: Vec<GroupTable>, borrowed: Vec<Owner>, workers: &Worker
         let rows = partitions.iter().flatten().map(Vec::len).sum::<usize>() * 8 / layout.size;
         workers.for_rows(4 * rows).map_items(partitions, |pages| merge_partition(pages, distinct, &layout, &owner))?
     } else {
-        let groups = first.array.len() * 8 / layout.size;
+        let groups = first.array_rows();
         workers.map(groups.div_ceil(DENSE_TASK), |task| {
             let positions = task * DENSE_TASK..groups.min((task + 1) * DENSE_TASK);
             merge_range(&arrays, positions, &dense_keys, &layout, &owner)

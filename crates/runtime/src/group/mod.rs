@@ -13,4 +13,4 @@ mod tests;
 pub use directory::{Directory, TAG_MASK, TAG_SHIFT};
 pub use layout::{DenseKey, Field, GroupLayout, Grouping, State};
 pub use merge::merge;
-pub use table::GroupTable;
+pub use table::{GroupTable, stray_key};

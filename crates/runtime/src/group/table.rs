@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use firesteel_types::{Datum, Error, Result};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::row::{Heap, Row};
 use super::{DenseKey, Directory, Field, GroupLayout, Grouping, State, TAG_MASK};
 use crate::fold::Fold;
-use crate::{Int, Reservation, Str, Values, Vector, Width, hash, with_ints};
+use crate::{Int, Owner, Reservation, Str, Values, Vector, Width, hash, with_ints};
 
 /// The directory grows freely to this size, which stays in the cache.
 const CACHED_ENTRIES: usize = 1 << 16;
@@ -32,13 +32,15 @@ struct Repeats {
 }
 
 pub struct GroupTable {
-    pub directory: Directory,
+    directory: Directory,
     pub(super) layout: Arc<GroupLayout>,
     pub(super) dense_keys: Vec<DenseKey>,
     /// The rows of a global or dense table.
     pub(super) array: Vec<u64>,
     pub(super) partitions: Vec<Partition>,
     pub(super) heap: Heap,
+    /// What keeps alive the keys that were not copied, by address.
+    pub(super) lenders: FxHashMap<usize, Owner>,
     /// The directory has been emptied, so a group may have several rows.
     pub(super) split: bool,
     repeats: Repeats,
@@ -56,7 +58,14 @@ impl GroupTable {
         mut reservation: Reservation,
     ) -> Result<Self> {
         let hashed = layout.grouping == Grouping::Hash;
-        let groups = if hashed { 0 } else { dense_keys.last().map_or(1, DenseKey::groups) as usize };
+        let groups = match layout.grouping {
+            Grouping::Global => 1,
+            Grouping::Dense => dense_groups(&layout, dense_keys)?,
+            Grouping::Hash => 0,
+        };
+        if !partitions.is_power_of_two() {
+            return Err(Error::internal("A group table's partitions are not a power of two"));
+        }
         reservation.grow(groups * layout.size)?;
         Ok(Self {
             directory: Directory::new(if hashed { 64 * partitions.min(64) } else { 1 }),
@@ -65,11 +74,35 @@ impl GroupTable {
             dense_keys: dense_keys.to_vec(),
             layout,
             heap: Heap::default(),
+            lenders: FxHashMap::default(),
             split: false,
             repeats: Repeats::default(),
             reservation,
             uncharged: 0,
         })
+    }
+
+    pub fn layout(&self) -> &Arc<GroupLayout> {
+        &self.layout
+    }
+
+    pub fn directory(&self) -> &Directory {
+        &self.directory
+    }
+
+    /// One for each key of a dense table.
+    pub fn dense_keys(&self) -> &[DenseKey] {
+        &self.dense_keys
+    }
+
+    /// Keeps `owner` as long as the groups and their results, so that a key may point at its bytes.
+    pub fn keep_alive(&mut self, owner: &Owner) {
+        self.lenders.entry(Arc::as_ptr(owner).addr()).or_insert_with(|| owner.clone());
+    }
+
+    /// How many rows a global or dense table has.
+    pub fn array_rows(&self) -> usize {
+        self.array.len() * 8 / self.layout.size
     }
 
     /// The first row of a global or dense table.
@@ -182,8 +215,8 @@ impl GroupTable {
             }
         }
         let (base, size) = (self.array(), self.layout.size);
-        if positions.iter().fold(0, |a, b| *b.max(&a)) as usize >= self.array.len() * 8 / size {
-            return Err(Error::internal("A grouping key is outside its measured range"));
+        if positions.iter().fold(0, |a, b| *b.max(&a)) as usize >= self.array_rows() {
+            return Err(stray_key());
         }
         Ok(positions.into_iter().map(|position| Row(base.wrapping_add(position as usize * size))).collect())
     }
@@ -241,6 +274,21 @@ impl GroupTable {
             }
         }
         Ok(())
+    }
+}
+
+/// The error of a key that a dense table has no row for.
+pub fn stray_key() -> Error {
+    Error::internal("A grouping key is outside its measured range")
+}
+
+/// The rows that a dense table of these keys needs, which are numbered in 32 bits.
+fn dense_groups(layout: &GroupLayout, keys: &[DenseKey]) -> Result<usize> {
+    let counts_rows = layout.states.last().is_some_and(|state| state.fold == Fold::Count);
+    let groups = keys.iter().try_fold(1, |stride, key| (key.stride == stride).then(|| key.groups()));
+    match groups.and_then(|groups| u32::try_from(groups).ok()) {
+        Some(groups @ 1..) if counts_rows && keys.len() == layout.keys.len() => Ok(groups as usize),
+        _ => Err(Error::internal("A dense table's keys do not suit its layout")),
     }
 }
 

@@ -1,14 +1,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use firesteel_types::DataType;
+
 use super::*;
 use crate::fold::Fold;
 use crate::{MemoryBudget, Vector, Width, Workers};
 
 /// Each key's sum and count, with the keys shared out between two tables. `None` is NULL.
 fn grouped(grouping: Grouping, dense: &[DenseKey], keys: &[Option<i64>]) -> BTreeMap<Option<i64>, (i64, i64)> {
-    let states =
-        vec![State::new(Fold::Sum, Width::I64, false, false), State::new(Fold::Count, Width::I64, false, false)];
+    let states = vec![State::new(Fold::Sum, DataType::Long, Width::I64, false, false), State::row_count()];
     let layout = Arc::new(GroupLayout::new(grouping, &[(Width::I64, true)], states));
     let table = |keys: &[Option<i64>]| {
         let mut table = GroupTable::new(layout.clone(), dense, 4, MemoryBudget::new(usize::MAX).reservation()).unwrap();
@@ -27,7 +28,7 @@ fn grouped(grouping: Grouping, dense: &[DenseKey], keys: &[Option<i64>]) -> BTre
     };
     let (first, second) = keys.split_at(keys.len() / 3);
     let mut groups = BTreeMap::new();
-    for batch in merge(vec![table(first), table(second)], Vec::new(), &Workers::new(2)).unwrap() {
+    for batch in merge(vec![table(first), table(second)], &Workers::new(2)).unwrap() {
         for row in 0..batch.rows {
             let [key, sum, count] = [0, 1, 2].map(|column| batch.columns[column].get(row));
             assert_eq!(groups.insert((!key.is_null()).then(|| key.i64()), (sum.i64(), count.i64())), None);
@@ -51,4 +52,49 @@ fn an_array_and_a_hash_table_give_the_same_groups() {
 fn groups_that_a_full_directory_forgot_are_merged() {
     let keys: Vec<_> = (0..150_000).map(|row| Some(row % 50_000)).collect();
     assert_eq!(grouped(Grouping::Hash, &[], &keys), (0..50_000).map(|key| (Some(key), (3 * key, 3))).collect());
+}
+
+fn counting(grouping: Grouping, key: Width, dense: &[DenseKey]) -> firesteel_types::Result<GroupTable> {
+    let layout = Arc::new(GroupLayout::new(grouping, &[(key, false)], vec![State::row_count()]));
+    GroupTable::new(layout, dense, 1, MemoryBudget::new(usize::MAX).reservation())
+}
+
+#[test]
+fn tables_that_differ_are_not_merged() {
+    let hashed = |key| counting(Grouping::Hash, key, &[]).unwrap();
+    let dense = |values| {
+        counting(Grouping::Dense, Width::I8, &[DenseKey { low: 0, values, stride: 1, nullable: false }]).unwrap()
+    };
+    assert!(merge(vec![hashed(Width::I8), hashed(Width::Str)], &Workers::new(1)).is_err());
+    assert!(merge(vec![dense(100), dense(2)], &Workers::new(1)).is_err());
+    assert!(merge(vec![dense(2), dense(2)], &Workers::new(1)).unwrap().is_empty());
+}
+
+#[test]
+fn a_dense_table_refuses_keys_that_cannot_index_it() {
+    let key = DenseKey { low: 0, values: 4, stride: 1, nullable: false };
+    for keys in [&[][..], &[DenseKey { stride: 0, ..key }], &[DenseKey { values: 1 << 61, ..key }]] {
+        assert!(counting(Grouping::Dense, Width::I8, keys).is_err());
+    }
+    let mut table = counting(Grouping::Dense, Width::I8, &[key]).unwrap();
+    let error = table.update(&[Vector::new(vec![4_i8], None)], [Ok(vec![])].into_iter(), 1).unwrap_err();
+    assert_eq!(error.message(), stray_key().message());
+}
+
+#[test]
+fn a_state_is_as_wide_as_its_fold_writes() {
+    let width = |fold, width| State::new(fold, DataType::Long, width, false, false).field().width();
+    assert_eq!(width(Fold::Count, Width::I8), Width::I64);
+    assert_eq!(width(Fold::Sum, Width::I8), Width::I128);
+    assert_eq!(width(Fold::Sum, Width::Str), Width::I128);
+    assert_eq!(width(Fold::Min, Width::I8), Width::I8);
+}
+
+#[test]
+fn a_table_keeps_one_hold_on_each_lender() {
+    let owner: crate::Owner = Arc::new(());
+    let mut table = counting(Grouping::Hash, Width::Str, &[]).unwrap();
+    table.keep_alive(&owner);
+    table.keep_alive(&owner);
+    assert_eq!(Arc::strong_count(&owner), 2);
 }

@@ -1,0 +1,38 @@
+//! Shows generated code the group table that it updates.
+
+use std::sync::Arc;
+
+use firesteel_pipeline::Target;
+use firesteel_runtime::group::{GroupLayout, GroupTable};
+use firesteel_types::{Error, Result};
+
+use crate::abi::Slot;
+
+/// Sets the `words` of those `slots` that describe the target's table, which must have the program's `layout`.
+/// All come from the table itself, so the code cannot be told of rows that it lacks.
+pub(crate) fn bind<'t>(
+    layout: &Arc<GroupLayout>,
+    slots: &[Slot],
+    words: &mut [u64],
+    target: &'t mut Target,
+) -> Result<&'t mut GroupTable> {
+    let table = match target {
+        Target::Groups(table) if table.layout() == layout => &mut **table,
+        _ => return Err(Error::internal("A program's sink is not a group table of its layout")),
+    };
+    for (slot, word) in slots.iter().zip(words) {
+        let keys = table.dense_keys();
+        *word = match *slot {
+            Slot::Groups => table.array() as u64,
+            Slot::GroupCount => table.array_rows() as u64,
+            Slot::ZeroGroup => {
+                keys.iter().fold(0, |index: u64, key| index.wrapping_sub((key.low as u64).wrapping_mul(key.stride)))
+            }
+            Slot::Stride(key) => keys[key].stride,
+            Slot::NullKey(key) => (keys[key].low as u64).wrapping_add(keys[key].values),
+            Slot::Directory => std::ptr::from_ref(table.directory()) as u64,
+            _ => continue,
+        };
+    }
+    Ok(table)
+}
