@@ -84,7 +84,13 @@ pub const BATCHES: &[RuleBatch<Plan>] = &[
     once("Join Reorder", &[COST_BASED_JOIN_REORDER, COLUMN_PRUNING]),
     once(
         "Aggregate Placement",
-        &[ROLL_UP_FROM_FINEST_LEVEL, PUSH_AGGREGATE_THROUGH_JOIN, REMOVE_DETERMINED_GROUPING_KEYS, TOP_K_PUSH_DOWN],
+        &[
+            ROLL_UP_FROM_FINEST_LEVEL,
+            GROUP_COPIES_APART,
+            PUSH_AGGREGATE_THROUGH_JOIN,
+            REMOVE_DETERMINED_GROUPING_KEYS,
+            TOP_K_PUSH_DOWN,
+        ],
     ),
     once(
         "Finish Optimization",

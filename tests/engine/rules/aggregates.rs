@@ -37,6 +37,13 @@ rule!(roll_up_from_finest_level, "RollUpFromFinestLevel",
     opaque_state: with_facts("SELECT k, median(id) FROM f GROUP BY ROLLUP (k)"),
 );
 
+rule!(group_copies_apart, "GroupCopiesApart",
+    fires: with_facts("SELECT g, count(DISTINCT id), sum(DISTINCT k), count(*) FROM f GROUP BY g"),
+    few_rows: "SELECT count(DISTINCT a), sum(DISTINCT b) FROM t",
+    join: with_facts("SELECT count(DISTINCT id), count(DISTINCT name) FROM f JOIN d ON k = dk"),
+    random: with_facts("SELECT count(DISTINCT id), count(DISTINCT k) FROM f WHERE rand() < 0.9"),
+);
+
 rule!(push_aggregate_through_join, "PushAggregateThroughJoin",
     fires: with_facts("SELECT name, sum(id) FROM f JOIN d ON k = dk GROUP BY name"),
     no_reduction: with_facts("SELECT name, sum(k) FROM f JOIN d ON id = dk GROUP BY name"),

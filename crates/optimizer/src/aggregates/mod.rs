@@ -1,6 +1,7 @@
 //! Rules about aggregates.
 
 mod decimal_aggregates;
+mod group_copies_apart;
 mod push_aggregate_through_join;
 mod remove_determined_grouping_keys;
 mod remove_redundant_aggregates;
@@ -8,6 +9,7 @@ mod rewrite_distinct_aggregates;
 mod roll_up_from_finest_level;
 
 pub use decimal_aggregates::DECIMAL_AGGREGATES;
+pub use group_copies_apart::GROUP_COPIES_APART;
 pub use push_aggregate_through_join::PUSH_AGGREGATE_THROUGH_JOIN;
 pub use remove_determined_grouping_keys::REMOVE_DETERMINED_GROUPING_KEYS;
 pub use remove_redundant_aggregates::REMOVE_REDUNDANT_AGGREGATES;
