@@ -7,6 +7,8 @@ pub(crate) use firesteel_runtime::Cell;
 use firesteel_runtime::Expected;
 pub(crate) use firesteel_runtime::TablePart;
 
+use crate::stores::{StoreId, StorePart};
+
 /// `fn(slots, first_row, end_of_rows) -> status`. There is at least one row.
 pub(crate) type Entry = unsafe extern "C" fn(*mut u64, *const u32, *const u32) -> u64;
 
@@ -19,18 +21,8 @@ pub(crate) const FAILED: u64 = 2;
 /// The rows that the output buffers hold.
 pub(crate) const BUFFER_ROWS: usize = 4096;
 
-/// A column that generated code reads or writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Column {
-    Source(usize),
-    Stored {
-        table: usize,
-        column: usize,
-    },
-    /// Its addresses are where the entry for a key of zero would be.
-    Lookup(usize),
-    Output(usize),
-}
+/// From a sort by a comparator: it is done.
+pub(crate) const NO_QUESTION: u64 = u64::MAX;
 
 /// What one word of the state block holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,12 +31,18 @@ pub(crate) enum Slot {
     Context,
     /// The rows that the output buffers hold. The function updates it.
     Buffered,
-    Values(Column),
-    Nulls(Column),
-    /// A key that the lookup has an entry for.
+    Store(StoreId, StorePart),
+    OutputValues(usize),
+    OutputNulls(usize),
+    /// The key of the lookup's first entry.
     LookupLow(usize),
     Table(usize, TablePart),
-    Parameter(usize, CellPart),
+    /// The address of a workspace, of its cells, and of a holder of those.
+    Workspace(usize),
+    Cells(usize),
+    HolderOfCells(usize),
+    /// Whether the chunk's computed strings should be freed after this row. The function updates it.
+    Crowded,
     /// The first row of a global or dense table.
     Groups,
     /// How many rows it has.
@@ -58,13 +56,6 @@ pub(crate) enum Slot {
     NullKey(usize),
     /// The function adds to it.
     Counter(usize),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum CellPart {
-    IsNull,
-    Low,
-    High,
 }
 
 /// A place where generated code calls a kernel.

@@ -9,11 +9,9 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Linkage, Module, ModuleError, default_libcall_names};
 use firesteel_pipeline::{Program, Step};
-use firesteel_plan::{Patterns, TreeNode};
-use firesteel_runtime::Arena;
 use firesteel_types::{Error, Result};
 
-use crate::abi::{Entry, Site, Slot};
+use crate::abi::Entry;
 use crate::emit::{Emitted, emit};
 use crate::trampoline;
 
@@ -34,11 +32,8 @@ pub struct Options {
 pub struct Code {
     pub(crate) program: Arc<Program>,
     pub(crate) entry: Entry,
-    pub(crate) slots: Vec<Slot>,
-    pub(crate) sites: Vec<Site>,
+    pub(crate) emitted: Emitted,
     listing: String,
-    /// The function holds addresses within these two.
-    _constants: Arena,
     _memory: Memory,
 }
 
@@ -93,14 +88,13 @@ fn failure(error: ModuleError) -> Error {
 /// `None` if the program is one for the interpreter.
 pub fn compile(program: &Arc<Program>, options: Options) -> Result<Option<Code>> {
     static HOST: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(host);
-    let interpreted = program.steps.iter().any(|step| matches!(step, Step::Generate { .. } | Step::Sample { .. }))
-        || program.expressions().any(|expr| expr.contains(Patterns::LAMBDA));
+    let interpreted = program.steps.iter().any(|step| matches!(step, Step::Sample { .. }));
     if interpreted || program.weight() > MAX_WEIGHT {
         return Ok(None);
     }
     let isa = HOST.as_ref().map_err(unavailable)?;
     let mut function = Function::new();
-    let Emitted { slots, sites, constants } = emit(program, &mut function, isa.frontend_config(), trampoline(isa)?)?;
+    let emitted = emit(program, &mut function, isa.frontend_config(), trampoline(isa)?)?;
     let listing = if options.listing { function.display().to_string() } else { String::new() };
     let name = if options.perf_map { format!("pipeline: {}", program.summary()) } else { "pipeline".into() };
     let (memory, address, bytes) = define(&name, function, isa)?;
@@ -109,7 +103,7 @@ pub fn compile(program: &Arc<Program>, options: Options) -> Result<Option<Code>>
     }
     // SAFETY: `emit` gave the function this signature, in the host's default calling convention.
     let entry = unsafe { std::mem::transmute::<*const u8, Entry>(address) };
-    Ok(Some(Code { program: program.clone(), entry, slots, sites, listing, _constants: constants, _memory: memory }))
+    Ok(Some(Code { program: program.clone(), entry, emitted, listing, _memory: memory }))
 }
 
 /// The function's memory, address and size. Under `perf record`, Cranelift also tells `perf` the name.

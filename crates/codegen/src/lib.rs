@@ -12,6 +12,8 @@ mod groups;
 mod jit;
 mod output;
 mod runner;
+mod stores;
 mod trampoline;
+mod workspace;
 
 pub use jit::{Code, Options, UNAVAILABLE, compile};

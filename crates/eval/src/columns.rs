@@ -1,8 +1,8 @@
 //! Loops over intermediate columns, among which a column of one row stands for every row.
 
 use arrow::buffer::ScalarBuffer;
-use firesteel_runtime::{Values, Vector, VectorBuilder, Width};
-use firesteel_types::{DataType, Value};
+use firesteel_runtime::{Values, Vector, Width};
+use firesteel_types::{DataType, Result, Value};
 
 /// One row, in the narrowest width that holds it.
 pub fn constant(value: &Value, data_type: &DataType) -> Vector {
@@ -11,10 +11,8 @@ pub fn constant(value: &Value, data_type: &DataType) -> Vector {
 }
 
 /// One NULL.
-pub fn null(width: Width) -> Vector {
-    let mut builder = VectorBuilder::new(if width.is_int() { Width::I8 } else { width }, 1);
-    builder.push_value(&Value::Null);
-    builder.finish()
+pub fn null(data_type: &DataType) -> Vector {
+    constant(&Value::Null, data_type)
 }
 
 /// The column with a value of its own for each of `rows` rows.
@@ -58,8 +56,8 @@ pub fn strict_result(values: impl Into<Values>, operands: &[Vector]) -> Vector {
 }
 
 /// A column that is put together from results for disjoint sets of rows. The other rows are NULL.
-pub struct Patchwork {
-    width: Width,
+pub struct Patchwork<'a> {
+    data_type: &'a DataType,
     parts: Vec<Vector>,
     /// Each row's place among the parts laid end to end.
     sources: Vec<u32>,
@@ -67,10 +65,9 @@ pub struct Patchwork {
     covered: usize,
 }
 
-impl Patchwork {
-    pub fn new(width: Width, rows: usize) -> Self {
-        let width = if width.is_int() { Width::I8 } else { width };
-        Self { width, parts: Vec::new(), sources: vec![Vector::NO_ROW; rows], length: 0, covered: 0 }
+impl<'a> Patchwork<'a> {
+    pub fn new(data_type: &'a DataType, rows: usize) -> Self {
+        Self { data_type, parts: Vec::new(), sources: vec![Vector::NO_ROW; rows], length: 0, covered: 0 }
     }
 
     pub fn put(&mut self, positions: &[u32], values: Vector) {
@@ -86,12 +83,13 @@ impl Patchwork {
         self.parts.push(values);
     }
 
-    pub fn finish(mut self) -> Vector {
-        match (self.parts.len(), self.covered == self.sources.len()) {
-            (0, _) => null(self.width),
+    pub fn finish(mut self) -> Result<Vector> {
+        let width = Some(Width::of_type(self.data_type)).filter(|width| !width.is_int()).unwrap_or(Width::I8);
+        Ok(match (self.parts.len(), self.covered == self.sources.len()) {
+            (0, _) => null(self.data_type),
             (1, true) => self.parts.remove(0),
-            (_, true) => Vector::concat(self.width, &self.parts).take(&self.sources),
-            (_, false) => Vector::concat(self.width, &self.parts).take_or_null(&self.sources),
-        }
+            (_, true) => Vector::concat(width, &self.parts)?.take(&self.sources),
+            (_, false) => Vector::concat(width, &self.parts)?.take_or_null(&self.sources),
+        })
     }
 }

@@ -3,31 +3,17 @@
 use firesteel_plan::Comparison;
 use firesteel_plan::function::Kernel;
 use firesteel_runtime::{Int, Strings, Values, Vector, with_ints};
-use firesteel_types::{DataType, Datum, Result, nested};
+use firesteel_types::{Datum, Result};
 
 use crate::columns::{self, zip};
 use crate::logic::boolean;
-use crate::nested::needs_normalizing;
 use crate::operator::Operator;
 
-pub struct Compare {
-    op: Comparison,
-    /// The operands' bytes do not compare as their values do.
-    decode: bool,
-}
+pub struct Compare(pub Comparison);
 
 impl Compare {
-    pub fn new(op: Comparison, operands: &DataType) -> Self {
-        Self { op, decode: needs_normalizing(operands) }
-    }
-
     pub fn holds(&self, left: Datum, right: Datum) -> bool {
-        self.op.holds(match (left, right) {
-            (Datum::Bytes(left), Datum::Bytes(right)) if self.decode => {
-                nested::decode(left).compare(&nested::decode(right))
-            }
-            _ => left.compare(right),
-        })
+        self.0.holds(left.compare(right))
     }
 }
 
@@ -39,16 +25,16 @@ impl Kernel for Compare {
 
 impl Operator for Compare {
     fn is_strict(&self) -> bool {
-        self.op != Comparison::EqualNullSafe
+        self.0 != Comparison::EqualNullSafe
     }
 
     fn vectorised(&self, operands: &[Vector]) -> Option<Vector> {
         let [left, right] = operands else { return None };
-        if self.decode || (!self.is_strict() && operands.iter().any(Vector::has_nulls)) {
+        if !self.is_strict() && operands.iter().any(Vector::has_nulls) {
             return None;
         }
         // Every comparison is `=` or `<`, perhaps with its operands exchanged and its answer negated.
-        let (equal, left, right, negated) = match self.op {
+        let (equal, left, right, negated) = match self.0 {
             Comparison::Equal | Comparison::EqualNullSafe => (true, left, right, false),
             Comparison::Less => (false, left, right, false),
             Comparison::Greater => (false, right, left, false),

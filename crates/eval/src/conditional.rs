@@ -22,7 +22,7 @@ fn extract(open: &mut Vec<u32>, indices: &[u32]) -> Vec<u32> {
 
 pub fn case_when(node: &Node, scope: &Scope) -> Result<Vector> {
     let (branches, default) = node.children.as_chunks::<2>();
-    let mut result = Patchwork::new(node.width, scope.len());
+    let mut result = Patchwork::new(&node.data_type, scope.len());
     let mut open = scope.all_positions();
     for [condition, value] in branches {
         let passed = logic::filter(condition, &scope.subset(&open))?;
@@ -31,17 +31,17 @@ pub fn case_when(node: &Node, scope: &Scope) -> Result<Vector> {
             result.put(&taken, value.evaluate(&scope.subset(&taken))?);
         }
         if open.is_empty() {
-            return Ok(result.finish());
+            return result.finish();
         }
     }
     if let [default] = default {
         result.put(&open, default.evaluate(&scope.subset(&open))?);
     }
-    Ok(result.finish())
+    result.finish()
 }
 
 pub fn coalesce(node: &Node, scope: &Scope) -> Result<Vector> {
-    let mut result = Patchwork::new(node.width, scope.len());
+    let mut result = Patchwork::new(&node.data_type, scope.len());
     let mut open = scope.all_positions();
     for operand in &node.children {
         let values = operand.evaluate(&scope.subset(&open))?;
@@ -56,5 +56,5 @@ pub fn coalesce(node: &Node, scope: &Scope) -> Result<Vector> {
             }
         }
     }
-    Ok(result.finish())
+    result.finish()
 }

@@ -25,8 +25,9 @@ use std::sync::Arc;
 pub use arithmetic::rounded_ratio;
 use firesteel_plan::function::Kernel;
 use firesteel_plan::{Cast, Expr, ExprKind};
-use firesteel_runtime::Vector;
+use firesteel_runtime::{Vector, Width};
 use firesteel_types::{DataType, Result, Value};
+pub use nested::{from_byte_form, to_byte_form};
 
 use crate::node::Node;
 use crate::scope::Scope;
@@ -56,7 +57,7 @@ impl Evaluator {
     /// A value for each row. Integers may be narrower than their type, but never wider.
     pub fn evaluate(&self, input: &Input) -> Result<Vector> {
         let result = self.root.evaluate(&Scope::new(input))?;
-        Ok(columns::expand(result.with_width(result.width().min(self.root.width)), input.rows))
+        Ok(columns::expand(result.with_width(result.width().min(Width::of_type(&self.root.data_type))), input.rows))
     }
 
     /// The ascending rows for which a condition is TRUE.

@@ -1,8 +1,8 @@
 //! Three-valued logic, and filtering.
 
 use firesteel_plan::function::Kernel;
-use firesteel_runtime::{Vector, Width};
-use firesteel_types::{Datum, Result};
+use firesteel_runtime::Vector;
+use firesteel_types::{DataType, Datum, Result};
 
 use crate::columns;
 use crate::comparison::Compare;
@@ -15,7 +15,7 @@ pub fn boolean(value: bool) -> Datum<'static> {
 }
 
 /// 1 for each of `rows` rows where `column` is `wanted`, and 0 where it is not or is NULL.
-fn flags(column: &Vector, wanted: bool, rows: usize) -> Vec<u8> {
+pub fn flags(column: &Vector, wanted: bool, rows: usize) -> Vec<u8> {
     let values = column.i8s();
     let is_wanted = |value: i8| u8::from((value != 0) == wanted);
     let mut flags: Vec<u8> = match column.nulls() {
@@ -89,10 +89,15 @@ impl Verdicts {
     }
 
     fn finish(self) -> Vector {
-        let values: Vec<_> = self.decided.iter().map(|&decided| i8::from((decided != 0) == self.decisive)).collect();
-        let nulls = columns::zip(&self.saw_null, &self.decided, |null, decided| null & !decided);
-        Vector::new(values, nulls.contains(&1).then(|| nulls.into()))
+        verdicts(self.decisive, &self.decided, &self.saw_null)
     }
+}
+
+/// `decisive` where a row was `decided`, else NULL where it saw one, else the opposite.
+pub fn verdicts(decisive: bool, decided: &[u8], saw_null: &[u8]) -> Vector {
+    let values: Vec<_> = decided.iter().map(|&decided| i8::from((decided != 0) == decisive)).collect();
+    let nulls = columns::zip(saw_null, decided, |null, decided| null & !decided);
+    Vector::new(values, nulls.contains(&1).then(|| nulls.into()))
 }
 
 /// `OR` if `decisive` is true, and otherwise `AND`.
@@ -129,7 +134,7 @@ pub fn any_equal(operands: &[Node], equal: &Compare, scope: &Scope) -> Result<Ve
                 break;
             }
             let pair = vec![value.select(&open), candidate.evaluate(&scope.subset(&open))?];
-            verdicts.absorb(operator::apply(equal, pair, Width::I8)?, Some(&open));
+            verdicts.absorb(operator::apply(equal, pair, &DataType::Boolean)?, Some(&open));
         }
     }
     Ok(verdicts.finish())

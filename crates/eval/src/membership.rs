@@ -3,13 +3,12 @@
 use firesteel_plan::ValueSet;
 use firesteel_plan::function::Kernel;
 use firesteel_runtime::{Str, Values, Vector, Width};
-use firesteel_types::{DataType, Datum, Result, nested, normalize_float};
+use firesteel_types::{Datum, Result, byte_form, normalize_float};
 use rustc_hash::FxHashSet;
 
 use crate::columns;
 use crate::comparison::Compare;
 use crate::logic::boolean;
-use crate::nested::needs_normalizing;
 use crate::operator::Operator;
 
 /// Up to this many candidates, comparing a column with each beats hashing its rows.
@@ -19,9 +18,9 @@ const FEW: usize = 8;
 pub struct InSet {
     /// Integers, and the bits of floats.
     numbers: FxHashSet<i128>,
+    /// Strings, and the byte forms of nested values.
     strings: FxHashSet<Box<[u8]>>,
     has_null: bool,
-    normalize: bool,
 }
 
 fn number(value: Datum) -> i128 {
@@ -29,7 +28,7 @@ fn number(value: Datum) -> i128 {
 }
 
 impl InSet {
-    pub fn new(set: &ValueSet, data_type: &DataType) -> Self {
+    pub fn new(set: &ValueSet) -> Self {
         let (mut numbers, mut strings, mut buffer) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
         for value in &set.values {
             match value.to_datum(&mut buffer) {
@@ -37,7 +36,7 @@ impl InSet {
                 other => numbers.insert(number(other)),
             };
         }
-        Self { numbers, strings, has_null: set.has_null, normalize: needs_normalizing(data_type) }
+        Self { numbers, strings, has_null: set.has_null }
     }
 
     fn find_integers(&self, values: &[i64]) -> Vec<i8> {
@@ -59,8 +58,9 @@ fn find_few<T: PartialEq>(values: &[T], candidates: impl Iterator<Item = T>) -> 
 impl Kernel for InSet {
     fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
         let found = match arguments[0] {
-            Datum::Bytes(bytes) if self.normalize => {
-                self.strings.contains(nested::decode(bytes).normalized().to_datum(out).bytes())
+            nested @ Datum::Nested(_) => {
+                byte_form::encode(nested, true, out);
+                self.strings.contains(&out[..])
             }
             Datum::Bytes(bytes) => self.strings.contains(bytes),
             other => self.numbers.contains(&number(other)),
@@ -73,7 +73,7 @@ impl Operator for InSet {
     fn vectorised(&self, operands: &[Vector]) -> Option<Vector> {
         let few_and_short = || self.strings.len() <= FEW && self.strings.iter().all(|text| text.len() <= Str::INLINE);
         let found = match operands[0].values() {
-            _ if self.has_null || self.normalize => return None,
+            _ if self.has_null => return None,
             Values::Str(values) if few_and_short() => {
                 find_few(values.views(), self.strings.iter().map(|text| Str::new(text)))
             }

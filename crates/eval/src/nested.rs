@@ -1,24 +1,40 @@
-//! Building structs, taking them apart, and normalising keys.
+//! Building structs, taking them apart, and making keys of nested values.
 
-use firesteel_plan::function::Kernel;
-use firesteel_runtime::Vector;
-use firesteel_types::{DataType, Datum, Result, Value, nested, normalize_float};
+use std::sync::Arc;
+
+use firesteel_plan::function::{Kernel, ScalarFunction, ScalarRole, Signature, appends_only};
+use firesteel_plan::{Expr, ExprKind};
+use firesteel_runtime::{Vector, VectorBuilder};
+use firesteel_types::{DataType, Datum, Result, Value, byte_form, normalize_float};
 
 use crate::columns;
 use crate::operator::Operator;
 
-/// Whether equal values of this type may have different encodings.
-pub fn needs_normalizing(data_type: &DataType) -> bool {
-    data_type.is_nested() && data_type.exists(&|inner| inner.is_floating() || matches!(inner, DataType::Map(..)))
+/// One field of each struct, with no codes. One that was not read is NULL.
+pub fn field(structs: &Vector, position: usize, data_type: &DataType) -> Vector {
+    structs
+        .field(position)
+        .map_or_else(|| Vector::repeat(data_type, &Value::Null, structs.len()), |field| field.decoded())
 }
 
-/// Holds the types of the fields.
-pub struct CreateStruct(pub Vec<DataType>);
+pub struct CreateStruct;
 
 impl Kernel for CreateStruct {
-    fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
-        let fields = arguments.iter().zip(&self.0).map(|(field, data_type)| field.to_value(data_type));
-        Ok(Value::Struct(fields.collect()).to_datum(out))
+    fn call<'a>(&self, _: &[Datum<'a>], _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        Err(appends_only())
+    }
+
+    fn builds(&self) -> bool {
+        true
+    }
+
+    fn append(&self, arguments: &[Datum], _: &mut Vec<u8>, results: &mut VectorBuilder) -> Result<()> {
+        results.push_items(arguments.iter().copied());
+        results.admit()
+    }
+
+    fn call_batch(&self, arguments: &[Vector], rows: usize, _: bool, _: &DataType) -> Result<Vector> {
+        Ok(Vector::of_fields(arguments.iter().cloned().map(Some).collect(), rows, None))
     }
 }
 
@@ -31,8 +47,12 @@ impl Operator for CreateStruct {
 pub struct GetStructField(pub usize);
 
 impl Kernel for GetStructField {
-    fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
-        Ok(nested::items(arguments[0].bytes()).nth(self.0).map_or(Datum::Null, |field| field.to_datum(out)))
+    fn call<'a>(&self, arguments: &[Datum<'a>], _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        Ok(arguments[0].items().get(self.0))
+    }
+
+    fn call_batch(&self, arguments: &[Vector], _: usize, _: bool, result: &DataType) -> Result<Vector> {
+        Ok(field(&arguments[0], self.0, result))
     }
 }
 
@@ -45,7 +65,9 @@ impl Kernel for Normalize {
     fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
         Ok(match arguments[0] {
             Datum::Float(value) => Datum::Float(normalize_float(value)),
-            Datum::Bytes(bytes) if self.0.is_nested() => nested::decode(bytes).normalized().to_datum(out),
+            // Only the type tells a map, whose entries are put in order, from an array.
+            nested @ Datum::Nested(_) if has_map(&self.0) => nested.to_value(&self.0).normalized().to_datum(out),
+            nested @ Datum::Nested(_) => ToByteForm.call(&[nested], out)?,
             other => other,
         })
     }
@@ -56,4 +78,55 @@ impl Operator for Normalize {
         let values: Vec<_> = operands[0].f64s()?.iter().copied().map(normalize_float).collect();
         Some(columns::strict_result(values, operands))
     }
+}
+
+fn has_map(data_type: &DataType) -> bool {
+    data_type.exists(&|inner| matches!(inner, DataType::Map(..)))
+}
+
+struct ToByteForm;
+
+impl Kernel for ToByteForm {
+    fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        byte_form::encode(arguments[0], true, out);
+        Ok(Datum::Bytes(out))
+    }
+}
+
+/// Whatever takes a nested result decodes its byte form.
+struct FromByteForm;
+
+impl Kernel for FromByteForm {
+    fn call<'a>(&self, arguments: &[Datum<'a>], _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        Ok(arguments[0])
+    }
+}
+
+fn conversion(name: &str, kernel: Arc<dyn Kernel>, value: &Expr, data_type: DataType) -> Expr {
+    let signature = Signature { name: name.into(), alias_of: None, data_type, variant: String::new() };
+    let role = ScalarRole::Plain;
+    let function = ScalarFunction {
+        signature,
+        kernel,
+        strict: true,
+        makes_null: false,
+        can_fail: false,
+        deterministic: true,
+        role,
+    };
+    value.wrap(ExprKind::Function(Arc::new(function)))
+}
+
+/// A binary that is the same for equal nested values. Maps must have been normalized.
+pub fn to_byte_form(value: &Expr) -> Expr {
+    let value = match value.parts() {
+        (ExprKind::NormalizeNaNAndZero, [raw]) if !has_map(raw.data_type()) => raw,
+        _ => value,
+    };
+    conversion("to_byte_form", Arc::new(ToByteForm), value, DataType::Binary)
+}
+
+/// The value of `data_type` that [`to_byte_form`] was given.
+pub fn from_byte_form(form: &Expr, data_type: &DataType) -> Expr {
+    conversion("from_byte_form", Arc::new(FromByteForm), form, data_type.clone())
 }

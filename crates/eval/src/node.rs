@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::function::{HigherOrderFunction, ScalarFunction};
+use firesteel_plan::function::{HigherOrderBody, Loop, ScalarFunction};
 use firesteel_plan::{Comparison, Expr, ExprId, ExprKind, TreeNode, with_stack};
-use firesteel_runtime::{Vector, VectorBuilder, Width};
+use firesteel_runtime::Vector;
 use firesteel_types::{DataType, Result, Span};
 
 use crate::columns::{self, Patchwork};
@@ -16,8 +16,7 @@ use crate::{conditional, lambda, logic};
 pub struct Node {
     pub kind: Kind,
     pub children: Vec<Node>,
-    /// The width of its type.
-    pub width: Width,
+    pub data_type: DataType,
     /// It may run on rows that do not need it.
     pub speculable: bool,
     span: Option<Span>,
@@ -26,7 +25,7 @@ pub struct Node {
 pub enum Kind {
     Constant(Vector),
     Column(usize),
-    Parameter(usize, DataType),
+    Parameter(usize),
     Variable(ExprId),
     Operator(Arc<dyn Operator>),
     Function(Arc<ScalarFunction>),
@@ -35,8 +34,8 @@ pub enum Kind {
     CaseWhen,
     Coalesce,
     In(Compare),
-    HigherOrder(Arc<HigherOrderFunction>),
-    Lambda(Vec<ExprId>),
+    Loop(Loop),
+    Lambda(Vec<(ExprId, DataType)>),
 }
 
 impl Drop for Node {
@@ -56,28 +55,35 @@ impl Node {
             }
             (ExprKind::Literal(value, data_type), _) => Kind::Constant(columns::constant(value, data_type)),
             (ExprKind::BoundReference(position, ..), _) => Kind::Column(*position),
-            (ExprKind::Parameter(slot, data_type), _) => Kind::Parameter(*slot, data_type.clone()),
+            (ExprKind::Parameter(slot, _), _) => Kind::Parameter(*slot),
             (ExprKind::LambdaVariable(variable), _) => Kind::Variable(variable.id),
             (ExprKind::Function(function), _) => Kind::Function(function.clone()),
             (ExprKind::And, _) => Kind::And,
             (ExprKind::Or, _) => Kind::Or,
             (ExprKind::CaseWhen, _) => Kind::CaseWhen,
             (ExprKind::Coalesce, _) => Kind::Coalesce,
-            (ExprKind::In, [value, candidates @ ..]) if candidates.iter().any(|c| c.as_literal().is_none()) => {
-                Kind::In(Compare::new(Comparison::Equal, value.data_type()))
+            (ExprKind::In, [_, candidates @ ..]) if candidates.iter().any(|c| c.as_literal().is_none()) => {
+                Kind::In(Compare(Comparison::Equal))
             }
             (ExprKind::In, [value, ..]) => {
                 children = std::slice::from_ref(value);
                 Kind::Operator(operator::prepare(expr)?)
             }
-            (ExprKind::HigherOrder(function), _) => Kind::HigherOrder(function.clone()),
-            (ExprKind::Lambda(variables), _) => Kind::Lambda(variables.iter().map(|variable| variable.id).collect()),
+            (ExprKind::HigherOrder(function), _) => match &function.body {
+                HigherOrderBody::Loop(function) => Kind::Loop(*function),
+                HigherOrderBody::Expansion(template) => {
+                    return with_stack(|| Self::new(&template.instantiate(children)));
+                }
+            },
+            (ExprKind::Lambda(variables), _) => {
+                Kind::Lambda(variables.iter().map(|it| (it.id, it.data_type.clone())).collect())
+            }
             _ => Kind::Operator(operator::prepare(expr)?),
         };
         Ok(Self {
             kind,
             children: with_stack(|| children.iter().map(Self::new).collect::<Result<_>>())?,
-            width: Width::of_type(expr.data_type()),
+            data_type: expr.data_type().clone(),
             speculable: expr.is_speculable(),
             span: expr.span(),
         })
@@ -86,12 +92,12 @@ impl Node {
     /// A value for each row of `scope`, or one for them all.
     pub fn evaluate(&self, scope: &Scope) -> Result<Vector> {
         if scope.len() == 0 {
-            return Ok(VectorBuilder::new(self.width, 0).finish());
+            return Ok(Vector::from_values(&self.data_type, []));
         }
         match &self.kind {
             Kind::Constant(value) => Ok(value.clone()),
             Kind::Column(position) => scope.column(*position),
-            Kind::Parameter(slot, data_type) => Ok(columns::constant(scope.parameter(*slot)?, data_type)),
+            Kind::Parameter(slot) => Ok(columns::constant(scope.parameter(*slot)?, &self.data_type)),
             Kind::Variable(id) => scope.variable(*id),
             _ => with_stack(|| self.compute(scope)).map_err(|error| error.at(self.span.clone())),
         }
@@ -101,21 +107,21 @@ impl Node {
         match &self.kind {
             Kind::Operator(operator) => {
                 let operands = self.operands(operator.is_strict(), scope)?;
-                operator::apply(&**operator, operands, self.width)
+                operator::apply(&**operator, operands, &self.data_type)
             }
             Kind::Function(function) => {
                 let operands = self.operands(function.strict, scope)?;
                 let once = function.deterministic && operands.iter().all(|operand| operand.len() == 1);
                 let rows = if once { 1 } else { scope.len() };
                 let operands: Vec<_> = operands.into_iter().map(|operand| columns::expand(operand, rows)).collect();
-                function.kernel.call_batch(&operands, rows, function.strict, self.width)
+                function.kernel.call_batch(&operands, rows, function.strict, &self.data_type)
             }
             Kind::And => logic::chain(&self.children, false, scope),
             Kind::Or => logic::chain(&self.children, true, scope),
             Kind::In(equal) => logic::any_equal(&self.children, equal, scope),
             Kind::CaseWhen => conditional::case_when(self, scope),
             Kind::Coalesce => conditional::coalesce(self, scope),
-            Kind::HigherOrder(function) => lambda::call(function, &self.children, scope),
+            Kind::Loop(function) => lambda::call(*function, self, scope),
             _ => Err(firesteel_types::Error::internal("A lambda is outside a higher-order function")),
         }
     }
@@ -130,9 +136,9 @@ impl Node {
             }
             let is_live = |row: usize| !operands.iter().any(|operand| operand.is_null(row.min(operand.len() - 1)));
             let live = columns::positions(scope.len(), (0..scope.len()).map(is_live));
-            let mut values = Patchwork::new(child.width, scope.len());
+            let mut values = Patchwork::new(&child.data_type, scope.len());
             values.put(&live, child.evaluate(&scope.subset(&live))?);
-            operands.push(values.finish());
+            operands.push(values.finish()?);
         }
         Ok(operands)
     }

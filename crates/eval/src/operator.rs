@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use firesteel_plan::function::Kernel;
 use firesteel_plan::{Comparison, Expr, ExprKind, ValueSet};
-use firesteel_runtime::{Vector, Width};
-use firesteel_types::{Error, Result};
+use firesteel_runtime::Vector;
+use firesteel_types::{DataType, Error, Result};
 
 use crate::cast::Conversion;
 use crate::comparison::Compare;
@@ -38,15 +38,15 @@ pub fn prepare(expr: &Expr) -> Result<Arc<dyn Operator>> {
         }
         (ExprKind::Unary(op, mode), [value]) => Arc::new(arithmetic::Unary::new(*op, *mode, value.data_type())),
         (ExprKind::CheckOverflow(data_type, mode), [_]) => Arc::new(arithmetic::CheckOverflow::new(data_type, *mode)),
-        (ExprKind::Comparison(op), [left, _]) => Arc::new(Compare::new(*op, left.data_type())),
+        (ExprKind::Comparison(op), [_, _]) => Arc::new(Compare(*op)),
         (ExprKind::Not, [_]) => Arc::new(Not),
         (ExprKind::IsNull, [_]) => Arc::new(NullTest { is_null: true }),
         (ExprKind::IsNotNull, [_]) => Arc::new(NullTest { is_null: false }),
-        (ExprKind::InSet(set), [value]) => Arc::new(InSet::new(set, value.data_type())),
-        (ExprKind::In, [value, candidates @ ..]) => {
+        (ExprKind::InSet(set), [_]) => Arc::new(InSet::new(set)),
+        (ExprKind::In, [_, candidates @ ..]) => {
             match candidates.iter().map(Expr::as_literal).collect::<Option<Vec<_>>>() {
-                Some(constants) => Arc::new(InSet::new(&ValueSet::new(constants), value.data_type())),
-                None => Arc::new(InList(Compare::new(Comparison::Equal, value.data_type()))),
+                Some(constants) => Arc::new(InSet::new(&ValueSet::new(constants))),
+                None => Arc::new(InList(Compare(Comparison::Equal))),
             }
         }
         (ExprKind::Like { escape, ignore_case }, [_, pattern]) => {
@@ -54,26 +54,25 @@ pub fn prepare(expr: &Expr) -> Result<Arc<dyn Operator>> {
         }
         (ExprKind::StringPredicate(test), [_, part]) => Arc::new(PartTest::new(*test, part.as_literal())),
         (ExprKind::NormalizeNaNAndZero, [value]) => Arc::new(Normalize(value.data_type().clone())),
-        (ExprKind::CreateStruct(_), fields) => {
-            Arc::new(CreateStruct(fields.iter().map(|field| field.data_type().clone()).collect()))
-        }
+        (ExprKind::CreateStruct(_), _) => Arc::new(CreateStruct),
         (ExprKind::GetStructField(position), [_]) => Arc::new(GetStructField(*position)),
         (kind, _) => return Err(Error::internal(format_args!("{kind:?} cannot be evaluated on a row"))),
     })
 }
 
 /// Runs `operator` on columns that each have every row or one for them all.
-pub fn apply(operator: &dyn Operator, operands: Vec<Vector>, width: Width) -> Result<Vector> {
+pub fn apply(operator: &dyn Operator, operands: Vec<Vector>, result: &DataType) -> Result<Vector> {
     let strict = operator.is_strict();
     if strict && operands.iter().any(|operand| operand.len() == 1 && operand.is_null(0)) {
-        return Ok(columns::null(width));
+        return Ok(columns::null(result));
     }
     let rows = operands.iter().map(Vector::len).max().unwrap_or(1);
-    if rows > 1
+    // Even one nested value may be long, and a loop over columns does not copy it.
+    if (rows > 1 || result.is_nested())
         && let Some(result) = operator.vectorised(&operands)
     {
         return Ok(result);
     }
     let operands: Vec<_> = operands.into_iter().map(|operand| columns::expand(operand, rows)).collect();
-    operator.call_batch(&operands, rows, strict, width)
+    operator.call_batch(&operands, rows, strict, result)
 }

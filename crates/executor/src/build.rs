@@ -107,7 +107,7 @@ impl Execution<'_> {
         let (all, parameters) = (&*pages, &self.parameters);
         let values = self.workers.for_rows(all.rows()).map(all.batches.len(), |batch| {
             let values = evaluate(key, &all.batches[batch], &all.facts, parameters)?;
-            Ok(encoder.as_ref().map_or_else(|| values.with_width(facts.width), |encoder| encoder.encode(&values)))
+            Ok(encoder.as_ref().map_or_else(|| values.conformed(&facts), |encoder| encoder.encode(&values)))
         })?;
         (facts.nullable, facts.dictionary) = (values.iter().any(Vector::has_nulls), wanted.cloned());
         pages.batches.iter_mut().zip(values).for_each(|(batch, values)| batch.columns.push(values));

@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use firesteel_runtime::{Batch, Facts, MemoryBudget, Owner, Pages, Reservation, Vector, Width, interrupt};
+use firesteel_runtime::{Batch, Facts, MemoryBudget, Pages, Reservation, Vector, interrupt};
 use firesteel_types::{Error, Result};
 
 /// Rows go to disk once this part of the budget is in use, which leaves the rest to the operators that read them.
@@ -65,12 +65,8 @@ fn spill_failed(error: io::Error) -> Error {
 
 /// The bytes that a sink's copy of `batch` takes.
 pub(crate) fn footprint(batch: &Batch, facts: &[Facts]) -> usize {
-    let bytes = |(column, facts): (&Vector, &Facts)| match facts.owner {
-        Some(_) => column.payload_bytes().len(),
-        None => {
-            column.payload_bytes().len() + column.strings().map_or(0, |all| all.views().iter().map(|it| it.len()).sum())
-        }
-    };
+    let bytes =
+        |(column, facts): (&Vector, &Facts)| if facts.lasting { column.payload_memory() } else { column.memory() };
     batch.columns.iter().zip(facts).map(bytes).sum()
 }
 
@@ -135,30 +131,15 @@ impl<'a> PageWriter<'a> {
         let offset = spill.length.fetch_add(bytes.len() as u64, Relaxed);
         spill.file.write_all_at(&bytes, offset).map_err(spill_failed)?;
         self.budget.note_spill(bytes.len());
-        let views = batch.columns.iter().filter(|column| column.width() == Width::Str).count() * 12 * batch.rows;
-        Ok(Page {
-            rows: batch.rows,
-            bytes: bytes.len() + views,
-            place: Place::Disk(spill.clone(), offset, bytes.len()),
-        })
+        Ok(Page { rows: batch.rows, bytes: batch.memory(), place: Place::Disk(spill.clone(), offset, bytes.len()) })
     }
 }
 
-/// What keeps alive one column's strings in all of `pages`, so that later sinks need not copy them.
-fn owner(pages: &[Page], column: usize) -> Option<Owner> {
-    let owner = |page: &Page| match &page.place {
-        Place::Memory(batch) => Some(batch.columns[column].strings()?.owner().clone()),
-        Place::Disk(..) => None,
-    };
-    Some(Arc::new(pages.iter().map(owner).collect::<Option<Vec<_>>>()?))
-}
-
 impl Held {
-    pub fn new(mut facts: Vec<Facts>, pages: Vec<Page>, reservations: Vec<Reservation>) -> Rows {
-        // The owner that came with the facts may not do: a top-k or a spill copies strings out of it.
-        for (column, facts) in facts.iter_mut().enumerate().filter(|(_, it)| it.width == Width::Str) {
-            facts.owner = owner(&pages, column);
-        }
+    pub fn new(facts: Vec<Facts>, pages: Vec<Page>, reservations: Vec<Reservation>) -> Rows {
+        // Pages in memory are charged once, here, however many later sinks keep views of their strings.
+        let lasting = !pages.iter().any(Page::is_spilled);
+        let facts = facts.iter().map(|facts| facts.with_lasting(lasting)).collect();
         Arc::new(Self { facts, pages, _reservations: reservations })
     }
 
@@ -197,26 +178,5 @@ impl Held {
     pub fn in_memory(&self, budget: &Arc<MemoryBudget>) -> Result<Pages> {
         budget.reservation().grow(self.pages.iter().filter(|page| page.is_spilled()).map(|page| page.bytes).sum())?;
         Ok(Pages { facts: self.facts.clone(), batches: self.pages.iter().map(Page::read).collect::<Result<_>>()? })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use firesteel_runtime::Strings;
-
-    use super::*;
-
-    #[test]
-    fn the_facts_keep_copied_strings_alive_after_their_rows_have_gone() {
-        let original: Strings = ["a string too long to be inline"].into_iter().collect();
-        let copy = original.compact();
-        let bytes = Arc::downgrade(copy.owner());
-        let facts = vec![Facts::measure(&Vector::new(original, None))];
-        let rows = Held::unreserved(Pages { facts, batches: vec![Batch::new(vec![Vector::new(copy, None)], 1)] });
-        let facts = rows.facts.clone();
-        drop(rows);
-        assert!(bytes.upgrade().is_some());
-        drop(facts);
-        assert!(bytes.upgrade().is_none());
     }
 }

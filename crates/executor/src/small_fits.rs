@@ -28,7 +28,10 @@ pub(crate) fn has_no_join(pipeline: &Pipeline) -> bool {
 }
 
 pub(crate) fn is_small(input: &Input) -> bool {
-    input.max_rows <= SMALL_ROWS && input.facts.iter().all(|facts| facts.dictionary.is_none())
+    fn is_plain(facts: &Facts) -> bool {
+        facts.dictionary.is_none() && facts.children.iter().all(is_plain)
+    }
+    input.max_rows <= SMALL_ROWS && input.facts.iter().all(is_plain)
 }
 
 /// A table's facts are the same at every run, but a stage's are measured anew.
@@ -37,7 +40,8 @@ fn widened(source: &Source, facts: &Facts) -> Shape {
     let widest =
         |range| if ranges::within(range, ranges::I64) { (-1 << sign, !(-1 << sign)) } else { ranges::rounded(range) };
     let range = if let Source::Table(_) = source { facts.range } else { facts.range.map(widest) };
-    Shape { width: facts.width, nullable: facts.nullable, range }
+    let children = facts.children.iter().map(|child| widened(source, child)).collect();
+    Shape { width: facts.width, nullable: facts.nullable, range, coded: false, children }
 }
 
 impl SmallFits {
@@ -51,13 +55,12 @@ impl SmallFits {
         let shapes_of =
             |(source, facts): (&'s Source, &'s [Facts])| facts.iter().map(move |facts| widened(source, facts));
         let shapes = || sources.clone().flat_map(shapes_of);
-        let serves = |variant: &&Variant| variant.0.iter().copied().eq(shapes());
+        let serves = |variant: &&Variant| variant.0.iter().cloned().eq(shapes());
         if let Some((_, kept)) = self.0.read().get(&stage).and_then(|variants| variants.iter().find(serves)) {
             return Ok(kept.clone());
         }
-        let facts_of =
-            |Shape { width, nullable, range }| Facts { width, nullable, range, dictionary: None, owner: None };
-        let facts: Vec<Vec<_>> = sources.clone().map(|source| shapes_of(source).map(facts_of).collect()).collect();
+        let facts: Vec<Vec<_>> =
+            sources.clone().map(|source| shapes_of(source).map(|shape| shape.facts()).collect()).collect();
         let inputs: Vec<_> =
             facts.iter().map(|facts| Input { facts, max_rows: SMALL_ROWS, is_for_one_run: false }).collect();
         let fitted = fit(&inputs)?;

@@ -125,10 +125,10 @@ impl<'a> Execution<'a> {
     fn start(&mut self, pipelines: &[&Pipeline], sources: Vec<Opened<'a, '_>>, fit: Fit) -> Result<Prepared<'a>> {
         let ((specialized, layout), mut tasks) = (fit, Vec::with_capacity(pipelines.len()));
         for ((specialized, source), pipeline) in specialized.into_iter().zip(sources).zip(pipelines) {
-            let Specialized { program, mut bindings, scan, max_rows } = specialized;
-            (bindings.counters, bindings.parameters) = (self.counters.clone(), self.parameters.clone());
+            let Specialized { program, scan, max_rows } = specialized;
+            let program = program.for_run(self.parameters.clone(), self.counters.clone());
             let scan = self.scan(source, scan)?;
-            let task = Task::new(self.back_ends, program, bindings, scan, max_rows, pipeline.compilable);
+            let task = Task::new(self.back_ends, program, scan, max_rows, pipeline.compilable);
             if let Some(listings) = &mut self.listings {
                 listings.extend(task.listing()?);
             }

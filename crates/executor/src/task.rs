@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use firesteel_codegen::{Code, Options, compile};
 use firesteel_interpreter::Interpreter;
-use firesteel_pipeline::{Bindings, Program, Runner, Target, Terminal, UNINTERRUPTED_ROWS};
+use firesteel_pipeline::{BoundProgram, Program, Runner, Target, Terminal, UNINTERRUPTED_ROWS};
 use firesteel_runtime::{CHUNK_ROWS, Chunk, Flow, Scan, Workers};
 use firesteel_types::{Conf, Result};
 
@@ -37,8 +37,7 @@ pub(crate) struct BackEnds<'a> {
 
 pub(crate) struct Task<'a> {
     back_ends: BackEnds<'a>,
-    program: Arc<Program>,
-    bindings: Bindings,
+    bound: BoundProgram,
     scan: Arc<dyn Scan + 'a>,
     /// No fewer than the rows at any step.
     pub max_rows: usize,
@@ -60,26 +59,24 @@ pub(crate) struct Task<'a> {
 impl<'a> Task<'a> {
     pub fn new(
         back_ends: BackEnds<'a>,
-        program: Arc<Program>,
-        bindings: Bindings,
+        bound: BoundProgram,
         scan: Arc<dyn Scan + 'a>,
         max_rows: usize,
         compilable: bool,
     ) -> Self {
-        let conf = back_ends.conf;
+        let (conf, program) = (back_ends.conf, bound.program());
         let compilable = compilable && conf.whole_stage && (conf.codegen_min_rows == 0 || !program.only_gathers());
-        let shared = || (conf.codegen_cache_entries > 0).then(|| back_ends.session.get(&program))?;
-        let cached = || back_ends.plan.get(&program).or_else(shared);
+        let shared = || (conf.codegen_cache_entries > 0).then(|| back_ends.session.get(program))?;
+        let cached = || back_ends.plan.get(program).or_else(shared);
         let code = compilable.then(cached).flatten().map(|code| OnceLock::from((code, None))).unwrap_or_default();
-        let fan_out = bindings.fan_out();
-        let step_rows = step_rows(&program, fan_out);
+        let fan_out = bound.bindings().fan_out();
+        let step_rows = step_rows(program, fan_out);
         Self {
             back_ends,
             may_compile: AtomicBool::new(compilable && code.get().is_none()),
             fan_out,
             step_rows,
-            program,
-            bindings,
+            bound,
             scan,
             max_rows,
             interpreter: OnceLock::new(),
@@ -98,7 +95,7 @@ impl<'a> Task<'a> {
     pub fn workers(&self, workers: &Workers) -> Workers {
         let workers = workers.for_rows(self.max_rows.max(self.scan.max_rows()));
         // A seeded sequence must meet the rows in their order.
-        if workers.threads() > 1 && !self.program.expressions().all(|expr| expr.is_deterministic()) {
+        if workers.threads() > 1 && !self.bound.program().expressions().all(|expr| expr.is_deterministic()) {
             return Workers::new(1);
         }
         workers
@@ -111,8 +108,9 @@ impl<'a> Task<'a> {
     /// The program and its IR, if it can be compiled.
     pub fn listing(&self) -> Result<Option<String>> {
         let compilable = self.may_compile.load(Relaxed) || self.code.get().is_some();
-        let code = if compilable { compile(&self.program, Options { listing: true, perf_map: false })? } else { None };
-        Ok(code.map(|code| format!("{}\nGenerated code:\n{}", self.program, code.listing())))
+        let code =
+            if compilable { compile(self.bound.program(), Options { listing: true, perf_map: false })? } else { None };
+        Ok(code.map(|code| format!("{}\nGenerated code:\n{}", self.bound.program(), code.listing())))
     }
 
     pub fn record(&self, metrics: &mut Metrics) {
@@ -137,16 +135,17 @@ impl<'a> Task<'a> {
         if min_rows < CHUNK_ROWS && left >= min_rows {
             return true;
         }
-        let needed = self.compile_time.get_or_init(|| COMPILE_TIME.0 + COMPILE_TIME.1 * self.program.weight() as u32);
+        let needed =
+            self.compile_time.get_or_init(|| COMPILE_TIME.0 + COMPILE_TIME.1 * self.bound.program().weight() as u32);
         let (spent, needed) = (pace.time.as_secs_f64(), needed.as_secs_f64() * REPAYMENT);
-        // Joins that multiply rows can make a long job of a few.
-        let has_enough = left >= min_rows || (self.fan_out > 1 && spent > needed);
+        // Joins that multiply rows, and loops over their arrays, can make a long job of a few.
+        let has_enough = left >= min_rows || (spent > needed && (self.fan_out > 1 || self.bound.program().has_loops()));
         has_enough && pace.chunks >= TIMED_CHUNKS && spent * left as f64 > needed * pace.rows as f64
     }
 
     fn compile(&self) -> Result<()> {
         let (BackEnds { conf, session, plan, .. }, start) = (self.back_ends, Instant::now());
-        let code = match compile(&self.program, Options { listing: false, perf_map: conf.codegen_perf_map }) {
+        let code = match compile(self.bound.program(), Options { listing: false, perf_map: conf.codegen_perf_map }) {
             Ok(Some(code)) => Arc::new(code),
             Err(error) if error.condition() == firesteel_codegen::UNAVAILABLE => {
                 static WARNING: Once = Once::new();
@@ -156,10 +155,10 @@ impl<'a> Task<'a> {
             other => return other.map(drop),
         };
         // A nondeterministic function's state belongs to its query.
-        if self.program.expressions().all(|expr| expr.is_deterministic()) {
-            session.insert(&self.program, &code, conf.codegen_cache_entries);
+        if self.bound.program().expressions().all(|expr| expr.is_deterministic()) {
+            session.insert(self.bound.program(), &code, conf.codegen_cache_entries);
         }
-        plan.insert(&self.program, &code, PLAN_CACHE_ENTRIES);
+        plan.insert(self.bound.program(), &code, PLAN_CACHE_ENTRIES);
         self.code.get_or_init(|| (code, Some(start.elapsed())));
         Ok(())
     }
@@ -240,12 +239,12 @@ impl Worker<'_, '_> {
         let runner = match (self.runner.take(), task.code.get()) {
             (_, Some((code, _))) if !self.compiled => {
                 self.compiled = true;
-                code.runner(&task.bindings)?
+                code.runner(&task.bound)?
             }
             (Some(runner), _) => runner,
             (None, _) => {
-                let interpreter = task.interpreter.get_or_init(|| Interpreter::new(task.program.clone()));
-                interpreter.as_ref().map_err(Clone::clone)?.runner(&task.bindings)
+                let interpreter = task.interpreter.get_or_init(|| Interpreter::new(&task.bound));
+                interpreter.as_ref().map_err(Clone::clone)?.runner(task.bound.bindings())
             }
         };
         Ok(&mut **self.runner.insert(runner))

@@ -2,23 +2,43 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::function::{EmitRow, Generator};
+use firesteel_plan::function::{GeneratedColumn, Generator};
 use firesteel_types::StructField;
 
-use crate::collections::entry_types;
+use crate::collections::{checked_length, entry_types};
 use crate::prelude::*;
 
-/// A call of a generator with these columns. A name that ends in `_outer` gives a row of NULLs in place of none.
-pub(crate) fn generator(
-    call: &Bound,
-    arguments: Vec<Expr>,
-    columns: impl IntoIterator<Item = (impl Into<Arc<str>>, DataType)>,
-    body: impl Fn(&[Value], EmitRow) -> Result<()> + Send + Sync + 'static,
-) -> Result<Expr> {
-    let fields: Vec<_> = columns.into_iter().map(|(name, data_type)| StructField::new(name, data_type, true)).collect();
+/// A column's name and type, and what it holds.
+type Column = (Arc<str>, DataType, GeneratedColumn);
+
+/// A call of a generator over `collection`, which is made of [`Bound::input`]s.
+/// A name that ends in `_outer` gives a row of NULLs in place of none.
+fn generator(call: &Bound, collection: Expr, columns: impl IntoIterator<Item = Column>) -> Result<Expr> {
+    let field = |(name, data_type, column): Column| (StructField::new(name, data_type, true), column);
+    let (fields, columns): (Vec<_>, Vec<_>) = columns.into_iter().map(field).unzip();
     let signature = call.signature(DataType::array(DataType::Struct(fields.as_slice().into())));
-    let generator = Generator { signature, fields, outer: call.name.ends_with("_outer"), body: Box::new(body) };
-    Ok(Expr::new(ExprKind::Generator(Arc::new(generator)), arguments))
+    let generator = Generator { signature, fields, outer: call.name.ends_with("_outer"), collection, columns };
+    Ok(Expr::new(ExprKind::Generator(Arc::new(generator)), call.arguments.clone()))
+}
+
+fn columns_of(fields: &[StructField]) -> impl Iterator<Item = Column> {
+    fields
+        .iter()
+        .enumerate()
+        .map(|(at, field)| (field.name.clone(), field.data_type.clone(), GeneratedColumn::Field(at)))
+}
+
+/// A generator whose `body` adds a struct of these `fields` to the builder for each row. It sees NULL arguments.
+pub(crate) fn rows_of(
+    call: &Bound,
+    fields: &[StructField],
+    body: impl Fn(&[Datum], &mut Vec<u8>, &mut VectorBuilder) -> Result<()> + Send + Sync + 'static,
+) -> Result<Expr> {
+    let rows = call.builder(DataType::array(DataType::Struct(fields.into())), move |arguments, out, results| {
+        body(arguments, out, results.elements()).map(|()| results.close())
+    });
+    let inputs: Vec<_> = (0..call.arguments.len()).map(|position| call.input(position)).collect();
+    generator(call, rows.arguments(inputs).sees_nulls().never_null().build()?, columns_of(fields))
 }
 
 /// A row for each element of an array or entry of a map. `posexplode` also gives its position, from 0.
@@ -26,23 +46,16 @@ pub(crate) fn generator(
 #[function("explode | explode_outer | posexplode | posexplode_outer(collection: any)", named)]
 #[example("explode(array(7, 8))" => "7; 8", "posexplode(map('a', 5))" => "0, a, 5", "explode_outer(array())" => "NULL")]
 fn explode(call: &Bound) -> Result<Expr> {
+    use GeneratedColumn::{Element, Field, Position};
     let (key, value) = entry_types(&call[0]);
-    let columns = match call[0].data_type() {
-        DataType::Array(element) => vec![("pos", DataType::Integer), ("col", (**element).clone())],
-        DataType::Map(..) => vec![("pos", DataType::Integer), ("key", key.clone()), ("value", value.clone())],
+    let position = call.name.starts_with("pos").then_some(("pos", &DataType::Integer, Position));
+    let others = match call[0].data_type() {
+        DataType::Array(element) => vec![("col", &**element, Element)],
+        DataType::Map(..) => vec![("key", key, Field(0)), ("value", value, Field(1))],
         _ => return Err(call.unexpected(0, "array or map")),
     };
-    let first = usize::from(!call.name.starts_with("pos"));
-    generator(call, call.arguments.clone(), columns.into_iter().skip(first), move |arguments, emit| match arguments {
-        [Value::Array(items)] => {
-            items.iter().zip(0..).try_for_each(|(item, at)| emit(&[Value::Int(at), item.clone()][first..]))
-        }
-        [Value::Map(entries)] => entries
-            .iter()
-            .zip(0..)
-            .try_for_each(|((key, value), at)| emit(&[Value::Int(at), key.clone(), value.clone()][first..])),
-        _ => Ok(()),
-    })
+    let columns = position.into_iter().chain(others);
+    generator(call, call.input(0), columns.map(|(name, data_type, column)| (name.into(), data_type.clone(), column)))
 }
 
 /// A row for each struct of an array. For NULL or an empty array, `inline_outer` gives a row of NULLs.
@@ -52,14 +65,7 @@ fn inline(call: &Bound) -> Result<Expr> {
     let DataType::Struct(fields) = crate::collections::element_type(&call[0]) else {
         return Err(call.unexpected(0, "an array of structs"));
     };
-    let (columns, nulls) =
-        (fields.iter().map(|field| (field.name.clone(), field.data_type.clone())), vec![Value::Null; fields.len()]);
-    generator(call, call.arguments.clone(), columns, move |arguments, emit| match arguments {
-        [Value::Array(rows)] => {
-            rows.iter().try_for_each(|row| emit(if let Value::Struct(values) = row { values } else { &nulls }))
-        }
-        _ => Ok(()),
-    })
+    generator(call, call.input(0), columns_of(fields))
 }
 
 /// The values, laid out in `rows` rows from left to right. NULLs fill what is left.
@@ -82,16 +88,12 @@ fn stack(call: &Bound) -> Result<Expr> {
             Some(other) => {
                 Err(call.mismatch("STACK_COLUMN_DIFF_TYPES", format!("column {column} holds both {first} and {other}")))
             }
-            None => Ok((format!("col{column}"), first.clone())),
+            None => Ok(StructField::new(format!("col{column}"), first.clone(), true)),
         }
     };
-    generator(
-        call,
-        call.arguments.clone(),
-        (0..width).map(column_type).collect::<Result<Vec<_>>>()?,
-        move |arguments, emit| {
-            let mut values = arguments.iter().skip(1).cloned().chain(std::iter::repeat(Value::Null));
-            (0..rows).try_for_each(|_| emit(&values.by_ref().take(width).collect::<Vec<_>>()))
-        },
-    )
+    rows_of(call, &(0..width).map(column_type).collect::<Result<Vec<_>>>()?, move |arguments, _, structs| {
+        let mut values = arguments[1..].iter().copied();
+        (0..checked_length(rows)?).for_each(|_| structs.push_items(values.by_ref().take(width)));
+        Ok(())
+    })
 }

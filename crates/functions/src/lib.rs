@@ -15,12 +15,13 @@
 //!
 //! | Type | Meaning |
 //! |---|---|
-//! | `bool`, `i32`, `i64`, `i128`, `f64`, `&[u8]`, `&str`, `Datum`, `Vec<Value>` | An argument. NULL skips the call |
+//! | `bool`, `i32`, `i64`, `i128`, `f64`, `&[u8]`, `&str`, `Datum`, `Items` | An argument. NULL skips the call |
 //! | `Option<T>` | An argument that may be NULL, or a result that may be |
 //! | `&[Datum]` | All remaining arguments, NULL or not |
 //! | `&T` where `T: Prepare` | A pattern or format, parsed once if it is constant |
 //! | `&Context` | The mode, the time zone and the types |
 //! | `&mut Vec<u8>` | Where a string result is written |
+//! | `&mut VectorBuilder` | Where an array, map or struct result is appended |
 //! | `Result<T>` | It can raise an error |
 //!
 //! In a signature, `a, b(…)` are names for one function and `a | b(…)` are different functions with one binder.
@@ -75,7 +76,8 @@ pub fn builtin() -> Arc<dyn FunctionRegistry> {
 mod prelude {
     pub(crate) use firesteel_macros::{aggregate, function, kernel, scalar};
     pub(crate) use firesteel_plan::{Expr, ExprKind};
-    pub(crate) use firesteel_types::{DataType, Datum, Error, Result, Value, bail};
+    pub(crate) use firesteel_runtime::VectorBuilder;
+    pub(crate) use firesteel_types::{DataType, Datum, Error, Items, Result, Value, bail};
 
     pub(crate) use crate::binding::{Bound, Context, Prepare, State, lossy};
 }

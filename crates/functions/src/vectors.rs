@@ -4,8 +4,8 @@ use firesteel_runtime::fold::Accumulator;
 
 use crate::prelude::*;
 
-fn components(vector: &[Value]) -> Option<Vec<f64>> {
-    vector.iter().map(|item| if let Value::Float(x) = item { Some(*x) } else { None }).collect()
+fn components(vector: Items) -> Option<Vec<f64>> {
+    vector.iter().map(|item| if let Datum::Float(x) = item { Some(x) } else { None }).collect()
 }
 
 /// Sums are taken in doubles, and results are floats.
@@ -20,37 +20,38 @@ fn check_dimensions(a: usize, b: usize) -> Result<()> {
     Ok(())
 }
 
-fn sum_over_pairs(a: &[Value], b: &[Value], term: fn(f64, f64) -> f64) -> Result<Option<f64>> {
+fn sum_over_pairs(a: Items, b: Items, term: fn(f64, f64) -> f64) -> Result<Option<f64>> {
     check_dimensions(a.len(), b.len())?;
-    Ok(components(a).zip(components(b)).map(|(a, b)| a.into_iter().zip(b).fold(0.0, |sum, (x, y)| sum + term(x, y))))
+    let add = |sum: f64, (x, y): (Datum, Datum)| (!x.is_null() && !y.is_null()).then(|| sum + term(x.f64(), y.f64()));
+    Ok(a.iter().zip(b.iter()).try_fold(0.0, add))
 }
 
 /// The sum of the products of the components.
 #[scalar("vector_inner_product(a: exact array<float>, b: exact array<float>) -> float")]
 #[example("vector_inner_product(array(2F, 3F), array(4F, 1F))" => "11.0")]
-fn inner_product(a: Vec<Value>, b: Vec<Value>) -> Result<Option<f64>> {
-    Ok(sum_over_pairs(&a, &b, |x, y| x * y)?.map(single))
+fn inner_product(a: Items, b: Items) -> Result<Option<f64>> {
+    Ok(sum_over_pairs(a, b, |x, y| x * y)?.map(single))
 }
 
 /// The Euclidean distance.
 #[scalar("vector_l2_distance(a: exact array<float>, b: exact array<float>) -> float")]
 #[example("vector_l2_distance(array(1F, 1F), array(6F, 13F))" => "13.0")]
-fn distance(a: Vec<Value>, b: Vec<Value>) -> Result<Option<f64>> {
-    Ok(sum_over_pairs(&a, &b, |x, y| (x - y) * (x - y))?.map(|squares| single(squares.sqrt())))
+fn distance(a: Items, b: Items) -> Result<Option<f64>> {
+    Ok(sum_over_pairs(a, b, |x, y| (x - y) * (x - y))?.map(|squares| single(squares.sqrt())))
 }
 
 /// The cosine of the angle between the vectors, or NULL if one has no length.
 #[scalar("vector_cosine_similarity(a: exact array<float>, b: exact array<float>) -> float")]
 #[example("vector_cosine_similarity(array(1F, 0F), array(3F, 4F))" => "0.6")]
-fn cosine(a: Vec<Value>, b: Vec<Value>) -> Result<Option<f64>> {
-    let product = |a, b| sum_over_pairs(a, b, |x, y| x * y);
-    let (Some(ab), Some(aa), Some(bb)) = (product(&a, &b)?, product(&a, &a)?, product(&b, &b)?) else {
+fn cosine(a: Items, b: Items) -> Result<Option<f64>> {
+    let product = |a: Items, b: Items| sum_over_pairs(a, b, |x, y| x * y);
+    let (Some(ab), Some(aa), Some(bb)) = (product(a, b)?, product(a, a)?, product(b, b)?) else {
         return Ok(None);
     };
     Ok((aa * bb != 0.0).then(|| single(ab / (aa * bb).sqrt())))
 }
 
-fn magnitude(vector: &[Value], degree: f64) -> Result<Option<f64>> {
+fn magnitude(vector: Items, degree: f64) -> Result<Option<f64>> {
     let measure: fn(&[f64]) -> f64 = match degree {
         1.0 => |vector| vector.iter().fold(0.0, |sum, x| sum + x.abs()),
         2.0 => |vector| vector.iter().fold(0.0, |sum, x| sum + x * x).sqrt(),
@@ -63,18 +64,16 @@ fn magnitude(vector: &[Value], degree: f64) -> Result<Option<f64>> {
 /// The norm of degree 1, 2 or infinity.
 #[scalar("vector_norm(vector: exact array<float>, degree: exact float = 2F) -> float")]
 #[example("vector_norm(array(5F, -12F)), vector_norm(array(5F, -12F), 1F)" => "13.0, 17.0")]
-fn norm(vector: Vec<Value>, degree: f64) -> Result<Option<f64>> {
-    Ok(magnitude(&vector, degree)?.map(single))
+fn norm(vector: Items, degree: f64) -> Result<Option<f64>> {
+    Ok(magnitude(vector, degree)?.map(single))
 }
 
 /// The vector divided by its norm, or NULL if that is zero.
 #[scalar("vector_normalize(vector: exact array<float>, degree: exact float = 2F) -> array<float>")]
 #[example("vector_normalize(array(1F, 3F), 1F)" => "[0.25,0.75]")]
-fn normalize(vector: Vec<Value>, degree: f64) -> Result<Option<Vec<Value>>> {
-    let norm = magnitude(&vector, degree)?.filter(|norm| *norm != 0.0 || vector.is_empty());
-    Ok(components(&vector)
-        .zip(norm)
-        .map(|(vector, norm)| vector.iter().map(|x| Value::Float(single(x / norm))).collect()))
+fn normalize(vector: Items, degree: f64, results: &mut VectorBuilder) -> Result<Option<()>> {
+    let norm = magnitude(vector, degree)?.filter(|norm| *norm != 0.0 || vector.is_empty());
+    Ok(norm.map(|norm| results.push_items(vector.iter().map(|x| Datum::Float(single(x.f64() / norm))))))
 }
 
 /// A running sum or mean, kept in floats as Spark keeps it.
@@ -85,8 +84,10 @@ struct Total {
 }
 
 impl Total {
-    fn absorb(&mut self, vector: &[Value], count: i64) -> Result<()> {
-        let Some(vector) = components(vector).filter(|_| count > 0) else { return Ok(()) };
+    fn absorb(&mut self, vector: Vec<f64>, count: i64) -> Result<()> {
+        if count == 0 {
+            return Ok(());
+        }
         if self.count == 0 {
             self.components.resize(vector.len(), 0.0);
         }
@@ -110,8 +111,8 @@ impl Accumulator for Total {
     }
 
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
-        let [Datum::Bytes(vector)] = arguments else { return Ok(()) };
-        self.absorb(&firesteel_types::nested::items(vector).collect::<Vec<_>>(), 1)
+        let [Datum::Nested(vector)] = arguments else { return Ok(()) };
+        components(*vector).map_or(Ok(()), |vector| self.absorb(vector, 1))
     }
 
     fn state(&self) -> Value {
@@ -122,7 +123,7 @@ impl Accumulator for Total {
         if let Value::Struct(fields) = state
             && let [Value::Array(vector), Value::Int(count)] = &fields[..]
         {
-            self.absorb(vector, *count)?;
+            self.absorb(vector.iter().filter_map(Value::as_flat).map(Datum::f64).collect(), *count)?;
         }
         Ok(())
     }

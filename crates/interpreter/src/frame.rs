@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use firesteel_eval::Input;
 use firesteel_pipeline::{Bindings, Register};
-use firesteel_runtime::{Chunk, Vector};
+use firesteel_runtime::{Child, Chunk, Vector};
 use firesteel_types::{Error, Result};
 
 use crate::Interpreter;
@@ -46,6 +46,15 @@ impl<'a> Frame<'a> {
 
     pub fn set(&mut self, register: usize, value: Vector) {
         self.values[register] = Some(value);
+    }
+
+    /// Sets a register to elements or fields, which stay codes only if the program knows of their dictionary.
+    pub fn set_child(&mut self, register: usize, child: Child) {
+        self.set(register, self.held(register, child));
+    }
+
+    fn held(&self, register: usize, child: Child) -> Vector {
+        if self.interpreter.program.registers[register].1.coded { child.vector } else { child.decoded() }
     }
 
     pub fn matched(&self, table: usize) -> &[u32] {
@@ -139,6 +148,10 @@ impl<'a> Frame<'a> {
                 let shifted = (lookup.low != 0).then(|| Vector::new(codes(), key.nulls().cloned()));
                 lookup.values.lookup(shifted.as_ref().unwrap_or(&key))
             }
+            Register::Field { parent, field } => match self.load(parent)?.field(field) {
+                Some(child) => self.held(register, child),
+                None => self.interpreter.program.registers[register].1.facts().nulls(self.rows()),
+            },
             Register::Computed => return Err(Error::internal("A register is read before it is set")),
         };
         self.set(register, value.clone());

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use firesteel_eval::Evaluator;
-use firesteel_pipeline::{Bindings, Probe, Program, Register, Runner, Step, Terminal, as_register, registers_of};
-use firesteel_plan::function::Generator;
+use firesteel_pipeline::{
+    Bindings, BoundProgram, Generate, Probe, Program, Runner, Step, Terminal, as_register, registers_of,
+};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
-use firesteel_types::{DataType, Error, Result};
+use firesteel_types::{Result, Value};
 
 use crate::run::Running;
 
@@ -33,10 +34,8 @@ pub(crate) struct Probing {
 }
 
 pub(crate) struct Generating {
-    pub generator: Arc<Generator>,
-    pub arguments: Vec<(Operand, DataType)>,
-    pub outer: bool,
-    pub registers: Vec<usize>,
+    pub generate: Generate,
+    pub collection: Operand,
 }
 
 /// A program that any number of threads can interpret.
@@ -49,13 +48,15 @@ pub struct Interpreter {
     pub(crate) inputs: Vec<Vec<Operand>>,
     /// The last action that reads each register.
     pub(crate) last_use: Vec<usize>,
+    parameters: Arc<Vec<Value>>,
 }
 
 impl Interpreter {
-    pub fn new(program: Arc<Program>) -> Result<Self> {
+    pub fn new(bound: &BoundProgram) -> Result<Self> {
+        let (program, parameters) = (bound.program(), bound.bindings().parameters.clone());
         let last_use = vec![0; program.registers.len()];
         let (actions, outputs, inputs) = Default::default();
-        let mut this = Self { program: program.clone(), actions, outputs, inputs, last_use };
+        let mut this = Self { program: program.clone(), actions, outputs, inputs, last_use, parameters };
         program.steps.iter().try_for_each(|step| this.add(step))?;
         if let Terminal::Emit(outputs) | Terminal::Aggregate { keys: outputs, .. } = &program.terminal {
             this.outputs = this.operands(outputs.iter().map(|output| &output.value))?;
@@ -91,18 +92,10 @@ impl Interpreter {
                 let projections = projections.iter().map(|list| self.operands(list)).collect::<Result<_>>()?;
                 Action::Expand(registers.clone(), projections)
             }
-            Step::Generate { generator, outer, registers } => {
-                let (ExprKind::Generator(function), arguments) = generator.parts() else {
-                    return Err(Error::internal("A Generate has no generator"));
-                };
-                let arguments = arguments.iter().map(|it| Ok((self.operand(it)?, it.data_type().clone())));
-                Action::Generate(Generating {
-                    arguments: arguments.collect::<Result<_>>()?,
-                    generator: function.clone(),
-                    outer: *outer || function.outer,
-                    registers: registers.clone(),
-                })
-            }
+            Step::Generate(generate) => Action::Generate(Generating {
+                collection: self.operand(&generate.collection)?,
+                generate: generate.clone(),
+            }),
             &Step::Sample { fraction, seed } => {
                 Action::Sample { fraction: f64::from_bits(fraction), seed: seed as u64 }
             }
@@ -121,16 +114,18 @@ impl Interpreter {
         registers.sort_unstable();
         registers.dedup();
         for &register in &registers {
-            let key = |register: &usize| match self.program.registers[*register].0 {
-                Register::Lookup { key, .. } => Some(key),
-                _ => None,
-            };
-            std::iter::successors(Some(register), key).for_each(|it| self.last_use[it] = self.actions.len());
+            let parent = |register: &usize| self.program.registers[*register].0.parent();
+            std::iter::successors(Some(register), parent).for_each(|it| self.last_use[it] = self.actions.len());
         }
         if let Some(register) = as_register(expr) {
             return Ok(Operand::Register(register));
         }
-        let compact = expr.replace(Patterns::BOUND_REFERENCE, &mut |node| {
+        let compact = expr.replace(Patterns::BOUND_REFERENCE.or(Patterns::PARAMETER), &mut |node| {
+            // As a literal, a nested value is made into a column once, and not for every chunk.
+            if let ExprKind::Parameter(slot, data_type) = node.kind() {
+                let value = self.parameters.get(*slot).filter(|_| data_type.is_nested())?;
+                return Some(Expr::literal(value.clone(), data_type.clone()));
+            }
             let position = registers.binary_search(&as_register(node)?).ok()?;
             Some(Expr::bound(position, node.data_type().clone(), node.nullable()))
         });

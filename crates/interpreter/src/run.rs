@@ -2,9 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use firesteel_pipeline::{Bindings, Output, Runner, Target, Terminal};
+use firesteel_pipeline::{Bindings, Runner, Target, Terminal};
 use firesteel_plan::with_stack;
-use firesteel_runtime::{Batch, Chunk, Flow, Vector, hash};
+use firesteel_runtime::{Batch, Chunk, Flow, hash};
 use firesteel_types::{Error, Result};
 
 use crate::Interpreter;
@@ -83,9 +83,10 @@ impl Running<'_> {
         let values = frame.evaluate_all(&self.interpreter.outputs)?;
         match (&self.interpreter.program.terminal, target) {
             (Terminal::Discard, _) => Ok(Flow::Continue),
-            (Terminal::Emit(outputs), Target::Batches(consume)) => {
-                consume(Batch::new(values.into_iter().zip(outputs).map(stored).collect(), frame.rows()))
-            }
+            (Terminal::Emit(outputs), Target::Batches(consume)) => consume(Batch::new(
+                values.into_iter().zip(outputs).map(|(values, output)| output.stored(values)).collect(),
+                frame.rows(),
+            )),
             (Terminal::Aggregate { keys, .. }, Target::Groups(groups)) => {
                 let keys: Vec<_> = values.iter().zip(keys).map(|(value, key)| value.with_width(key.width)).collect();
                 let rows = frame.rows();
@@ -94,14 +95,5 @@ impl Running<'_> {
             }
             _ => Err(Error::internal("A program's sink is of the wrong kind")),
         }
-    }
-}
-
-/// A value in the form that the sink's facts promise.
-fn stored((value, output): (Vector, &Output)) -> Vector {
-    let nulls = value.nulls().filter(|_| output.nullable).cloned();
-    match value.strings() {
-        Some(strings) if !output.borrowed => Vector::new(strings.compact(), nulls),
-        _ => value.with_width(output.width).with_nulls(nulls),
     }
 }

@@ -19,6 +19,8 @@ enum Parameter<'a> {
     Prepared(&'a Type),
     /// `&mut Vec<u8>`: where the result's bytes go.
     Writer,
+    /// `&mut VectorBuilder`: where a nested result goes.
+    Builder,
     /// `&Context`.
     Context,
 }
@@ -39,6 +41,7 @@ impl<'a> Parameter<'a> {
     fn of(ty: &'a Type) -> Self {
         match ty {
             Type::Reference(reference) => match &*reference.elem {
+                inner if is_named(inner, "VectorBuilder") => Self::Builder,
                 _ if reference.mutability.is_some() => Self::Writer,
                 Type::Slice(slice) if is_named(&slice.elem, "Datum") => Self::Rest,
                 Type::Slice(_) => Self::Plain(ty),
@@ -69,7 +72,7 @@ impl<'a> Shape<'a> {
         for input in &function.sig.inputs {
             let FnArg::Typed(input) = input else { return Err(syn::Error::new(input.span(), "a kernel has no self")) };
             let parameter = Parameter::of(&input.ty);
-            let reads = !matches!(parameter, Parameter::Writer | Parameter::Context);
+            let reads = !matches!(parameter, Parameter::Writer | Parameter::Builder | Parameter::Context);
             parameters.push((parameter, position));
             position += usize::from(reads);
         }
@@ -91,12 +94,17 @@ impl<'a> Shape<'a> {
         if self.optional { call } else { quote!(Some(#call)) }
     }
 
-    /// The body of `Kernel::call`.
+    fn builds(&self) -> bool {
+        self.any(|parameter| matches!(parameter, Parameter::Builder))
+    }
+
+    /// `Kernel::call`, and `Kernel::append` if the function builds its result.
     fn row(&self) -> TokenStream {
+        let null = if self.builds() { quote!(None) } else { quote!(Datum::Null) };
         let reads = self.parameters.iter().filter_map(|(parameter, at)| {
             let value = format_ident!("value{at}");
             matches!(parameter, Parameter::Plain(_) | Parameter::Text | Parameter::Prepared(_))
-                .then(|| quote!(let Some(#value) = read(arguments, #at) else { return Ok(Datum::Null) };))
+                .then(|| quote!(let Some(#value) = read(arguments, #at) else { return Ok(#null) };))
         });
         let call = self.invoke(self.parameters.iter().map(|(parameter, at)| {
             let (value, field) = (format_ident!("value{at}"), format_ident!("prepared{at}"));
@@ -107,13 +115,26 @@ impl<'a> Shape<'a> {
                 Parameter::Rest => quote!(arguments.get(#at..).unwrap_or_default()),
                 Parameter::Prepared(_) => quote!(self.#field.get(#value, &self.context, &mut None)?),
                 Parameter::Writer => quote!(out),
+                Parameter::Builder => quote!(results),
                 Parameter::Context => quote!(&self.context),
             }
         }));
+        if self.builds() {
+            return quote! {
+                fn call<'a>(&self, _: &[Datum<'a>], _: &'a mut Vec<u8>) -> Result<Datum<'a>> { Err(appends_only()) }
+                fn builds(&self) -> bool { true }
+                fn append(&self, arguments: &[Datum], out: &mut Vec<u8>, results: &mut VectorBuilder) -> Result<()> {
+                    batch::appended(results, |results| { #(#reads)* Ok(#call) })
+                }
+            };
+        }
         quote! {
-            #(#reads)*
-            let result = #call;
-            Ok(result.map_or(Datum::Null, |result| IntoDatum::into_datum(result, out)))
+            #[inline(always)]
+            fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+                #(#reads)*
+                let result = #call;
+                Ok(result.map_or(Datum::Null, |result| IntoDatum::into_datum(result, out)))
+            }
         }
     }
 
@@ -121,7 +142,7 @@ impl<'a> Shape<'a> {
     fn cells(&self) -> Option<TokenStream> {
         let arguments = self.parameters.iter().filter(|(it, _)| !matches!(it, Parameter::Writer | Parameter::Context));
         let positions = arguments.map(|(_, at)| at);
-        (!self.any(|parameter| matches!(parameter, Parameter::Rest))).then(|| {
+        (!self.any(|parameter| matches!(parameter, Parameter::Rest | Parameter::Builder))).then(|| {
             quote! {
                 fn call_cells(&self, cells: &[Cell], out: &mut Vec<u8>, reply: &mut Reply) -> Result<()> {
                     reply.give(self.call(&[#(cells.get(#positions).map_or(Datum::Null, Cell::datum)),*], out)?)
@@ -132,8 +153,8 @@ impl<'a> Shape<'a> {
 
     /// The body of a `Kernel::call_batch` that loops over typed columns.
     fn batch(&self) -> syn::Result<TokenStream> {
-        if self.any(|parameter| matches!(parameter, Parameter::Nullable | Parameter::Rest)) {
-            return Err(syn::Error::new(self.name.span(), "`batch` needs a function that sees no NULLs"));
+        if self.any(|parameter| matches!(parameter, Parameter::Nullable | Parameter::Rest | Parameter::Builder)) {
+            return Err(syn::Error::new(self.name.span(), "`batch` needs a flat function that sees no NULLs"));
         }
         let borrows = matches!(self.item, Some(Type::Reference(_)));
         let columns = self.parameters.iter().filter(|(_, at)| !(borrows && *at == 0)).filter_map(|(parameter, at)| {
@@ -163,7 +184,7 @@ impl<'a> Shape<'a> {
         let run = match self.any(|parameter| matches!(parameter, Parameter::Writer)) {
             true => quote!(batch::written(arguments, rows, |row, out| Ok(#call))),
             false if borrows => quote!(batch::borrowed(arguments, |row, first| Ok(#call))),
-            false => quote!(batch::fixed(arguments, rows, width, |row| Ok(#call))),
+            false => quote!(batch::fixed(arguments, rows, Width::of_type(result), |row| Ok(#call))),
         };
         Ok(quote!(#(#columns)* #run))
     }
@@ -182,7 +203,7 @@ pub fn derive(function: &ItemFn, batch: bool) -> syn::Result<TokenStream> {
     });
     let (fields, (types, positions)): (Vec<_>, (Vec<_>, Vec<_>)) = prepared.unzip();
     let (row, cells) = (shape.row(), shape.cells());
-    let batch = if batch { shape.batch()? } else { quote!(batch::row_by_row(self, arguments, rows, strict, width)) };
+    let batch = if batch { shape.batch()? } else { quote!(batch::row_by_row(self, arguments, rows, strict, result)) };
     let strict = !shape.any(|parameter| matches!(parameter, Parameter::Nullable | Parameter::Rest));
     let skips_nulls = shape.any(|p| matches!(p, Parameter::Plain(_) | Parameter::Text | Parameter::Prepared(_)));
     let holds_null = shape.item.is_some_and(|item| is_named(item, "Value") || is_named(item, "Datum"));
@@ -199,10 +220,9 @@ pub fn derive(function: &ItemFn, batch: bool) -> syn::Result<TokenStream> {
             use crate::binding::derived::*;
             struct Generated { #(#fields: Prepared<#types>,)* #context_field }
             impl Kernel for Generated {
-                #[inline(always)]
-                fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> { #row }
+                #row
                 #cells
-                fn call_batch(&self, arguments: &[Vector], rows: usize, strict: bool, width: Width) -> Result<Vector> {
+                fn call_batch(&self, arguments: &[Vector], rows: usize, strict: bool, result: &DataType) -> Result<Vector> {
                     #batch
                 }
             }

@@ -5,7 +5,7 @@ use std::fmt;
 use firesteel_plan::Expr;
 use itertools::Itertools;
 
-use crate::{Output, Program, Register, Step, Terminal};
+use crate::{Generate, Output, Program, Register, Step, Terminal};
 
 fn values(outputs: &[Output]) -> String {
     outputs.iter().map(|output| format!("{} as {:?}", output.value, output.width)).join(", ")
@@ -35,7 +35,9 @@ impl fmt::Display for Step {
             Self::Expand { registers, projections } => {
                 write!(f, "expand {registers:?} = [{}]", projections.iter().map(|it| list(it)).join("], ["))
             }
-            Self::Generate { generator, registers, .. } => write!(f, "generate {registers:?} = {generator}"),
+            Self::Generate(Generate { collection, outer, element, position }) => {
+                write!(f, "generate {element} at {position} from {collection}{}", if *outer { ", padded" } else { "" })
+            }
             Self::Sample { fraction, .. } => write!(f, "sample {}", f64::from_bits(*fraction)),
             Self::Count(counter) => write!(f, "count {counter}"),
         }
@@ -49,6 +51,7 @@ impl Program {
             Step::Filter(_) => Some("filter".to_owned()),
             Step::Probe(probe) => Some(format!("{:?} probe of {:?}", probe.mode, probe.index)),
             Step::Expand { .. } => Some("expand".to_owned()),
+            Step::Generate(_) => Some("generate".to_owned()),
             _ => None,
         });
         let terminal = match &self.terminal {

@@ -7,10 +7,10 @@ use std::sync::atomic::AtomicU64;
 
 use firesteel_plan::{Expr, Patterns, TreeNode};
 use firesteel_runtime::group::{GroupLayout, GroupTable};
-use firesteel_runtime::{Batch, Chunk, Flow, IndexKind, JoinTable, Owner, Vector, Width};
+use firesteel_runtime::{Batch, Chunk, Facts, Flow, IndexKind, JoinTable, Vector, Width};
 use firesteel_types::{Error, Result, Value};
 
-use crate::ranges::Range;
+use crate::ranges::{self, Range};
 
 /// Where a register's value comes from. All but the computed ones are loaded when first used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,16 +21,46 @@ pub enum Register {
     Stored { table: usize, column: usize },
     /// An entry of `Bindings::lookups[lookup]`, chosen by the register `key`. It is NULL when the key is.
     Lookup { lookup: usize, key: usize },
+    /// A field of the struct in the register `parent`, which is read from a column. It is NULL when that is.
+    Field { parent: usize, field: usize },
     /// Set by a step.
     Computed,
 }
 
+impl Register {
+    /// The register that must be loaded first.
+    pub fn parent(self) -> Option<usize> {
+        if let Self::Lookup { key: parent, .. } | Self::Field { parent, .. } = self { Some(parent) } else { None }
+    }
+}
+
 /// The part of a column's facts that code depends on. The range is rounded to bits, so that similar data shares code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub width: Width,
     pub nullable: bool,
     pub range: Option<Range>,
+    /// The values are codes of a dictionary.
+    pub coded: bool,
+    pub children: Box<[Shape]>,
+}
+
+impl Shape {
+    pub fn of(facts: &Facts) -> Self {
+        Self {
+            width: facts.width,
+            nullable: facts.nullable,
+            range: facts.range.map(ranges::rounded),
+            coded: facts.dictionary.is_some(),
+            children: facts.children.iter().map(Self::of).collect(),
+        }
+    }
+
+    /// Facts that say no more than this does. They have no dictionary.
+    pub fn facts(&self) -> Facts {
+        let children = self.children.iter().map(Self::facts).collect();
+        Facts { range: self.range, children, ..Facts::of_width(self.width, self.nullable) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -44,12 +74,7 @@ pub enum Step {
         registers: Vec<usize>,
         projections: Vec<Vec<Expr>>,
     },
-    /// Only the interpreter runs it.
-    Generate {
-        generator: Expr,
-        outer: bool,
-        registers: Vec<usize>,
-    },
+    Generate(Generate),
     /// Only the interpreter runs it.
     Sample {
         fraction: u64,
@@ -57,6 +82,16 @@ pub enum Step {
     },
     /// Adds the rows that get here to one of `Bindings::counters`.
     Count(usize),
+}
+
+/// Goes on once for each element of an array or entry of a map, with it and its position in two registers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Generate {
+    pub collection: Expr,
+    /// A row with none goes on once, with NULLs.
+    pub outer: bool,
+    pub element: usize,
+    pub position: usize,
 }
 
 /// Pairs each row with the candidates that a join table offers for its keys and that satisfy the condition.
@@ -102,8 +137,18 @@ pub struct Output {
     pub value: Expr,
     pub width: Width,
     pub nullable: bool,
-    /// A string whose bytes outlast the sink, so they are not copied.
+    /// Its strings outlast the sink anyway, so they need not be copied.
     pub borrowed: bool,
+}
+
+impl Output {
+    /// Values in the form that the sink's facts promise.
+    pub fn stored(&self, values: Vector) -> Vector {
+        let nulls = values.nulls().filter(|_| self.nullable).cloned();
+        let values =
+            if self.width.is_nested() { values.plain(self.value.data_type()) } else { values.with_width(self.width) };
+        if self.borrowed { values } else { values.compact() }.with_nulls(nulls)
+    }
 }
 
 /// What becomes of the rows that pass every step.
@@ -139,9 +184,34 @@ pub struct Bindings {
     pub tables: Vec<Arc<JoinTable>>,
     pub lookups: Vec<Lookup>,
     pub parameters: Arc<Vec<Value>>,
-    /// For each output that is borrowed, what keeps its bytes alive.
-    pub owners: Vec<Option<Owner>>,
     pub counters: Arc<[AtomicU64]>,
+}
+
+/// A program with the bindings that were made for it. Generated code relies on their belonging together.
+#[derive(Clone, Debug)]
+pub struct BoundProgram {
+    program: Arc<Program>,
+    bindings: Bindings,
+}
+
+impl BoundProgram {
+    pub(crate) fn new(program: Program, bindings: Bindings) -> Self {
+        Self { program: Arc::new(program), bindings }
+    }
+
+    /// With one run's parameters, and a counter for each `Step::Count`.
+    #[must_use]
+    pub fn for_run(self, parameters: Arc<Vec<Value>>, counters: Arc<[AtomicU64]>) -> Self {
+        Self { bindings: Bindings { parameters, counters, ..self.bindings }, ..self }
+    }
+
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    pub fn bindings(&self) -> &Bindings {
+        &self.bindings
+    }
 }
 
 impl Bindings {
@@ -149,9 +219,7 @@ impl Bindings {
     pub fn fan_out(&self) -> usize {
         self.tables.iter().fold(1, |rows, table| rows.saturating_mul(table.max_matches().max(1)))
     }
-}
 
-impl Bindings {
     /// The column from which a `Stored` register is loaded.
     pub fn stored(&self, table: usize, column: usize) -> Result<&Vector> {
         let vector = self.tables.get(table).and_then(|table| table.column(column));
@@ -181,7 +249,9 @@ pub fn too_many_rows() -> Error {
 impl Step {
     pub fn expressions(&self) -> Vec<&Expr> {
         match self {
-            Self::Filter(expr) | Self::Compute(_, expr) | Self::Generate { generator: expr, .. } => vec![expr],
+            Self::Filter(expr) | Self::Compute(_, expr) | Self::Generate(Generate { collection: expr, .. }) => {
+                vec![expr]
+            }
             Self::Probe(probe) => probe.keys.iter().chain(&probe.condition).collect(),
             Self::Expand { projections, .. } => projections.iter().flatten().collect(),
             Self::Sample { .. } | Self::Count(_) => Vec::new(),
@@ -189,7 +259,24 @@ impl Step {
     }
 }
 
+impl Terminal {
+    pub(crate) fn expressions_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let (outputs, inputs): (&mut [Output], &mut [Vec<Expr>]) = match self {
+            Self::Emit(outputs) => (outputs, &mut []),
+            Self::Aggregate { keys, inputs, .. } => (keys, inputs),
+            Self::Discard => (&mut [], &mut []),
+        };
+        outputs.iter_mut().map(|output| &mut output.value).chain(inputs.iter_mut().flatten())
+    }
+}
+
 impl Program {
+    /// Whether the work for one row grows with the size of its nested values.
+    pub fn has_loops(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Generate(_)))
+            || self.expressions().any(|it| it.contains(Patterns::LAMBDA))
+    }
+
     /// Whether it only copies columns, which the interpreter does as fast as compiled code.
     pub fn only_gathers(&self) -> bool {
         self.steps.is_empty()

@@ -6,8 +6,8 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use firesteel_runtime::fold::Fold;
-use firesteel_runtime::{Cell, Reply, Vector, VectorBuilder, Width};
-use firesteel_types::{Conf, DataType, Datum, Result, StructField, Value};
+use firesteel_runtime::{Cell, Reply, Vector, VectorBuilder};
+use firesteel_types::{Conf, DataType, Datum, Error, Result, StructField};
 
 use crate::{Expr, IdAllocator, Name};
 
@@ -56,23 +56,53 @@ pub trait Kernel: Send + Sync {
     /// One row. Bytes in the result borrow from `arguments` or from `out`, which starts empty.
     fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>>;
 
-    /// One row, for generated code.
+    /// Whether it makes a new nested value, so that only [`Kernel::append`] gives its result.
+    fn builds(&self) -> bool {
+        false
+    }
+
+    /// One row, whose result it adds to `results`.
+    fn append(&self, arguments: &[Datum], out: &mut Vec<u8>, results: &mut VectorBuilder) -> Result<()> {
+        results.try_push(self.call(arguments, out)?)
+    }
+
+    /// One row with a flat result, for generated code.
     fn call_cells(&self, cells: &[Cell], out: &mut Vec<u8>, reply: &mut Reply) -> Result<()> {
         reply.give_result_of(&|arguments, out| self.call(arguments, out), cells, out)
     }
 
-    /// `rows` rows, as a column of `width`. If `strict`, a row with a NULL argument is NULL and is not computed.
-    fn call_batch(&self, arguments: &[Vector], rows: usize, strict: bool, width: Width) -> Result<Vector> {
-        let (mut results, mut out) = (VectorBuilder::new(width, rows), Vec::new());
-        let mut row_arguments = vec![Datum::Null; arguments.len()];
-        for row in 0..rows {
-            row_arguments.iter_mut().zip(arguments).for_each(|(datum, column)| *datum = column.get(row));
-            out.clear();
-            let skip = strict && row_arguments.iter().any(|datum| datum.is_null());
-            results.try_push(if skip { Datum::Null } else { self.call(&row_arguments, &mut out)? })?;
-        }
-        Ok(results.finish())
+    /// `rows` rows, as a column of `result`. If `strict`, a row with a NULL argument is NULL and is not computed.
+    fn call_batch(&self, arguments: &[Vector], rows: usize, strict: bool, result: &DataType) -> Result<Vector> {
+        row_by_row(self, arguments, rows, strict, result)
     }
+}
+
+/// [`Kernel::call_batch`] for a kernel that has no loop of its own.
+pub fn row_by_row<K: Kernel + ?Sized>(
+    kernel: &K,
+    arguments: &[Vector],
+    rows: usize,
+    strict: bool,
+    result: &DataType,
+) -> Result<Vector> {
+    let (mut results, mut out) = (VectorBuilder::of_type(result, rows), Vec::new());
+    let mut row_arguments = vec![Datum::Null; arguments.len()];
+    for row in 0..rows {
+        row_arguments.iter_mut().zip(arguments).for_each(|(datum, column)| *datum = column.get(row));
+        out.clear();
+        if strict && row_arguments.iter().any(|datum| datum.is_null()) {
+            results.push(Datum::Null);
+        } else {
+            kernel.append(&row_arguments, &mut out, &mut results)?;
+        }
+    }
+    Ok(results.finish())
+}
+
+/// What [`Kernel::call`] raises if the kernel [builds](Kernel::builds).
+#[cold]
+pub fn appends_only() -> Error {
+    Error::internal("A function that builds its result was not given a builder")
 }
 
 pub struct ScalarFunction {
@@ -100,6 +130,20 @@ pub enum ScalarRole {
     SquareRoot,
     /// Of one argument, which it never reorders: `a <= b` gives `f(a) <= f(b)`.
     Monotonic,
+    /// The number of an array's elements or a map's entries.
+    Size,
+    /// An array's element at an index from 0, if it has one.
+    Item,
+    /// An array's element at an index from 1, or from the end if negative, if it has one.
+    ElementAt,
+    /// A map's value for a key, or NULL.
+    MapValue,
+    /// An array of its arguments.
+    CreateArray,
+    /// An array of this field of each struct of an array, or of each entry of a map.
+    FieldOfEach(usize),
+    /// Some of the elements of its first argument, chosen with no look inside them.
+    Rearranged,
     /// `window`, which analysis replaces. Its argument is the array of a row's windows.
     TimeWindow,
 }
@@ -163,28 +207,72 @@ pub enum WindowFunction {
     },
 }
 
-/// Hands on one generated row.
-pub type EmitRow<'a> = &'a mut dyn FnMut(&[Value]) -> Result<()>;
-pub type GeneratorBody = dyn Fn(&[Value], EmitRow) -> Result<()> + Send + Sync;
-
-/// A function that gives any number of rows for each input row.
+/// A function that gives a row for each element of an array or entry of a map.
 pub struct Generator {
     pub signature: Signature,
     pub fields: Vec<StructField>,
     /// An `_outer` form, which gives a row of NULLs in place of none.
     pub outer: bool,
-    pub body: Box<GeneratorBody>,
+    /// The array or map. `BoundReference(i)` is the generator's argument `i`.
+    pub collection: Expr,
+    /// What each of the fields is.
+    pub columns: Vec<GeneratedColumn>,
 }
 
-/// Runs the lambda that is child `index`, once for each entry of `rows`: the input row that it sees, and its arguments.
-pub type CallLambda<'a> = &'a mut dyn FnMut(usize, &[u32], &[Vector]) -> Result<Vector>;
-/// Takes the children that are not lambdas, as columns.
-pub type HigherOrderBody = dyn Fn(&[Vector], CallLambda) -> Result<Vector> + Send + Sync;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GeneratedColumn {
+    /// The element's place, from 0.
+    Position,
+    Element,
+    /// A field of the element. A map's key is 0, and its value 1.
+    Field(usize),
+}
 
-/// A function that takes lambdas. It is always interpreted.
+/// A function that takes lambdas.
 pub struct HigherOrderFunction {
     pub signature: Signature,
-    pub body: Box<HigherOrderBody>,
+    pub body: HigherOrderBody,
+}
+
+pub enum HigherOrderBody {
+    Loop(Loop),
+    /// It stands for this expression, in which `BoundReference(i)` is child `i`.
+    Expansion(Expr),
+}
+
+/// A pass over the array or map that is the first child. If that is NULL, so is the result, and no other child runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Loop {
+    pub iteration: Iteration,
+    /// The lambda's variables are the element's fields. Otherwise they are the element and its place.
+    pub spreads: bool,
+}
+
+/// The children that follow the collection are in brackets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Iteration {
+    /// \[lambda]
+    Transform(Transformed),
+    /// \[predicate]
+    Filter,
+    /// \[predicate]: it stops at the first element for which that is true.
+    Exists,
+    /// \[predicate]: it stops at the first element for which that is false.
+    Forall,
+    /// \[start, lambda of the state and the element, and perhaps a lambda of the last state]
+    Aggregate,
+    /// \[lambda of two elements]
+    Sort,
+}
+
+/// What a lambda's values become.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transformed {
+    Elements,
+    /// The first field of a pair whose second is the element's own.
+    Keys,
+    /// The second field of a pair whose first is the element's own.
+    Values,
 }
 
 /// Resolves the unresolved lambda that is argument `index`, with these types for its parameters.

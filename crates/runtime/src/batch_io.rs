@@ -2,6 +2,8 @@
 //!
 //! The form is the numbers of rows and columns, then for each column its width, its NULL flags if it has any, and its
 //! payloads in native byte order. Strings are their lengths, then their bytes. Dictionary codes stay codes.
+//! Arrays are their starts and ends, then the number of elements and a column of them. Structs are the number of fields,
+//! then whether each is present, and a column if it is. Children are written decoded.
 
 use std::io::{self, ErrorKind, Read, Write};
 
@@ -10,7 +12,8 @@ use arrow::datatypes::ArrowNativeType;
 
 use crate::{Batch, Strings, Values, Vector, Width};
 
-const WIDTHS: [Width; 7] = [Width::I8, Width::I16, Width::I32, Width::I64, Width::I128, Width::F64, Width::Str];
+const WIDTHS: [Width; 9] =
+    [Width::I8, Width::I16, Width::I32, Width::I64, Width::I128, Width::F64, Width::Str, Width::Struct, Width::List];
 
 impl Batch {
     /// Writes the batch in many small pieces, so `out` should be buffered.
@@ -36,10 +39,28 @@ fn write_column(column: &Vector, out: &mut dyn Write) -> io::Result<()> {
     let nulls = column.nulls().filter(|_| column.has_nulls());
     out.write_all(&[column.width() as u8, nulls.is_some().into()])?;
     out.write_all(nulls.map_or(&[], |nulls| nulls))?;
-    let Some(strings) = column.strings() else { return out.write_all(column.payload_bytes()) };
-    let lengths: Vec<u32> = strings.iter().map(|text| text.len() as u32).collect();
-    out.write_all(bytemuck::cast_slice(&lengths))?;
-    strings.iter().try_for_each(|text| out.write_all(text))
+    match column.values() {
+        Values::Str(strings) => {
+            let lengths: Vec<u32> = strings.iter().map(|text| text.len() as u32).collect();
+            out.write_all(bytemuck::cast_slice(&lengths))?;
+            strings.iter().try_for_each(|text| out.write_all(text))
+        }
+        Values::Struct(structs) => {
+            out.write_all(&(structs.fields().len() as u64).to_ne_bytes())?;
+            structs.fields().iter().try_for_each(|field| {
+                out.write_all(&[field.is_some().into()])?;
+                field.iter().try_for_each(|field| write_column(&field.decoded(), out))
+            })
+        }
+        Values::List(lists) => {
+            let lists = lists.trimmed(nulls);
+            out.write_all(bytemuck::cast_slice(lists.starts()))?;
+            out.write_all(bytemuck::cast_slice(lists.ends()))?;
+            out.write_all(&(lists.elements().vector.len() as u64).to_ne_bytes())?;
+            write_column(&lists.elements().decoded(), out)
+        }
+        _ => out.write_all(column.payload_bytes()),
+    }
 }
 
 fn read_column(input: &mut dyn Read, rows: usize) -> io::Result<Vector> {
@@ -63,6 +84,20 @@ fn read_column(input: &mut dyn Read, rows: usize) -> io::Result<Vector> {
                 Some(start..*end)
             });
             Values::Str(Strings::from_ranges(Buffer::from_vec(data), ranges))
+        }
+        Width::Struct => {
+            let count = read_values::<u64>(input, 1)?[0];
+            let field = |_| (read_bytes(input, 1)?[0] != 0).then(|| read_column(input, rows)).transpose();
+            return Ok(Vector::of_fields((0..count).map(field).collect::<io::Result<_>>()?, rows, nulls));
+        }
+        Width::List => {
+            let starts = read_values::<i32>(input, rows)?;
+            let ends = read_values::<i32>(input, rows)?;
+            let count = read_values::<u64>(input, 1)?[0] as usize;
+            if starts.iter().zip(&ends).any(|(&start, &end)| start < 0 || start > end || end as usize > count) {
+                return Err(ErrorKind::InvalidData.into());
+            }
+            return Ok(Vector::of_spans(read_column(input, count)?, starts, ends, nulls));
         }
     };
     Ok(Vector::new(values, nulls))

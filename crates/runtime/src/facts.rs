@@ -1,10 +1,10 @@
-//! What is known for certain about a column, from its data and never from an estimate or a file's footer.
+//! What is known for certain about a column, measured from its data or checked against it as it is read.
 
 use std::sync::Arc;
 
 use firesteel_types::{Class, DataType};
 
-use crate::{Owner, Strings, Vector};
+use crate::{Child, Strings, Values, Vector, VectorBuilder};
 
 /// The form of a column's payloads. Integers are in order of size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,6 +16,9 @@ pub enum Width {
     I128,
     F64,
     Str,
+    Struct,
+    /// Arrays or maps.
+    List,
 }
 
 impl Width {
@@ -25,6 +28,8 @@ impl Width {
             Class::Int => data_type.bounds().map_or(Self::I64, Self::of_range),
             Class::Float => Self::F64,
             Class::Bytes => Self::Str,
+            Class::Nested if matches!(data_type, DataType::Struct(_)) => Self::Struct,
+            Class::Nested => Self::List,
         }
     }
 
@@ -39,18 +44,23 @@ impl Width {
         }
     }
 
+    /// The bytes of one payload. For a nested value, those of a view of it.
     pub fn bytes(self) -> usize {
         match self {
             Self::I8 => 1,
             Self::I16 => 2,
             Self::I32 => 4,
             Self::I64 | Self::F64 => 8,
-            Self::I128 | Self::Str => 16,
+            Self::I128 | Self::Str | Self::Struct | Self::List => 16,
         }
     }
 
     pub fn is_int(self) -> bool {
         self <= Self::I128
+    }
+
+    pub fn is_nested(self) -> bool {
+        self >= Self::Struct
     }
 }
 
@@ -75,6 +85,12 @@ impl Dictionary {
         &self.entries
     }
 
+    /// The string that has `code`. Any other number, such as one under a NULL, gives the empty string.
+    #[inline]
+    pub fn entry(&self, code: usize) -> &[u8] {
+        self.entries.strings().filter(|strings| code < strings.len()).map_or(&[], |strings| strings.get(code))
+    }
+
     /// The range of the codes.
     pub fn range(&self) -> (i128, i128) {
         (0, self.entries.len() as i128 - 1)
@@ -88,7 +104,7 @@ impl Dictionary {
     }
 }
 
-/// Holds for every row of a column, in every batch. Generated code indexes memory on the strength of it.
+/// Holds for every row of a column, in every batch. A wrong one may fail a query, but cannot corrupt memory.
 #[derive(Clone, Debug)]
 pub struct Facts {
     /// Exactly the width of each batch's vector.
@@ -99,26 +115,71 @@ pub struct Facts {
     pub range: Option<(i128, i128)>,
     /// When present, the vectors hold codes into it.
     pub dictionary: Option<Arc<Dictionary>>,
-    /// Keeps every batch's string bytes alive, so that sinks need not copy them.
-    pub owner: Option<Owner>,
+    /// The strings outlive the query anyway, so a sink that keeps views of them holds on to nothing more.
+    pub lasting: bool,
+    /// Those of a struct's fields, or of an array's elements or a map's entries.
+    pub children: Box<[Facts]>,
 }
 
 impl Facts {
     /// Assumes nothing beyond the type.
     pub fn of_type(data_type: &DataType, nullable: bool) -> Self {
-        Self { width: Width::of_type(data_type), nullable, range: data_type.bounds(), dictionary: None, owner: None }
+        let child = |data_type: &DataType| Self::of_type(data_type, true);
+        let children: Box<[_]> = match data_type {
+            DataType::Struct(fields) => fields.iter().map(|field| child(&field.data_type)).collect(),
+            DataType::Array(element) => [child(element)].into(),
+            DataType::Map(key, value) => {
+                [Self { children: [child(key), child(value)].into(), ..Self::of_width(Width::Struct, false) }].into()
+            }
+            _ => Box::default(),
+        };
+        Self { range: data_type.bounds(), children, ..Self::of_width(Width::of_type(data_type), nullable) }
+    }
+
+    /// With no range and no children.
+    pub fn of_width(width: Width, nullable: bool) -> Self {
+        Self { width, nullable, range: None, dictionary: None, lasting: false, children: Box::default() }
     }
 
     /// The facts of a column that is all in `vector`.
     pub fn measure(vector: &Vector) -> Self {
         let width = vector.width();
-        Self {
-            width,
-            nullable: vector.has_nulls(),
-            range: width.is_int().then(|| vector.range().unwrap_or((0, 0))),
-            dictionary: None,
-            owner: vector.strings().map(|strings| strings.owner().clone()),
-        }
+        let of_child = |child: &Child| Self { dictionary: child.dictionary.clone(), ..Self::measure(&child.vector) };
+        let absent = || Self::of_type(&DataType::Null, true);
+        let children: Box<[_]> = match vector.values() {
+            Values::Struct(structs) => {
+                structs.fields().iter().map(|it| it.as_ref().map_or_else(absent, of_child)).collect()
+            }
+            Values::List(lists) => [of_child(lists.elements())].into(),
+            _ => Box::default(),
+        };
+        let range = width.is_int().then(|| vector.range().unwrap_or((0, 0)));
+        Self { width, nullable: vector.has_nulls(), range, dictionary: None, lasting: true, children }
+    }
+
+    /// The same facts, with [`Facts::lasting`] set throughout.
+    #[must_use]
+    pub fn with_lasting(&self, lasting: bool) -> Self {
+        let children = self.children.iter().map(|child| child.with_lasting(lasting)).collect();
+        Self { lasting, children, dictionary: self.dictionary.clone(), ..*self }
+    }
+
+    /// A column of NULLs in the form that these facts describe.
+    pub fn nulls(&self, rows: usize) -> Vector {
+        self.empty().take_or_null(&vec![Vector::NO_ROW; rows])
+    }
+
+    /// A column of no rows that has these facts.
+    pub fn empty(&self) -> Vector {
+        let child = |facts: &Self| Child { vector: facts.empty(), dictionary: facts.dictionary.clone() };
+        let values = match (self.width, &*self.children) {
+            (Width::List, [element]) => Values::List(crate::Lists::of_offsets(child(element), vec![0].into())),
+            (Width::Struct | Width::List, fields) => {
+                Values::Struct(crate::Structs::new(fields.iter().map(|it| Some(child(it))), 0))
+            }
+            (flat, _) => return VectorBuilder::new(flat, 0).finish(),
+        };
+        Vector::new(values, None)
     }
 
     /// The values that `vector` stands for, with codes looked up.

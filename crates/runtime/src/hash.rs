@@ -1,6 +1,6 @@
 //! The one hash, defined on a value whatever its width. Generated code emits the same steps inline.
 
-use firesteel_types::normalize_float;
+use firesteel_types::{Datum, normalize_float};
 
 use crate::{Int, Str, Values, Vector, with_ints};
 
@@ -43,6 +43,18 @@ pub fn long_string_word(bytes: &[u8]) -> u64 {
     hash ^ bytes.last_chunk().map_or(0, |last| u64::from_le_bytes(*last).rotate_left(1))
 }
 
+/// The word of any value. A nested one's is the hash of its items.
+pub fn datum_word(datum: Datum) -> u64 {
+    match datum {
+        Datum::Null => NULL_WORD,
+        Datum::Int(_) | Datum::Wide(_) => int_word(datum.i128()),
+        Datum::Float(value) => float_word(value),
+        // SAFETY: the view is of `bytes`.
+        Datum::Bytes(bytes) => unsafe { string_word(&Str::new(bytes)) },
+        Datum::Nested(items) => items.iter().fold(SEED, |hash, item| mix(hash, datum_word(item))),
+    }
+}
+
 /// Absorbs each row of `column` into the hash beside it.
 pub fn absorb(column: &Vector, hashes: &mut [u64]) {
     fn words(hashes: &mut [u64], nulls: Option<&[u8]>, words: impl Iterator<Item = u64>) {
@@ -58,7 +70,8 @@ pub fn absorb(column: &Vector, hashes: &mut [u64]) {
     with_ints!(column.values(), v => words(hashes, nulls, v.iter().map(|x| int_word(x.wide()))),
         Values::F64(v) => words(hashes, nulls, v.iter().map(|&x| float_word(x))),
         // SAFETY: the column keeps its bytes alive.
-        Values::Str(v) => words(hashes, nulls, v.views().iter().map(|view| unsafe { string_word(view) })));
+        Values::Str(v) => words(hashes, nulls, v.views().iter().map(|view| unsafe { string_word(view) })),
+        _ => words(hashes, None, (0..column.len()).map(|row| datum_word(column.get(row)))));
 }
 
 /// The hash of each row of `keys`.

@@ -59,6 +59,12 @@ pub fn check() -> Result<()> {
     WATCHED.with_borrow(|watched| watched.as_ref().map_or(Ok(()), Interrupt::check))
 }
 
+/// As [`check`], within work on so many `rows` that it could be noticed.
+#[inline]
+pub(crate) fn check_if_many(rows: usize) -> Result<()> {
+    if rows > UNCHECKED_ROWS { check() } else { Ok(()) }
+}
+
 /// As [`check`], before a buffer outside the memory budget grows to `bytes`. A few rows of huge values can fill one.
 #[cold]
 pub fn check_buffer(bytes: usize) -> Result<()> {
@@ -88,7 +94,7 @@ mod tests {
     fn work_on_many_rows_stops_part_way() {
         let past = Interrupt { deadline: Some(Instant::now()), ..Interrupt::default() };
         let rows = Vector::new(vec![0_i8; UNCHECKED_ROWS], None);
-        let join = || Vector::concat_checking(Width::I8, [&rows, &rows], check).map(|all| all.len());
+        let join = || Vector::concat(Width::I8, [&rows, &rows]).map(|all| all.len());
         let cut = || blocks(UNCHECKED_ROWS + 1).collect::<Result<Vec<_>>>();
         assert_eq!(join().unwrap(), 2 * UNCHECKED_ROWS);
         assert_eq!(cut().unwrap(), [0..UNCHECKED_ROWS, UNCHECKED_ROWS..UNCHECKED_ROWS + 1]);

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use firesteel_types::{Error, Result};
 
-use crate::interrupt::{self, UNCHECKED_ROWS, blocks};
+use crate::interrupt::{UNCHECKED_ROWS, blocks};
 use crate::{Facts, Int, Pages, Vector, Workers, hash, with_ints};
 
 /// How a probe finds its candidates.
@@ -94,7 +94,7 @@ fn reordered(column: &Vector, order: &[u32]) -> Result<Vector> {
         return Ok(column.take(order));
     }
     let parts = blocks(order.len()).map(|block| Ok(column.take(&order[block?]))).collect::<Result<Vec<_>>>()?;
-    Vector::concat_checking(column.width(), &parts, interrupt::check)
+    Vector::concat(column.width(), &parts)
 }
 
 impl JoinTable {
@@ -351,7 +351,7 @@ impl JoinTable {
     }
 
     pub fn memory(&self) -> usize {
-        let payloads: usize = self.columns.iter().flatten().map(|column| column.payload_bytes().len()).sum();
+        let payloads: usize = self.columns.iter().flatten().map(Vector::payload_memory).sum();
         payloads + 8 * self.words.len() + 4 * self.offsets.len() + self.matched.len()
     }
 }

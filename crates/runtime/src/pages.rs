@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use firesteel_types::{Result, bail};
 
-use crate::{Batch, Facts, Vector, Workers, interrupt};
+use crate::{Batch, Facts, Vector, Workers};
 
 /// The condition of a query that needs more than its budget.
 pub const OUT_OF_MEMORY: &str = "UNABLE_TO_ACQUIRE_MEMORY";
@@ -106,7 +106,8 @@ impl Pages {
     /// One column of all the rows.
     pub fn column(&self, position: usize) -> Result<Vector> {
         let parts = self.batches.iter().map(|batch| &batch.columns[position]);
-        Vector::concat_checking(self.facts[position].width, parts, interrupt::check)
+        let facts = &self.facts[position];
+        if self.batches.is_empty() { Ok(facts.empty()) } else { Vector::concat(facts.width, parts) }
     }
 
     /// All the rows as one batch.

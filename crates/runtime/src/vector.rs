@@ -1,14 +1,17 @@
 //! One column of values.
 
 use std::borrow::Cow;
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::ArrowNativeType;
-use firesteel_types::{DataType, Datum, Value};
+use firesteel_types::{DataType, Datum, Result, Value};
 
-use crate::{Owner, Strings, VectorBuilder, Width};
+use crate::nested::{concat_lists, concat_structs};
+use crate::{Lists, Owner, Strings, Structs, VectorBuilder, Width, interrupt};
+
+/// A byte for each row that is 1 for NULL and 0 otherwise.
+pub type Nulls = ScalarBuffer<u8>;
 
 /// A column's payloads. An integer-like type may come in any width that holds its values.
 #[derive(Clone, Debug)]
@@ -20,6 +23,8 @@ pub enum Values {
     I128(ScalarBuffer<i128>),
     F64(ScalarBuffer<f64>),
     Str(Strings),
+    Struct(Structs),
+    List(Lists),
 }
 
 /// The integer widths of [`Values`].
@@ -86,14 +91,14 @@ impl From<Strings> for Values {
     }
 }
 
-/// Payloads, and a byte per row that is 1 for NULL and 0 otherwise. A number under a NULL is arbitrary.
+/// Payloads, and which of them are NULL. A number under a NULL is arbitrary.
 #[derive(Clone, Debug)]
 pub struct Vector {
     values: Values,
-    nulls: Option<ScalarBuffer<u8>>,
+    nulls: Option<Nulls>,
 }
 
-fn gather<T: ArrowNativeType>(values: &[T], rows: &[u32]) -> ScalarBuffer<T> {
+pub(crate) fn gather<T: ArrowNativeType>(values: &[T], rows: &[u32]) -> ScalarBuffer<T> {
     rows.iter().map(|&row| values.get(row as usize).copied().unwrap_or_default()).collect::<Vec<_>>().into()
 }
 
@@ -101,7 +106,7 @@ impl Vector {
     /// In [`Vector::take_or_null`], the row number that gives NULL.
     pub const NO_ROW: u32 = u32::MAX;
 
-    pub fn new(values: impl Into<Values>, nulls: Option<ScalarBuffer<u8>>) -> Self {
+    pub fn new(values: impl Into<Values>, nulls: Option<Nulls>) -> Self {
         let vector = Self { values: values.into(), nulls };
         // Generated code reads both by one row number.
         assert!(vector.nulls.as_ref().is_none_or(|nulls| nulls.len() == vector.len()));
@@ -110,7 +115,7 @@ impl Vector {
 
     /// A column of `data_type` that holds `values`.
     pub fn from_values<'a>(data_type: &DataType, values: impl IntoIterator<Item = &'a Value>) -> Self {
-        let mut builder = VectorBuilder::new(Width::of_type(data_type), 0);
+        let mut builder = VectorBuilder::of_type(data_type, 0);
         values.into_iter().for_each(|value| builder.push_value(value));
         builder.finish()
     }
@@ -127,17 +132,27 @@ impl Vector {
     }
 
     #[inline]
-    pub fn nulls(&self) -> Option<&ScalarBuffer<u8>> {
+    pub fn nulls(&self) -> Option<&Nulls> {
         self.nulls.as_ref()
     }
 
-    pub fn with_nulls(self, nulls: Option<ScalarBuffer<u8>>) -> Self {
+    pub fn with_nulls(self, nulls: Option<Nulls>) -> Self {
         Self::new(self.values, nulls)
+    }
+
+    /// Also NULL wherever `others` says so.
+    pub fn or_null(self, others: Option<&Nulls>) -> Self {
+        let nulls = match (&self.nulls, others) {
+            (Some(own), Some(others)) => Some(own.iter().zip(others).map(|(a, b)| a | b).collect()),
+            (own, others) => own.as_ref().or(others).cloned(),
+        };
+        self.with_nulls(nulls)
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        with_ints!(&self.values, v => v.len(), Values::F64(v) => v.len(), Values::Str(v) => v.len())
+        with_ints!(&self.values, v => v.len(), Values::F64(v) => v.len(), Values::Str(v) => v.len(),
+            Values::Struct(v) => v.rows(), Values::List(v) => v.rows())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -153,6 +168,8 @@ impl Vector {
             Values::I128(_) => Width::I128,
             Values::F64(_) => Width::F64,
             Values::Str(_) => Width::Str,
+            Values::Struct(_) => Width::Struct,
+            Values::List(_) => Width::List,
         }
     }
 
@@ -179,6 +196,8 @@ impl Vector {
             Values::I128(v) => Datum::Wide(v[row]),
             Values::F64(v) => Datum::Float(v[row]),
             Values::Str(v) => Datum::Bytes(v.get(row)),
+            Values::Struct(v) => Datum::Nested(v.get(row)),
+            Values::List(v) => Datum::Nested(v.get(row)),
         }
     }
 
@@ -209,7 +228,7 @@ impl Vector {
         if let Values::Str(v) = &self.values { Some(v) } else { None }
     }
 
-    /// The same integers in another width, which must hold them. Another class gives zeros or empty strings.
+    /// The same integers in another width, which must hold them. Another flat class gives zeros or empty strings.
     pub fn with_width(&self, width: Width) -> Self {
         let values = match width {
             _ if width == self.width() => self.values.clone(),
@@ -220,6 +239,8 @@ impl Vector {
             Width::I128 => self.ints::<i128>().into(),
             Width::F64 => vec![0.0; self.len()].into(),
             Width::Str => std::iter::repeat_n([], self.len()).collect::<Strings>().into(),
+            // A width does not tell the children: see `Vector::plain`.
+            Width::Struct | Width::List => self.values.clone(),
         };
         Self { values, nulls: self.nulls.clone() }
     }
@@ -228,15 +249,19 @@ impl Vector {
     pub fn slice(&self, start: usize, len: usize) -> Self {
         let values = with_ints!(&self.values, v => Int::wrap(v.slice(start, len)),
             Values::F64(v) => Values::F64(v.slice(start, len)),
-            Values::Str(v) => Values::Str(v.with_views(v.bits().slice(start, len))));
+            Values::Str(v) => Values::Str(v.with_views(v.bits().slice(start, len))),
+            Values::Struct(v) => Values::Struct(v.map(len, |field| field.slice(start, len))),
+            Values::List(v) => Values::List(v.slice(start, len)));
         Self { values, nulls: self.nulls.as_ref().map(|nulls| nulls.slice(start, len)) }
     }
 
-    /// The given rows, in that order. A row past the end gives zero or an empty string.
+    /// The given rows, in that order. A row past the end gives zero or an empty value.
     pub fn take(&self, rows: &[u32]) -> Self {
         let values = with_ints!(&self.values, v => Int::wrap(gather(v, rows)),
             Values::F64(v) => Values::F64(gather(v, rows)),
-            Values::Str(v) => Values::Str(v.with_views(gather(v.bits(), rows))));
+            Values::Str(v) => Values::Str(v.with_views(gather(v.bits(), rows))),
+            Values::Struct(v) => Values::Struct(v.map(rows.len(), |field| field.take(rows))),
+            Values::List(v) => Values::List(v.take(rows)));
         Self { values, nulls: self.nulls.as_ref().map(|nulls| gather(nulls, rows)) }
     }
 
@@ -257,56 +282,50 @@ impl Vector {
     /// The entries of this column that `codes` numbers. A NULL code gives NULL.
     pub fn lookup(&self, codes: &Self) -> Self {
         let rows: Vec<u32> = with_ints!(&codes.values, v => v.iter().map(|x| x.wide() as u32).collect(), _ => vec![]);
-        let taken = self.take(&rows);
-        let nulls = match (&taken.nulls, &codes.nulls) {
-            (Some(a), Some(b)) => Some(a.iter().zip(b).map(|(a, b)| a | b).collect::<Vec<_>>().into()),
-            (a, b) => a.as_ref().or(b.as_ref()).cloned(),
-        };
-        taken.with_nulls(nulls)
+        self.take(&rows).or_null(codes.nulls())
     }
 
     /// `parts` end to end, in the widest of their widths and `width`. String bytes are shared.
-    pub fn concat<'a>(width: Width, parts: impl IntoIterator<Item = &'a Self>) -> Self {
-        let Ok(all) = Self::concat_checking(width, parts, || Ok::<_, Infallible>(()));
-        all
-    }
-
-    /// As [`Vector::concat`], for many rows: it stops if `check`, which it calls for each part, fails.
-    pub fn concat_checking<'a, E>(
-        width: Width,
-        parts: impl IntoIterator<Item = &'a Self>,
-        check: fn() -> Result<(), E>,
-    ) -> Result<Self, E> {
-        fn join<T: ArrowNativeType, E>(
-            parts: &[Vector],
-            rows: usize,
-            check: fn() -> Result<(), E>,
-        ) -> Result<ScalarBuffer<T>, E> {
+    pub fn concat<'a>(width: Width, parts: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
+        fn join<T: ArrowNativeType>(parts: &[Vector], rows: usize) -> Result<ScalarBuffer<T>> {
             let mut all = arrow::buffer::MutableBuffer::with_capacity(rows * size_of::<T>());
-            parts.iter().try_for_each(|part| check().map(|()| all.extend_from_slice(part.payload_bytes())))?;
+            for part in parts {
+                interrupt::check_if_many(rows)?;
+                all.extend_from_slice(part.payload_bytes());
+            }
             Ok(all.into())
         }
         let parts: Vec<_> = parts.into_iter().collect();
+        let rows = parts.iter().map(|part| part.len()).sum();
         let width = parts.iter().map(|part| part.width()).fold(width, Width::max);
+        let model = parts.iter().find(|part| part.width() == width);
+        let widened = |part: &&Self| match model {
+            // Only NULLs come in another class.
+            Some(model) if width.is_nested() && part.width() != width => {
+                model.take_or_null(&vec![Self::NO_ROW; part.len()])
+            }
+            _ => part.with_width(width),
+        };
         let mut parts: Vec<_> =
-            parts.into_iter().map(|part| check().map(|()| part.with_width(width))).collect::<Result<_, _>>()?;
+            parts.iter().map(|part| interrupt::check_if_many(rows).map(|()| widened(part))).collect::<Result<_>>()?;
         if parts.len() == 1 {
             return Ok(parts.remove(0));
         }
-        let rows = parts.iter().map(Self::len).sum();
         let values = match width {
-            Width::I8 => Values::I8(join(&parts, rows, check)?),
-            Width::I16 => Values::I16(join(&parts, rows, check)?),
-            Width::I32 => Values::I32(join(&parts, rows, check)?),
-            Width::I64 => Values::I64(join(&parts, rows, check)?),
-            Width::I128 => Values::I128(join(&parts, rows, check)?),
-            Width::F64 => Values::F64(join(&parts, rows, check)?),
+            Width::I8 => Values::I8(join(&parts, rows)?),
+            Width::I16 => Values::I16(join(&parts, rows)?),
+            Width::I32 => Values::I32(join(&parts, rows)?),
+            Width::I64 => Values::I64(join(&parts, rows)?),
+            Width::I128 => Values::I128(join(&parts, rows)?),
+            Width::F64 => Values::F64(join(&parts, rows)?),
             Width::Str => {
                 let mut owners: Vec<Owner> = parts.iter().filter_map(|p| Some(p.strings()?.owner().clone())).collect();
                 owners.dedup_by(|a, b| Arc::ptr_eq(a, b));
                 // SAFETY: the views are those of the parts, whose owners are all kept.
-                Values::Str(unsafe { Strings::from_raw(join(&parts, rows, check)?, Arc::new(owners)) })
+                Values::Str(unsafe { Strings::from_raw(join(&parts, rows)?, Arc::new(owners)) })
             }
+            Width::Struct => Values::Struct(concat_structs(&parts, rows)?),
+            Width::List => Values::List(concat_lists(&parts)?),
         };
         let nulls = parts.iter().any(Self::has_nulls).then(|| {
             let mut all = Vec::with_capacity(rows);
@@ -318,12 +337,12 @@ impl Vector {
             }
             all.into()
         });
-        Ok(Self { values, nulls })
+        Ok(Self::new(values, nulls))
     }
 
     /// The least and greatest integer that is not NULL.
     pub fn range(&self) -> Option<(i128, i128)> {
-        fn of<T: Int>(values: &[T], nulls: Option<&ScalarBuffer<u8>>) -> Option<(i128, i128)> {
+        fn of<T: Int>(values: &[T], nulls: Option<&Nulls>) -> Option<(i128, i128)> {
             let empty = (T::GREATEST, T::LEAST);
             let (low, high) = match nulls {
                 None => values.iter().fold(empty, |(low, high), &x| (low.min(x), high.max(x))),
@@ -336,15 +355,9 @@ impl Vector {
         with_ints!(&self.values, v => of(v, self.nulls()), _ => None)
     }
 
-    /// The payloads' memory, aligned for their width.
+    /// The payloads' memory, aligned for their width. A nested column has none of its own.
     #[inline]
     pub fn payload_bytes(&self) -> &[u8] {
-        with_ints!(&self.values, v => v.inner(), Values::F64(v) => v.inner(), Values::Str(v) => v.bits().inner())
-    }
-
-    /// The bytes of payloads, flags and long strings that this column refers to.
-    pub fn memory(&self) -> usize {
-        let long = |strings: &Strings| strings.views().iter().filter(|s| !s.is_inline()).map(|s| s.len()).sum();
-        self.payload_bytes().len() + self.nulls.as_ref().map_or(0, |nulls| nulls.len()) + self.strings().map_or(0, long)
+        with_ints!(&self.values, v => v.inner(), Values::F64(v) => v.inner(), Values::Str(v) => v.bits().inner(), _ => &[])
     }
 }

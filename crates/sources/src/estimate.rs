@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use firesteel_plan::table::ColumnStatistics;
-use firesteel_runtime::{Batch, Int, Vector, Width, hash, with_ints};
+use firesteel_runtime::{Batch, Facts, Int, Vector, hash, with_ints};
 use firesteel_types::{DataType, Datum, Value};
 use rustc_hash::FxHashMap;
 
@@ -106,10 +106,12 @@ fn count_distinct(parts: &[Vector], rows: usize) -> usize {
 /// The statistics of a column that is all in `parts`. If they hold codes, `min` and `max` are codes too.
 pub(crate) fn measure(parts: &[Vector], data_type: &DataType) -> ColumnStatistics {
     let rows = parts.iter().map(Vector::len).sum();
+    if data_type.is_nested() {
+        return ColumnStatistics { nulls: Some(count_nulls(parts) as u64), ..ColumnStatistics::default() };
+    }
     let distinct = count_distinct(parts, rows);
     let (min, max) = extremes(parts, data_type).filter(|_| !data_type.is_encoded()).unzip();
-    // Nested values that are equal may differ in their bytes.
-    let unique = distinct == rows && !data_type.is_encoded();
+    let unique = distinct == rows;
     ColumnStatistics { distinct: Some(distinct as u64), nulls: Some(count_nulls(parts) as u64), min, max, unique }
 }
 
@@ -143,21 +145,24 @@ pub(crate) fn extrapolate(stretches: &[Vector], rows: usize, data_type: &DataTyp
     if seen >= rows {
         return measure(stretches, data_type);
     }
+    let scale = rows as f64 / seen.max(1) as f64;
+    let nulls = (count_nulls(stretches) as f64 * scale) as u64;
+    if data_type.is_nested() {
+        return ColumnStatistics { nulls: Some(nulls), ..ColumnStatistics::default() };
+    }
     let mut sides = FxHashMap::<u64, u8>::default();
     for (index, stretch) in stretches.iter().enumerate() {
         hashes(stretch).for_each(|hash| *sides.entry(hash).or_default() |= 1 << (index % 2));
     }
     let count = |wanted: u8| sides.values().filter(|side| **side & wanted == wanted).count() as f64;
-    let scale = rows as f64 / seen.max(1) as f64;
     let found = sides.len() as f64;
     let distinct = (count(1) * count(2) / count(3)).min(found * scale).max(found);
     let (min, max) = extremes(stretches, data_type).filter(|_| !data_type.is_encoded()).unzip();
-    let nulls = (count_nulls(stretches) as f64 * scale) as u64;
     ColumnStatistics { distinct: Some(distinct as u64), nulls: Some(nulls), min, max, unique: false }
 }
 
 /// Rows from all over `parts`. Which rows depends only on the parts' lengths.
-pub(crate) fn sample(parts: &[Vector], width: Width) -> Vector {
+pub(crate) fn sample(parts: &[Vector], facts: &Facts) -> Vector {
     let rows: usize = parts.iter().map(Vector::len).sum();
     let taken = rows.min(SAMPLE_ROWS);
     // One row at random from each stratum, since a fixed stride could fall in step with the data.
@@ -174,15 +179,9 @@ pub(crate) fn sample(parts: &[Vector], width: Width) -> Vector {
         let within = std::iter::from_fn(|| positions.next_if(|position| *position < end));
         part.take(&within.map(|position| (position - start) as u32).collect::<Vec<_>>())
     });
-    compact(Vector::concat(width, &pieces.collect::<Vec<_>>()))
-}
-
-/// A column that shares no string bytes with `vector`.
-pub(crate) fn compact(vector: Vector) -> Vector {
-    match vector.strings() {
-        Some(strings) => Vector::new(strings.compact(), vector.nulls().cloned()),
-        None => vector,
-    }
+    let pieces: Vec<_> = std::iter::once(facts.empty()).chain(pieces).collect();
+    // A sample that cannot be had is no worse than one of NULLs.
+    Vector::concat(facts.width, &pieces).map_or_else(|_| facts.nulls(taken), |all| all.compact())
 }
 
 /// What is learnt about one column and kept.
@@ -196,7 +195,7 @@ impl Profile {
     pub fn of_excerpts(stretches: &[Vector], rows: usize, data_type: &DataType) -> Self {
         Self {
             statistics: extrapolate(stretches, rows, data_type),
-            sample: sample(stretches, Width::of_type(data_type)),
+            sample: sample(stretches, &Facts::of_type(data_type, true)),
         }
     }
 

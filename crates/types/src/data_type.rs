@@ -111,8 +111,10 @@ pub enum Class {
     Int,
     /// A double.
     Float,
-    /// Bytes. Nested values and calendar intervals are in the form of [`crate::nested`].
+    /// Bytes. A calendar interval is sixteen of them.
     Bytes,
+    /// An array, a map or a struct, whose items are in columns of their own.
+    Nested,
 }
 
 impl DataType {
@@ -156,8 +158,8 @@ impl DataType {
     pub fn class(&self) -> Class {
         match self {
             Self::Float | Self::Double => Class::Float,
-            Self::String | Self::Char(_) | Self::Varchar(_) | Self::Binary => Class::Bytes,
-            other if other.is_encoded() => Class::Bytes,
+            Self::String | Self::Char(_) | Self::Varchar(_) | Self::Binary | Self::CalendarInterval => Class::Bytes,
+            Self::Array(_) | Self::Map(..) | Self::Struct(_) => Class::Nested,
             _ => Class::Int,
         }
     }
@@ -197,10 +199,26 @@ impl DataType {
         matches!(self, Self::Array(_) | Self::Map(..) | Self::Struct(_))
     }
 
-    /// Whether execution holds values in the form of [`crate::nested`].
+    /// Whether values have parts: a nested type, or a calendar interval.
     #[inline]
     pub fn is_encoded(&self) -> bool {
         self.is_nested() || matches!(self, Self::CalendarInterval)
+    }
+
+    /// The type of an array's elements, or the struct that is a map's entry. `void` for any other.
+    #[doc(hidden)]
+    pub fn element_type(&self) -> Self {
+        match self {
+            Self::Array(element) => (**element).clone(),
+            Self::Map(key, value) => {
+                let fields = [
+                    StructField::new("key", (**key).clone(), false),
+                    StructField::new("value", (**value).clone(), true),
+                ];
+                Self::Struct(fields.into())
+            }
+            _ => Self::Null,
+        }
     }
 
     /// The digits after the point: zero for all but decimals.

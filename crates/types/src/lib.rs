@@ -1,17 +1,19 @@
 //! Spark's types, values, error conditions and settings.
 #![forbid(unsafe_code)]
 
+pub mod byte_form;
 pub mod coercion;
 mod conf;
 mod data_type;
 pub mod datetime;
+mod datum;
 pub mod decimal;
 mod error;
-pub mod nested;
 pub mod text;
 mod value;
 
 pub use conf::Conf;
 pub use data_type::{Class, DataType, IntervalField, MAX_PRECISION, StructField, pow10};
+pub use datum::{Datum, ItemSource, Items, compare_floats, normalize_float};
 pub use error::{Error, Result, Span};
-pub use value::{CalendarInterval, Datum, Value, compare_floats, normalize_float};
+pub use value::{CalendarInterval, Value};

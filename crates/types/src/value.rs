@@ -1,10 +1,10 @@
-//! Single values: owned for literals and nested data, borrowed for a function's row.
+//! Owned values, for literals and results.
 
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::{DataType, nested};
+use crate::{Datum, byte_form, normalize_float};
 
 /// Months, days and microseconds, which do not convert to one another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -13,6 +13,27 @@ pub struct CalendarInterval {
     pub months: i32,
     pub days: i32,
     pub micros: i64,
+}
+
+impl CalendarInterval {
+    /// As a column holds it: bytes that compare as the intervals do.
+    #[doc(hidden)]
+    pub fn to_bytes(self) -> [u8; 16] {
+        let ordered = |part: i32| u128::from((part ^ i32::MIN) as u32);
+        (ordered(self.months) << 96 | ordered(self.days) << 64 | u128::from((self.micros ^ i64::MIN) as u64))
+            .to_be_bytes()
+    }
+
+    /// The interval that gave `bytes`, or zero if none did.
+    #[doc(hidden)]
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let Ok(bits) = bytes.try_into().map(u128::from_be_bytes) else { return Self::default() };
+        Self {
+            months: (bits >> 96) as i32 ^ i32::MIN,
+            days: (bits >> 64) as i32 ^ i32::MIN,
+            micros: bits as i64 ^ i64::MIN,
+        }
+    }
 }
 
 /// An owned value. What it means depends on the [`DataType`] beside it.
@@ -41,95 +62,6 @@ pub enum Value {
     Struct(Vec<Value>),
     /// A map's entries, in order of insertion.
     Map(Vec<(Value, Value)>),
-}
-
-/// One cell as execution holds it. Generated code reads and writes this layout.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C, u64)]
-pub enum Datum<'a> {
-    /// NULL.
-    Null,
-    /// A value of `Class::Int`, decimals and booleans included, that fits 64 bits.
-    Int(i64),
-    /// A decimal. It may be small enough for `Int`: read either with [`Datum::i128`].
-    Wide(i128),
-    /// A value of `Class::Float`.
-    Float(f64),
-    /// A value of `Class::Bytes`.
-    Bytes(&'a [u8]),
-}
-
-/// Spark's order: NaN equals itself and exceeds everything else, and the zeros are equal.
-#[inline]
-pub fn compare_floats(a: f64, b: f64) -> Ordering {
-    a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
-}
-
-/// One bit pattern for all floats that Spark holds equal.
-#[inline]
-pub fn normalize_float(value: f64) -> f64 {
-    if value.is_nan() { f64::NAN } else { value + 0.0 }
-}
-
-/// The accessors give zero or nothing for NULL; types were checked during analysis.
-impl<'a> Datum<'a> {
-    /// Whether it is NULL.
-    #[inline]
-    pub fn is_null(self) -> bool {
-        matches!(self, Self::Null)
-    }
-
-    /// An integer's value.
-    #[inline]
-    pub fn i64(self) -> i64 {
-        self.i128() as i64
-    }
-
-    /// An integer's or unscaled decimal's value.
-    #[inline]
-    pub fn i128(self) -> i128 {
-        match self {
-            Self::Int(value) => value.into(),
-            Self::Wide(value) => value,
-            _ => 0,
-        }
-    }
-
-    /// A float's value.
-    #[inline]
-    pub fn f64(self) -> f64 {
-        if let Self::Float(value) = self { value } else { 0.0 }
-    }
-
-    /// A string's, binary's or encoded value's bytes.
-    #[inline]
-    pub fn bytes(self) -> &'a [u8] {
-        if let Self::Bytes(bytes) = self { bytes } else { &[] }
-    }
-
-    /// SQL's order within one class, NULL first. Encoded values must have normalized floats.
-    #[inline]
-    pub fn compare(self, other: Datum) -> Ordering {
-        match (self, other) {
-            (Self::Null, _) | (_, Datum::Null) => other.is_null().cmp(&self.is_null()),
-            (Self::Float(a), Datum::Float(b)) => compare_floats(a, b),
-            (Self::Bytes(a), Datum::Bytes(b)) => a.cmp(b),
-            _ => self.i128().cmp(&other.i128()),
-        }
-    }
-
-    /// The owned value of type `data_type`.
-    pub fn to_value(self, data_type: &DataType) -> Value {
-        match (self, data_type) {
-            (Self::Null, _) => Value::Null,
-            (Self::Float(value), _) => Value::Float(value),
-            (Self::Bytes(bytes), _) if data_type.is_encoded() => nested::decode(bytes),
-            (Self::Bytes(bytes), _) => Value::Bytes(bytes.into()),
-            (_, DataType::Boolean) => Value::Boolean(self.i64() != 0),
-            (_, DataType::Decimal(..)) => Value::Decimal(self.i128()),
-            _ => Value::Int(self.i64()),
-        }
-    }
 }
 
 impl Value {
@@ -170,7 +102,10 @@ impl Value {
             Some(Datum::Wide(value)) => return Datum::Wide(value),
             Some(Datum::Float(value)) => return Datum::Float(value),
             Some(Datum::Bytes(bytes)) => buffer.extend_from_slice(bytes),
-            None => nested::encode(self, buffer),
+            _ => match self {
+                Self::Interval(interval) => buffer.extend(interval.to_bytes()),
+                _ => byte_form::encode_value(self, buffer),
+            },
         }
         Datum::Bytes(buffer)
     }

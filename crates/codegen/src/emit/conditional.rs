@@ -7,6 +7,7 @@ use firesteel_types::{Class, Result};
 use super::arithmetic::is_unchecked;
 use super::comparison::is_inline_set;
 use super::emitter::Emitter;
+use super::loops::Variable;
 use super::value::{Form, Payload, Val};
 
 /// This many inline nodes cost about as much as a branch that is often mispredicted.
@@ -18,9 +19,12 @@ impl Emitter<'_> {
         let children = expr.children();
         let inline = || match expr.kind() {
             ExprKind::Literal(..) | ExprKind::BoundReference(..) | ExprKind::Parameter(..) => true,
+            ExprKind::LambdaVariable(variable) => matches!(self.variables.get(&variable.id), Some(Variable::Value(_))),
             ExprKind::And | ExprKind::Or | ExprKind::Not | ExprKind::IsNull | ExprKind::IsNotNull => true,
             ExprKind::CaseWhen | ExprKind::Coalesce => true,
-            ExprKind::Comparison(_) | ExprKind::In => children[0].data_type().class() != Class::Bytes,
+            ExprKind::Comparison(_) | ExprKind::In => {
+                matches!(children[0].data_type().class(), Class::Int | Class::Float)
+            }
             ExprKind::InSet(set) => is_inline_set(children[0].data_type(), set),
             ExprKind::Arithmetic(_) if expr.data_type().is_floating() => !expr.can_fail(),
             _ => children

@@ -10,12 +10,15 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::{FunctionBuilder, Variable};
-use firesteel_pipeline::Program;
+use firesteel_pipeline::{Program, Shape};
+use firesteel_plan::ExprId;
 
 use super::Emitted;
+use super::loops;
 use super::value::Val;
 use crate::abi::{Cell, FAILED, Slot};
 use crate::runner::FIXED_SLOTS;
+use crate::stores::{Origin, StoreId};
 use crate::trampoline::{self, FRAME_WORDS};
 
 /// A block and its arguments.
@@ -47,6 +50,16 @@ pub(super) struct Emitter<'a> {
     pub resident: Vec<(usize, Variable)>,
     /// How many candidates the interruptible probes have tried.
     pub tried: Variable,
+    /// How many elements the inner loops have visited, if there are any such loops.
+    pub visited: Variable,
+    pub has_loops: bool,
+    pub store_numbers: HashMap<(Origin, Shape), StoreId>,
+    /// For the tail of a string that is known to be in a store, the stores that it may be in.
+    pub homes: HashMap<Value, Vec<StoreId>>,
+    /// The items of each `Payload::Items`.
+    pub item_lists: Vec<Vec<Val>>,
+    /// The variables of the lambdas that are being emitted.
+    pub variables: HashMap<ExprId, loops::Variable>,
 }
 
 /// No address that generated code uses can fault, and a group's fields need not be aligned.
@@ -66,7 +79,9 @@ impl<'a> Emitter<'a> {
         let [state, rows, end] = std::array::from_fn(|at| builder.block_params(entry)[at]);
         let frame = StackSlotData::new(StackSlotKind::ExplicitSlot, 8 * FRAME_WORDS as u32, 3);
         let (tried, zero) = (builder.declare_var(I64), builder.ins().iconst(I64, 0));
+        let visited = builder.declare_var(I64);
         builder.def_var(tried, zero);
+        builder.def_var(visited, zero);
         let emitter = Self {
             trampoline: (trampoline, builder.create_sized_stack_slot(frame)),
             cells: builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3)),
@@ -84,6 +99,12 @@ impl<'a> Emitter<'a> {
             loaded: Vec::new(),
             resident: Vec::new(),
             tried,
+            visited,
+            has_loops: false,
+            store_numbers: HashMap::new(),
+            homes: HashMap::new(),
+            item_lists: Vec::new(),
+            variables: HashMap::new(),
         };
         (emitter, [rows, end])
     }

@@ -1,18 +1,22 @@
 //! Expressions: leaves, the choice between inline code and a call, and the call.
 
+use std::sync::Arc;
+
 use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I64};
 use firesteel_pipeline::ranges::{self, Range};
-use firesteel_plan::function::ScalarRole;
+use firesteel_plan::function::{HigherOrderBody, Kernel, ScalarRole};
 use firesteel_plan::{Expr, ExprKind, TreeNode, with_stack};
-use firesteel_runtime::Expected;
-use firesteel_types::{Class, DataType, MAX_PRECISION, Result};
+use firesteel_runtime::{Expected, Str};
+use firesteel_types::{Class, DataType, Datum, Error, MAX_PRECISION, Result};
 
 use super::emitter::Emitter;
+use super::loops::Variable;
 use super::value::{Form, Payload, Val};
-use crate::abi::{Cell, CellPart, FAILED, Site, Slot};
+use crate::abi::{Cell, FAILED, Site};
 use crate::calls;
+use crate::stores::Origin;
 
 /// A node's result by inline code, which is right unless `unusual` is set.
 pub(super) struct Inline {
@@ -42,19 +46,21 @@ impl Emitter<'_> {
             (ExprKind::Literal(value, _), _) => self.literal(value, data_type),
             (ExprKind::BoundReference(register, ..), _) => {
                 let val = self.register(*register)?;
-                let range = clamped(val.range, data_type);
-                Val { payload: self.convert(val.payload, Form::of(data_type, range)), range, ..val }
+                self.typed(val, data_type)
             }
             (ExprKind::Parameter(slot, _), _) => {
-                let [null, low, high] = [CellPart::IsNull, CellPart::Low, CellPart::High]
-                    .map(|part| self.slot(Slot::Parameter(*slot, part)));
-                let range = data_type.bounds();
-                Val {
-                    payload: self.of_halves(Form::of(data_type, range), low, high),
-                    null: Some(ins!(self, ireduce(I8, null))),
-                    range,
-                }
+                let val = self.single_row(Origin::Parameter(*slot, data_type.clone()), data_type, true);
+                self.typed(val, data_type)
             }
+            (ExprKind::LambdaVariable(variable), _) => match self.variables.get(&variable.id) {
+                Some(&Variable::Value(val)) => self.typed(val, data_type),
+                Some(&Variable::FieldOf(parent, position)) => self.field(parent, position, data_type)?,
+                None => return Err(Error::internal("A lambda variable is out of scope")),
+            },
+            (ExprKind::HigherOrder(function), children) => match &function.body {
+                HigherOrderBody::Loop(function) => self.higher_order(*function, expr)?,
+                HigherOrderBody::Expansion(template) => self.expr(&template.instantiate(children))?,
+            },
             (ExprKind::Alias { .. } | ExprKind::RuntimeReplaceable(_), [child]) => self.expr(child)?,
             (ExprKind::And | ExprKind::Or, operands) => self.junction(*expr.kind() == ExprKind::Or, operands)?,
             (ExprKind::CaseWhen, _) => self.case_when(expr)?,
@@ -71,15 +77,29 @@ impl Emitter<'_> {
                 let (left, right) = (self.expr(left)?, self.expr(right)?);
                 Val::boolean(self.identical(left, right), None)
             }
-            _ => self.operator(expr)?,
+            _ => match self.access(expr)? {
+                Some(val) => val,
+                None => self.operator(expr)?,
+            },
         })
     }
 
+    /// A value that was loaded by its width, in the form of its type.
+    pub fn typed(&mut self, val: Val, data_type: &DataType) -> Val {
+        let range = clamped(val.range, data_type);
+        Val { payload: self.convert(val.payload, Form::of(data_type, range)), range, ..val }
+    }
+
     pub fn literal(&mut self, value: &firesteel_types::Value, data_type: &DataType) -> Val {
+        if data_type.is_nested() {
+            return self.nested_literal(value, data_type);
+        }
         let mut buffer = Vec::new();
         let datum = value.to_datum(&mut buffer);
         let range = (data_type.class() == Class::Int).then(|| (datum.i128(), datum.i128()));
-        let bits = Cell::payload_of(datum, &mut self.emitted.constants);
+        // By its type and not by its value, so that a literal which is not of its type makes no wild view.
+        let held = if data_type.class() == Class::Bytes { Datum::Bytes(datum.bytes()) } else { datum };
+        let bits = Cell::payload_of(held, &mut self.emitted.constants);
         let payload = match Form::of(data_type, range) {
             Form::Bool => Payload::Bool(self.flag(datum.i64() != 0)),
             Form::Float => Payload::Float(ins!(self, f64const(datum.f64()))),
@@ -88,6 +108,9 @@ impl Emitter<'_> {
                 self.of_halves(form, low, high)
             }
         };
+        if datum.bytes().len() <= Str::INLINE {
+            self.note_home(payload, Vec::new());
+        }
         Val { payload, null: datum.is_null().then(|| self.flag(true)), range }
     }
 
@@ -97,25 +120,47 @@ impl Emitter<'_> {
             Form::Bool | Form::Int => self.convert(Payload::Int(low), form),
             Form::Wide => Payload::Wide(ins!(self, iconcat(low, high))),
             Form::Float => Payload::Float(self.bitcast(F64, low)),
-            Form::Str => Payload::Str(low, high),
+            Form::Str | Form::View => Payload::of_words(form, &[low, high]),
         }
     }
 
-    /// A node that has a kernel, which is called only for what inline code cannot do.
-    fn operator(&mut self, expr: &Expr) -> Result<Val> {
-        let kernel = firesteel_eval::kernel(expr)?;
+    /// A node's operands, and if it is `strict`, whether any is NULL. One that can fail does not run after a NULL.
+    pub fn operands(&mut self, expr: &Expr, strict: bool) -> Result<(Vec<Val>, Option<Value>)> {
         let (mut operands, mut null) = (Vec::new(), None);
         for child in expr.children() {
             let operand = match null {
                 Some(null) if child.can_fail() && !self.is_cheap(child) => self.skipping(null, child)?,
                 _ => self.expr(child)?,
             };
-            null = self.either(null, operand.null.filter(|_| kernel.strict));
+            null = self.either(null, operand.null.filter(|_| strict));
             operands.push(operand);
         }
+        Ok((operands, null))
+    }
+
+    /// A node that has a kernel, which is called only for what inline code cannot do.
+    fn operator(&mut self, expr: &Expr) -> Result<Val> {
+        let kernel = firesteel_eval::kernel(expr)?;
+        let (operands, null) = self.operands(expr, kernel.strict)?;
+        let inline = if kernel.strict { self.inline(expr, &operands) } else { None };
+        self.finish_operator(expr, kernel.kernel, &operands, null, inline)
+    }
+
+    /// A node's value by its kernel alone, unless it is `null`.
+    pub fn by_kernel(&mut self, expr: &Expr, operands: &[Val], null: Option<Value>) -> Result<Val> {
+        self.finish_operator(expr, firesteel_eval::kernel(expr)?.kernel, operands, null, None)
+    }
+
+    fn finish_operator(
+        &mut self,
+        expr: &Expr,
+        kernel: Arc<dyn Kernel>,
+        operands: &[Val],
+        null: Option<Value>,
+        inline: Option<Inline>,
+    ) -> Result<Val> {
         let range = ranges::of_node(expr, &operands.iter().map(|operand| operand.range).collect::<Vec<_>>());
         let form = Form::of(expr.data_type(), range);
-        let inline = if kernel.strict { self.inline(expr, &operands) } else { None };
         if let Some(Inline { payload, unusual: None }) = inline {
             return Ok(Val { payload: self.convert(payload, form), null, range });
         }
@@ -133,11 +178,7 @@ impl Emitter<'_> {
             }
             _ => {}
         }
-        let result = self.call_kernel(
-            Site { kernel: kernel.kernel, expected: Expected { bounds: range, is_string: form == Form::Str } },
-            &operands,
-            form,
-        );
+        let result = self.call_kernel(kernel, operands, expr.data_type(), range);
         Ok(merge.finish(self, result))
     }
 
@@ -187,27 +228,49 @@ impl Emitter<'_> {
     /// Writes values to the cells, and gives their address.
     pub fn fill_cells(&mut self, values: &[Val]) -> Value {
         let cells = self.cells(values.len());
-        for (number, val) in values.iter().enumerate() {
-            let (tag, payload) = match val.payload.form() {
-                Form::Bool | Form::Int => (Cell::INT, self.convert(val.payload, Form::Int)),
-                Form::Wide => (Cell::WIDE, val.payload),
-                Form::Float => (Cell::FLOAT, val.payload),
-                Form::Str => (Cell::STRING, val.payload),
-            };
-            let (tag, start) = (self.int(tag as i64), number * size_of::<Cell>());
-            let tag = val.null.map_or(tag, |null| ins!(self, select(null, self.int(Cell::NULL as i64), tag)));
-            for (at, word) in std::iter::once(tag).chain(payload.values()).enumerate() {
-                self.store(word, cells, start + 8 * at);
-            }
-        }
+        self.write_cells(values, cells);
         cells
     }
 
-    fn call_kernel(&mut self, site: Site, operands: &[Val], form: Form) -> Val {
-        let (cells, range) = (self.fill_cells(operands), site.expected.bounds);
-        let arguments = [self.int(self.emitted.sites.len() as i64), cells, self.int(operands.len() as i64)];
-        self.emitted.sites.push(site);
-        let status = self.call_in_context(calls::kernel as _, &arguments);
+    pub fn write_cells(&mut self, values: &[Val], cells: Value) {
+        for (number, val) in values.iter().enumerate() {
+            let (tag, form) = match val.payload.form() {
+                Form::Bool | Form::Int => (Cell::INT, Form::Int),
+                Form::Wide => (Cell::WIDE, Form::Wide),
+                Form::Float => (Cell::FLOAT, Form::Float),
+                Form::Str => (Cell::STRING, Form::Str),
+                Form::View => (Cell::NESTED, Form::View),
+            };
+            let (tag, start) = (self.int(tag as i64), number * size_of::<Cell>());
+            let tag = val.null.map_or(tag, |null| ins!(self, select(null, self.int(Cell::NULL as i64), tag)));
+            for (at, word) in std::iter::once(tag).chain(self.words(val.payload, form)).enumerate() {
+                self.store(word, cells, start + 8 * at);
+            }
+        }
+    }
+
+    fn call_kernel(
+        &mut self,
+        kernel: Arc<dyn Kernel>,
+        operands: &[Val],
+        result: &DataType,
+        range: Option<Range>,
+    ) -> Val {
+        let (form, cells) = (Form::of(result, range), self.fill_cells(operands));
+        let (site, count) = (self.int(self.emitted.sites.len() as i64), self.int(operands.len() as i64));
+        self.emitted.sites.push(Site { kernel, expected: Expected { bounds: range, is_string: form == Form::Str } });
+        let status = if form == Form::View {
+            let workspace = self.workspace(result);
+            let workspace = self.slot(workspace);
+            self.call_in_context(calls::nested::kernel as _, &[site, workspace, cells, count])
+        } else {
+            self.call_in_context(calls::kernel as _, &[site, cells, count])
+        };
+        self.reply(status, cells, form, range)
+    }
+
+    /// The result that a call left in the cells, unless its `status` is that it failed.
+    pub fn reply(&mut self, status: Value, cells: Value, form: Form, range: Option<Range>) -> Val {
         let failed = ins!(self, icmp_imm_s(IntCC::Equal, status, FAILED as i64));
         self.fail_if(failed);
         let (low, high) = (self.load(I64, cells, 0), self.load(I64, cells, 8));

@@ -54,6 +54,9 @@ impl Emitter<'_> {
 
     fn hashed_group(&mut self, layout: &GroupLayout, outputs: &[Output], keys: &[Val]) -> Value {
         let hash = self.hash(keys);
+        let lenders = |(key, output): (&Val, &Output)| self.homes_of(*key).filter(|_| output.borrowed);
+        let lenders: Vec<_> = keys.iter().zip(outputs).map(lenders).collect();
+        self.emitted.lenders.extend(lenders.iter().flatten().flatten());
         let stored =
             |(key, field): (&Val, &Field)| Val { payload: self.zeroed(*key, Form::of_width(field.width())), ..*key };
         let keys: Vec<_> = keys.iter().zip(layout.keys()).map(stored).collect();
@@ -86,8 +89,8 @@ impl Emitter<'_> {
         self.fail_if(failed);
         keys.iter()
             .zip(layout.keys())
-            .zip(outputs)
-            .for_each(|((key, field), output)| self.store_key(row, field, *key, output.borrowed));
+            .zip(lenders)
+            .for_each(|((key, field), lenders)| self.store_key(row, field, *key, lenders.is_some()));
         self.jump(found, &[row]);
         self.enter(found);
         group

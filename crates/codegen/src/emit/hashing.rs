@@ -16,6 +16,10 @@ impl Emitter<'_> {
             let word = match key.payload {
                 Payload::Float(value) => self.float_word(value),
                 Payload::Str(head, tail) => self.string_word(head, tail),
+                payload if payload.form() == Form::View => {
+                    let view = self.words(payload, Form::View);
+                    self.call_in_context(calls::nested::word as _, &view)
+                }
                 _ => self.scalar(*key, Form::Int),
             };
             let word = key.null.map_or(word, |null| ins!(self, select(null, self.int(NULL_WORD as i64), word)));

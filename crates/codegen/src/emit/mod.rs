@@ -1,7 +1,7 @@
 //! Builds a program's function.
 //!
 //! The steps are emitted one after another into the current block. A step that drops a row jumps to `next`, and a
-//! step that loops (a probe, an expand) makes its own latch the `next` of all that follow.
+//! step that loops (a probe, an expand, a generator) makes its own latch the `next` of all that follow.
 
 /// One instruction, whose operands may themselves be emitted.
 macro_rules! ins {
@@ -19,6 +19,7 @@ macro_rules! ins {
     }};
 }
 
+mod append;
 mod arithmetic;
 mod comparison;
 mod conditional;
@@ -26,6 +27,9 @@ mod emitter;
 mod expression;
 mod group;
 mod hashing;
+mod lambdas;
+mod loops;
+mod nested;
 mod probe;
 mod registers;
 mod states;
@@ -38,19 +42,30 @@ use cranelift_codegen::ir::{AbiParam, Function};
 use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use firesteel_pipeline::Program;
-use firesteel_runtime::Arena;
+use firesteel_runtime::{Arena, Vector};
 use firesteel_types::Result;
 
 use self::emitter::Emitter;
 use crate::abi::{CONTINUE, Site, Slot};
+use crate::output::Delivery;
+use crate::stores::{Store, StoreId};
+use crate::workspace::Purpose;
 
 /// What a function needs beside its code.
 #[derive(Default)]
 pub(crate) struct Emitted {
     pub slots: Vec<Slot>,
     pub sites: Vec<Site>,
-    /// The bytes of long literals.
+    pub stores: Vec<Store>,
+    pub workspaces: Vec<Purpose>,
+    /// By output.
+    pub deliveries: Vec<Delivery>,
+    /// The stores whose strings become keys of groups with no copy.
+    pub lenders: Vec<StoreId>,
+    /// The bytes of long literals, whose addresses the function holds.
     pub constants: Arena,
+    /// Nested literals.
+    pub vectors: Vec<Vector>,
 }
 
 pub(crate) fn emit(
@@ -77,6 +92,9 @@ pub(crate) fn emit(
     e.jump(e.next, &[]);
 
     e.enter(latch);
+    if e.has_loops {
+        e.relieve_if_crowded();
+    }
     let following = ins!(e, iadd_imm_s(cursor, 4));
     let more = ins!(e, icmp(IntCC::NotEqual, following, end));
     e.branch(more, (head, &[following]), (done, &[]));

@@ -1,4 +1,4 @@
-//! Loads a register where it is first used.
+//! Loads a register where it is first used, and a value from a store.
 
 use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::types::I8;
@@ -8,8 +8,9 @@ use firesteel_runtime::Width;
 use firesteel_types::{Error, Result};
 
 use super::emitter::Emitter;
-use super::value::{Form, Val};
-use crate::abi::{Column, Slot};
+use super::value::{Form, Payload, Val};
+use crate::abi::Slot;
+use crate::stores::{Origin, Store, StoreId, StorePart};
 
 /// The form that a register's shape calls for.
 pub(super) fn form_of(shape: &Shape) -> Form {
@@ -33,44 +34,102 @@ impl Emitter<'_> {
             return Ok(val);
         }
         let (register, shape) = &self.program.registers[number];
-        let (column, row, missing) = match *register {
-            Register::Source(column) => (Column::Source(column), self.source_row, None),
+        let (store, row, missing) = match *register {
+            Register::Source(column) => (self.store_of(Origin::Source(column), shape), self.source_row, None),
             Register::Stored { table, column } => {
                 let (row, padded) = *self.matches.get(&table).ok_or_else(unset)?;
-                (Column::Stored { table, column }, row, padded)
+                (self.store_of(Origin::Stored { table, column }, shape), row, padded)
             }
             Register::Lookup { lookup, key } => {
-                let key = self.register(key)?;
-                let entry = self.scalar(key, Form::Int);
-                let entry =
-                    key.null.map_or(entry, |null| ins!(self, select(null, self.slot(Slot::LookupLow(lookup)), entry)));
-                (Column::Lookup(lookup), entry, key.null)
+                let (store, key) = (self.store_of(Origin::Lookup(lookup), shape), self.register(key)?);
+                // A key under a NULL is arbitrary, and one outside its measured range must not read wildly.
+                let entry = ins!(self, isub(self.scalar(key, Form::Int), self.slot(Slot::LookupLow(lookup))));
+                (store, ins!(self, umin(entry, self.slot(Slot::Store(store, StorePart::LastRow)))), key.null)
+            }
+            Register::Field { parent, field } => {
+                let Val { payload: Payload::Struct { store, row }, null, .. } = self.register(parent)? else {
+                    return Err(Error::internal("A field's register is not of a stored struct"));
+                };
+                (self.child_of(store, field)?, row, null)
             }
             Register::Computed => return Err(unset()),
         };
-        let address = self.value_address(column, row, shape.width);
-        let payload = self.load_payload(shape.width, address, 0);
-        let flag = shape.nullable.then(|| {
-            let address = self.flag_address(column, row);
-            self.load(I8, address, 0)
-        });
-        let val = Val {
-            payload: self.convert(payload, form_of(shape)),
-            null: self.either(flag, missing),
-            range: range_of(shape),
-        };
+        let val = self.load_stored(store, row, missing);
         self.registers[number] = Some(val);
         self.loaded.push(number);
         Ok(val)
     }
 
-    pub fn value_address(&mut self, column: Column, row: Value, width: Width) -> Value {
-        let values = self.slot(Slot::Values(column));
-        self.element(values, row, width.bytes())
+    pub fn store_of(&mut self, origin: Origin, shape: &Shape) -> StoreId {
+        let stores = &mut self.emitted.stores;
+        *self.store_numbers.entry((origin.clone(), shape.clone())).or_insert_with(|| {
+            stores.push(Store { origin, shape: shape.clone() });
+            stores.len() - 1
+        })
     }
 
-    pub fn flag_address(&mut self, column: Column, row: Value) -> Value {
-        ins!(self, iadd(self.slot(Slot::Nulls(column)), row))
+    /// The store of a field of `parent`'s structs, or at position 0 of its arrays' elements.
+    pub fn child_of(&mut self, parent: StoreId, position: usize) -> Result<StoreId> {
+        let shape = self.emitted.stores[parent].shape.children.get(position).cloned();
+        let shape = shape.ok_or_else(|| Error::internal("A nested column's shape lacks a child"))?;
+        Ok(self.store_of(Origin::Child { parent, position }, &shape))
+    }
+
+    /// The value as it is held, so perhaps a code. It is NULL if `missing` is set, but the row must be readable.
+    pub fn load_stored(&mut self, store: StoreId, row: Value, missing: Option<Value>) -> Val {
+        let shape = &self.emitted.stores[store].shape;
+        let (width, nullable, form, range) = (shape.width, shape.nullable, form_of(shape), range_of(shape));
+        let payload = match width {
+            Width::Struct => Payload::Struct { store, row },
+            Width::List => {
+                let [start, end] = [StorePart::Values, StorePart::Ends].map(|part| {
+                    let address = self.entry_of(store, part, row, size_of::<i32>());
+                    self.load_row_number(address, 0)
+                });
+                Payload::List { store, start, length: ins!(self, isub(end, start)) }
+            }
+            _ => {
+                let address = self.entry_of(store, StorePart::Values, row, width.bytes());
+                let payload = self.load_payload(width, address, 0);
+                self.note_home(payload, vec![store]);
+                self.convert(payload, form)
+            }
+        };
+        let flag = nullable.then(|| {
+            let address = self.entry_of(store, StorePart::Nulls, row, 1);
+            self.load(I8, address, 0)
+        });
+        Val { payload, null: self.either(flag, missing), range }
+    }
+
+    /// As [`Emitter::load_stored`], with a child's code looked up.
+    pub fn load_decoded(&mut self, store: StoreId, row: Value, missing: Option<Value>) -> Val {
+        let val = self.load_stored(store, row, missing);
+        if !self.emitted.stores[store].has_dictionary() {
+            return val;
+        }
+        let code = ins!(self, umin(self.scalar(val, Form::Int), self.slot(Slot::Store(store, StorePart::LastEntry))));
+        let address = self.entry_of(store, StorePart::Entries, code, Width::Str.bytes());
+        let payload = self.load_payload(Width::Str, address, 0);
+        self.note_home(payload, vec![store]);
+        Val { payload, null: val.null, range: None }
+    }
+
+    fn entry_of(&mut self, store: StoreId, part: StorePart, index: Value, bytes: usize) -> Value {
+        let entries = self.slot(Slot::Store(store, part));
+        self.element(entries, index, bytes)
+    }
+
+    /// Records that a string's bytes, if it is long, are in one of `stores`.
+    pub fn note_home(&mut self, payload: Payload, stores: Vec<StoreId>) {
+        if let Payload::Str(_, tail) = payload {
+            self.homes.insert(tail, stores);
+        }
+    }
+
+    /// The stores that a string was read from. With none known, it must be copied to outlive its chunk.
+    pub fn homes_of(&self, val: Val) -> Option<Vec<StoreId>> {
+        if let Payload::Str(_, tail) = val.payload { self.homes.get(&tail).cloned() } else { None }
     }
 }
 

@@ -1,17 +1,15 @@
-//! The steps that need no table, and the append to the output buffers.
+//! The steps that need no table.
 
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_frontend::Switch;
-use firesteel_pipeline::{Output, Step, Terminal};
+use firesteel_pipeline::{Step, Terminal};
 use firesteel_plan::Expr;
 use firesteel_runtime::group::Grouping;
 use firesteel_types::{Error, Result};
 
 use super::emitter::Emitter;
 use super::registers::{form_of, range_of};
-use crate::abi::{BUFFER_ROWS, Column, Slot};
-use crate::calls;
+use crate::abi::Slot;
 
 impl Emitter<'_> {
     pub fn step(&mut self, step: &Step) -> Result<()> {
@@ -24,7 +22,8 @@ impl Emitter<'_> {
                 let count = ins!(self, iadd_imm_s(self.slot(Slot::Counter(*counter)), 1));
                 self.set_slot(Slot::Counter(*counter), count);
             }
-            Step::Generate { .. } | Step::Sample { .. } => return Err(Error::internal("A step cannot be compiled")),
+            Step::Generate(generate) => self.generate(generate)?,
+            Step::Sample { .. } => return Err(Error::internal("A step cannot be compiled")),
         }
         Ok(())
     }
@@ -43,9 +42,13 @@ impl Emitter<'_> {
         let mut switch = Switch::new();
         blocks.iter().zip(0..).for_each(|(block, entry)| switch.set_entry(entry, *block));
         switch.emit(&mut self.builder, number, self.next);
+        let mut homes = vec![Some(Vec::new()); registers.len()];
         for (block, projection) in blocks.into_iter().zip(projections) {
             self.enter(block);
             let values = self.scoped(|e| e.exprs(projection))?;
+            for (homes, val) in homes.iter_mut().zip(&values) {
+                *homes = homes.take().zip(self.homes_of(*val)).map(|(known, more)| [known, more].concat());
+            }
             let arguments: Vec<_> =
                 merges.iter().zip(values).flat_map(|(merge, val)| merge.arguments(self, val)).collect();
             self.jump(projected, &arguments);
@@ -56,6 +59,9 @@ impl Emitter<'_> {
         self.jump(head, &[following]);
 
         self.enter(projected);
+        for (merge, homes) in merges.iter().zip(homes).filter_map(|(merge, homes)| Some((merge, homes?))) {
+            self.note_home(merge.result().payload, homes);
+        }
         registers.iter().zip(merges).for_each(|(register, merge)| self.registers[*register] = Some(merge.result()));
         self.next = latch;
         Ok(())
@@ -95,30 +101,5 @@ impl Emitter<'_> {
             Terminal::Aggregate { layout, keys, inputs } => self.aggregate(layout, keys, inputs),
             Terminal::Discard => Ok(()),
         }
-    }
-
-    fn append(&mut self, outputs: &[Output]) -> Result<()> {
-        let buffered = self.resident[0].1;
-        let row = self.builder.use_var(buffered);
-        for (number, output) in outputs.iter().enumerate() {
-            let val = self.expr(&output.value)?;
-            let address = self.value_address(Column::Output(number), row, output.width);
-            self.store_payload(val.payload, output.width, address, 0);
-            if output.nullable {
-                let (null, address) = (self.null_flag(val), self.flag_address(Column::Output(number), row));
-                self.store(null, address, 0);
-            }
-        }
-        let rows = ins!(self, iadd_imm_s(row, 1));
-        self.builder.def_var(buffered, rows);
-        let (full, drain) = (ins!(self, icmp_imm_s(IntCC::Equal, rows, BUFFER_ROWS as i64)), self.cold_block());
-        self.branch(full, (drain, &[]), (self.next, &[]));
-        self.enter(drain);
-        let status = self.call_in_context(calls::flush as _, &[rows]);
-        let (resumed, none) = (self.cold_block(), self.int(0));
-        self.builder.def_var(buffered, none);
-        self.branch(status, (self.exit, &[status]), (resumed, &[]));
-        self.enter(resumed);
-        Ok(())
     }
 }

@@ -8,6 +8,7 @@ use firesteel_runtime::{Str, Width};
 use firesteel_types::{Class, DataType};
 
 use super::emitter::Emitter;
+use crate::stores::StoreId;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Payload {
@@ -18,6 +19,21 @@ pub(super) enum Payload {
     Float(Value),
     /// The halves of a view, which is valid even under a NULL.
     Str(Value, Value),
+    /// A struct at a row of a store. The row can be read even under a NULL.
+    Struct {
+        store: StoreId,
+        row: Value,
+    },
+    /// An array or a map whose elements are some of those of a store's, even under a NULL.
+    List {
+        store: StoreId,
+        start: Value,
+        length: Value,
+    },
+    /// An array or a struct whose items are one of the emitter's lists.
+    Items(usize),
+    /// Any nested value, as the payload of its cell. Under a NULL it may be zeros.
+    View(Value, Value),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +43,8 @@ pub(super) enum Form {
     Wide,
     Float,
     Str,
+    /// Any of the nested payloads. Where values meet, or pass to Rust, each becomes a view.
+    View,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +68,7 @@ impl Form {
         match data_type.class() {
             Class::Float => Self::Float,
             Class::Bytes => Self::Str,
+            Class::Nested => Self::View,
             Class::Int if *data_type == DataType::Boolean => Self::Bool,
             Class::Int if range.is_some_and(|range| ranges::within(range, ranges::I64)) => Self::Int,
             Class::Int => Self::Wide,
@@ -61,7 +80,18 @@ impl Form {
             Width::I128 => Self::Wide,
             Width::F64 => Self::Float,
             Width::Str => Self::Str,
+            Width::Struct | Width::List => Self::View,
             _ => Self::Int,
+        }
+    }
+
+    pub fn machine_types(self) -> &'static [Type] {
+        match self {
+            Self::Bool => &[I8],
+            Self::Int => &[I64],
+            Self::Wide => &[I128],
+            Self::Float => &[F64],
+            Self::Str | Self::View => &[I64, I64],
         }
     }
 }
@@ -74,29 +104,33 @@ impl Payload {
             Self::Wide(_) => Form::Wide,
             Self::Float(_) => Form::Float,
             Self::Str(..) => Form::Str,
+            Self::Struct { .. } | Self::List { .. } | Self::Items(_) | Self::View(..) => Form::View,
         }
     }
 
-    /// The value, or a string's head.
+    /// The value of a number.
     pub fn first(self) -> Value {
-        let (Self::Bool(value) | Self::Int(value) | Self::Wide(value) | Self::Float(value) | Self::Str(value, _)) =
-            self;
-        value
+        match self {
+            Self::Bool(value) | Self::Int(value) | Self::Wide(value) | Self::Float(value) => value,
+            _ => unreachable!("a payload is converted to a number's form before it is taken for one"),
+        }
     }
 
-    pub fn values(self) -> Vec<Value> {
-        if let Self::Str(head, tail) = self { vec![head, tail] } else { vec![self.first()] }
+    /// `words` are of the form's machine types.
+    pub fn of_words(form: Form, words: &[Value]) -> Self {
+        match form {
+            Form::Bool => Self::Bool(words[0]),
+            Form::Int => Self::Int(words[0]),
+            Form::Wide => Self::Wide(words[0]),
+            Form::Float => Self::Float(words[0]),
+            Form::Str => Self::Str(words[0], words[1]),
+            Form::View => Self::View(words[0], words[1]),
+        }
     }
 
     /// A payload whose machine values `make` gives, by their type.
-    pub fn build(form: Form, mut make: impl FnMut(Type) -> Value) -> Self {
-        match form {
-            Form::Bool => Self::Bool(make(I8)),
-            Form::Int => Self::Int(make(I64)),
-            Form::Wide => Self::Wide(make(I128)),
-            Form::Float => Self::Float(make(F64)),
-            Form::Str => Self::Str(make(I64), make(I64)),
-        }
+    pub fn build(form: Form, make: impl FnMut(Type) -> Value) -> Self {
+        Self::of_words(form, &form.machine_types().iter().copied().map(make).collect::<Vec<_>>())
     }
 }
 
@@ -113,8 +147,8 @@ pub(super) fn machine_type(width: Width) -> Type {
         Width::I16 => I16,
         Width::I32 => I32,
         Width::I64 => I64,
-        Width::I128 | Width::Str => I128,
         Width::F64 => F64,
+        _ => I128,
     }
 }
 
@@ -142,6 +176,15 @@ impl Emitter<'_> {
             (Payload::Wide(value), Form::Int) => Payload::Int(ins!(self, ireduce(I64, value))),
             (Payload::Int(value) | Payload::Wide(value), Form::Bool) => Payload::Bool(ins!(self, ireduce(I8, value))),
             _ => self.zero(form),
+        }
+    }
+
+    /// The machine values of a payload in `form`.
+    pub fn words(&mut self, payload: Payload, form: Form) -> Vec<Value> {
+        let payload = self.convert(payload, form);
+        match self.viewed(payload) {
+            Payload::Str(head, tail) | Payload::View(head, tail) => vec![head, tail],
+            flat => vec![flat.first()],
         }
     }
 
@@ -173,8 +216,9 @@ impl Emitter<'_> {
 
     /// One of two payloads of the same form, with no branch.
     pub fn choose(&mut self, condition: Value, then: Payload, otherwise: Payload) -> Payload {
-        let mut pairs = then.values().into_iter().zip(otherwise.values());
-        Payload::build(then.form(), |kind| match (pairs.next().unwrap_or((condition, condition)), kind) {
+        let form = then.form();
+        let mut pairs = self.words(then, form).into_iter().zip(self.words(otherwise, form));
+        Payload::build(form, |kind| match (pairs.next().unwrap_or((condition, condition)), kind) {
             // Choosing between floats would be a branch.
             ((a, b), F64) => {
                 let bits = ins!(self, select(condition, self.bitcast(I64, a), self.bitcast(I64, b)));
@@ -213,11 +257,8 @@ impl Emitter<'_> {
     }
 
     pub fn store_payload(&mut self, payload: Payload, width: Width, address: Value, offset: usize) {
-        let values = if width == Width::Str {
-            self.convert(payload, Form::Str).values()
-        } else {
-            vec![self.narrowed(payload, width)]
-        };
+        let values =
+            if width == Width::Str { self.words(payload, Form::Str) } else { vec![self.narrowed(payload, width)] };
         values.into_iter().enumerate().for_each(|(at, value)| self.store(value, address, offset + 8 * at));
     }
 
@@ -237,7 +278,7 @@ impl Emitter<'_> {
 impl Merge {
     /// The arguments that bring `val` to the block.
     pub fn arguments(&self, e: &mut Emitter, val: Val) -> Vec<Value> {
-        let mut values = e.convert(val.payload, self.form).values();
+        let mut values = e.words(val.payload, self.form);
         values.extend(self.result.null.map(|_| e.null_flag(val)));
         values
     }

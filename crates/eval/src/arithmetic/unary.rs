@@ -3,7 +3,7 @@
 use firesteel_plan::function::Kernel;
 use firesteel_plan::{ArithmeticOp, EvalMode, UnaryOp};
 use firesteel_runtime::Vector;
-use firesteel_types::{CalendarInterval, DataType, Datum, Error, Result, Value, nested};
+use firesteel_types::{CalendarInterval, DataType, Datum, Error, Result, Value};
 
 use super::{Range, loops, reject};
 use crate::columns;
@@ -25,9 +25,7 @@ impl Unary {
     }
 
     fn negate_interval<'a>(&self, bytes: &[u8], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
-        let Value::Interval(CalendarInterval { months, days, micros }) = nested::decode(bytes) else {
-            return Ok(Datum::Null);
-        };
+        let CalendarInterval { months, days, micros } = CalendarInterval::from_bytes(bytes);
         if self.range.mode != EvalMode::Legacy && (months == i32::MIN || days == i32::MIN || micros == i64::MIN) {
             return reject(self.range.mode, || Error::new("ARITHMETIC_OVERFLOW", "The negated interval overflows."));
         }

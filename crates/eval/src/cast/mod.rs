@@ -5,9 +5,9 @@ mod interval;
 mod number;
 mod text;
 
-use firesteel_plan::function::Kernel;
+use firesteel_plan::function::{Kernel, appends_only};
 use firesteel_plan::{Cast, EvalMode};
-use firesteel_runtime::Vector;
+use firesteel_runtime::{Vector, VectorBuilder};
 use firesteel_types::coercion::{is_ansi_interval, is_datetime};
 use firesteel_types::text::{sql_literal, sql_type};
 use firesteel_types::{DataType, Datum, Error, Result, Value, decimal};
@@ -29,6 +29,8 @@ pub struct Conversion {
     convert: Convert,
     /// The casts of a nested value's elements, keys and values, or fields.
     parts: Vec<Conversion>,
+    /// Some of those change their values.
+    rebuilds: bool,
 }
 
 fn is_exact(data_type: &DataType) -> bool {
@@ -46,7 +48,7 @@ fn choose(from: &DataType, to: &DataType) -> Option<Convert> {
         _ if *from == Null || from.same_shape(to) || (is_bytes(from) && is_bytes(to)) => |_, same, _| Ok(same),
         _ if is_text(to) => text::print,
         _ if is_text(from) => return text::parser(to),
-        (Array(_), Array(_)) | (Map(..), Map(..)) | (Struct(_), Struct(_)) => convert_parts,
+        (Array(_), Array(_)) | (Map(..), Map(..)) | (Struct(_), Struct(_)) => |_, _, _| Err(appends_only()),
         (_, Binary) if from.is_integral() => number::to_binary,
         (Date, _) if to.is_numeric() || *to == Boolean => |_, _, _| Ok(Datum::Null),
         (_, Boolean) if from.is_numeric() || *from == Timestamp => number::to_boolean,
@@ -74,22 +76,6 @@ fn part_types(data_type: &DataType) -> Vec<&DataType> {
     }
 }
 
-fn convert_parts<'a>(cast: &Conversion, value: Datum<'a>, out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
-    let converted = match (value.to_value(&cast.from), &cast.parts[..]) {
-        (Value::Array(items), [element]) => {
-            Value::Array(items.iter().map(|item| element.value(item)).collect::<Result<_>>()?)
-        }
-        (Value::Map(entries), [key, value]) => {
-            Value::Map(entries.iter().map(|(k, v)| Ok((key.value(k)?, value.value(v)?))).collect::<Result<_>>()?)
-        }
-        (Value::Struct(items), fields) => {
-            Value::Struct(fields.iter().zip(&items).map(|(field, item)| field.value(item)).collect::<Result<_>>()?)
-        }
-        _ => Value::Null,
-    };
-    Ok(converted.to_datum(out))
-}
-
 impl Conversion {
     pub fn new(from: &DataType, cast: &Cast) -> Result<Self> {
         let Some(convert) = choose(from, &cast.to) else {
@@ -99,16 +85,53 @@ impl Conversion {
         let parts = (part_types(from).into_iter().zip(part_types(&cast.to)))
             .map(|(from, to)| Self::new(from, &Cast { to: to.clone(), ..cast.clone() }))
             .collect::<Result<_>>()?;
-        Ok(Self { from: from.clone(), to: cast.to.clone(), mode: cast.mode, zone: cast.zone.clone(), convert, parts })
+        let rebuilds = from.is_nested() && cast.to.is_nested() && !from.same_shape(&cast.to);
+        Ok(Self {
+            from: from.clone(),
+            to: cast.to.clone(),
+            mode: cast.mode,
+            zone: cast.zone.clone(),
+            convert,
+            parts,
+            rebuilds,
+        })
     }
 
     pub fn value(&self, value: &Value) -> Result<Value> {
         if value.is_null() {
             return Ok(Value::Null);
         }
-        let (mut encoded, mut out) = (Vec::new(), Vec::new());
-        let datum = value.as_flat().unwrap_or_else(|| value.to_datum(&mut encoded));
-        Ok((self.convert)(self, datum, &mut out)?.to_value(&self.to))
+        if let Some(datum) = value.as_flat() {
+            return Ok((self.convert)(self, datum, &mut Vec::new())?.to_value(&self.to));
+        }
+        Ok(self.call_batch(&[Vector::from_values(&self.from, [value])], 1, true, &self.to)?.get(0).to_value(&self.to))
+    }
+
+    /// Adds any value's cast to `results`.
+    fn push(&self, value: Datum, out: &mut Vec<u8>, results: &mut VectorBuilder) -> Result<()> {
+        if value.is_null() || !self.builds() {
+            out.clear();
+            results.push(if value.is_null() { Datum::Null } else { (self.convert)(self, value, out)? });
+            return Ok(());
+        }
+        match &self.from {
+            DataType::Struct(_) => return self.push_fields(value, out, results),
+            DataType::Map(..) => {
+                value.items().iter().try_for_each(|it| self.push_fields(it, out, results.elements()))?
+            }
+            _ => value.items().iter().try_for_each(|it| self.parts[0].push(it, out, results.elements()))?,
+        }
+        results.close();
+        Ok(())
+    }
+
+    /// A struct, or a map's entry.
+    fn push_fields(&self, value: Datum, out: &mut Vec<u8>, results: &mut VectorBuilder) -> Result<()> {
+        for ((part, item), field) in self.parts.iter().zip(value.items().iter()).zip(results.children()) {
+            part.push(item, out, field)?;
+        }
+        results.close();
+        Ok(())
     }
 
     fn is_legacy(&self) -> bool {
@@ -151,6 +174,17 @@ impl Conversion {
 impl Kernel for Conversion {
     fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
         (self.convert)(self, arguments[0], out)
+    }
+
+    fn builds(&self) -> bool {
+        self.rebuilds
+    }
+
+    fn append(&self, arguments: &[Datum], out: &mut Vec<u8>, results: &mut VectorBuilder) -> Result<()> {
+        match self.rebuilds {
+            true => self.push(arguments[0], out, results).and_then(|()| results.admit()),
+            false => results.try_push((self.convert)(self, arguments[0], out)?),
+        }
     }
 }
 

@@ -42,12 +42,12 @@ impl Execution<'_> {
         }
         let mut facts = layout.facts;
         for (column, facts) in facts.iter_mut().enumerate() {
-            if column >= keys {
+            if column >= keys && !facts.width.is_nested() {
                 facts.width = groups.states()[layout.state_positions[column - keys]].field().width();
                 measure(&batches, column, facts);
             }
             // The groups own their strings now.
-            facts.owner = None;
+            *facts = facts.with_lasting(false);
         }
         self.hold(Pages { facts, batches })
     }

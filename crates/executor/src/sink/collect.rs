@@ -22,22 +22,22 @@ struct SmallBatches {
 
 impl SmallBatches {
     /// A page's rows, once there are enough.
-    fn push(&mut self, batch: Batch, facts: &[Facts]) -> Option<Batch> {
+    fn push(&mut self, batch: Batch, facts: &[Facts]) -> Result<Option<Batch>> {
         self.rows += batch.rows;
         self.batches.push(batch);
-        if self.rows < CHUNK_ROWS / 2 { None } else { self.finish(facts) }
+        if self.rows < CHUNK_ROWS / 2 { Ok(None) } else { self.finish(facts) }
     }
 
-    fn finish(&mut self, facts: &[Facts]) -> Option<Batch> {
+    fn finish(&mut self, facts: &[Facts]) -> Result<Option<Batch>> {
         let rows = std::mem::take(&mut self.rows);
         if self.batches.len() < 2 {
-            return self.batches.pop();
+            return Ok(self.batches.pop());
         }
         let column =
             |(at, facts): (usize, &Facts)| Vector::concat(facts.width, self.batches.iter().map(|it| &it.columns[at]));
-        let joined = Batch::new(facts.iter().enumerate().map(column).collect(), rows);
+        let joined = Batch::new(facts.iter().enumerate().map(column).collect::<Result<_>>()?, rows);
         self.batches.clear();
-        Some(joined)
+        Ok(Some(joined))
     }
 }
 
@@ -57,11 +57,11 @@ impl Execution<'_> {
                     };
                     let mut take = |batch: Batch| {
                         rows += batch.rows;
-                        keep(small.push(batch, facts))?;
+                        keep(small.push(batch, facts)?)?;
                         Ok(if rows < end { Flow::Continue } else { Flow::Stop })
                     };
                     worker.morsel(morsel, &mut Target::Batches(&mut take), limit.is_some())?;
-                    keep(small.finish(facts))?;
+                    keep(small.finish(facts)?)?;
                     // Morsels are taken in order, so those already taken hold the first rows.
                     if total.fetch_add(rows, Relaxed) + rows >= end {
                         queue.close();

@@ -21,7 +21,7 @@ impl Execution<'_> {
         let mut reservation = self.budget.reservation();
         for depth in 1.. {
             let mut batch = decoded(&round.concat(&self.workers)?, &round.facts);
-            batch.columns.iter_mut().zip(&facts).for_each(|(column, facts)| *column = column.with_width(facts.width));
+            batch.columns.iter_mut().zip(&facts).for_each(|(column, facts)| *column = column.conformed(facts));
             if distinct {
                 batch = unseen(&batch, &stage.types, &mut seen);
             }

@@ -2,7 +2,7 @@
 
 use firesteel_pipeline::{Probe, Sink, StageId, Step};
 use firesteel_plan::{ArithmeticOp, Expr, or};
-use firesteel_runtime::{Batch, Facts, Pages, Vector};
+use firesteel_runtime::{Batch, Pages, Vector};
 use firesteel_types::Result;
 use itertools::Itertools;
 
@@ -69,8 +69,8 @@ impl Execution<'_> {
                 rows.slice(slices[part].built.clone())?.in_memory(&self.budget)?.batches
             }
         };
-        // With no owner, the bytes of the strings are charged.
-        let facts = rows.facts.iter().map(|facts| Facts { owner: None, ..facts.clone() }).collect();
+        // So that the bytes of the strings are charged.
+        let facts = rows.facts.iter().map(|facts| facts.with_lasting(false)).collect();
         self.builds.insert(divided.build, Built::new(Held::reserved(Pages { facts, batches }, &self.budget)?));
         Ok(())
     }
@@ -112,11 +112,7 @@ impl Execution<'_> {
             let flags = evaluate(&test, &batch, &rows.facts, parameters)?;
             let kept = batch.take(&flags.i8s().iter().positions(|flag| *flag != 0).map(|row| row as u32).collect_vec());
             // Copied, so that the strings of the other parts are freed.
-            let compact = |column: Vector| match column.strings() {
-                Some(strings) => Vector::new(strings.compact(), column.nulls().cloned()),
-                None => column,
-            };
-            Ok(Batch::new(kept.columns.into_iter().map(compact).collect(), kept.rows))
+            Ok(Batch::new(kept.columns.iter().map(Vector::compact).collect(), kept.rows))
         })
     }
 }

@@ -39,7 +39,7 @@ impl<'a> Parts<'a> {
 
     fn add(&mut self, batch: &Batch, facts: &[Facts]) -> Result<()> {
         let columns = batch.columns.iter().zip(facts).zip(&self.facts);
-        let plain = columns.map(|((column, from), to)| from.decode(column).with_width(to.width));
+        let plain = columns.map(|((column, from), to)| from.decode(column).conformed(to));
         // Kept in memory, a slice or a string would keep alive all of what it came from.
         self.pages.push(self.writer.spill(&Batch::new(plain.collect(), batch.rows))?);
         Ok(())

@@ -40,7 +40,7 @@ fn take_least(runs: &mut [Run], keys: &[SortKey]) -> Vec<Batch> {
 
 impl Execution<'_> {
     pub fn sort_in_runs(&self, rows: Rows, keys: &[SortKey]) -> Result<Rows> {
-        let facts: Vec<_> = rows.facts.iter().map(|facts| Facts { owner: None, ..facts.clone() }).collect();
+        let facts: Vec<_> = rows.facts.iter().map(|facts| facts.with_lasting(false)).collect();
         let mut runs = self.sorted_runs(&rows, &facts, keys)?;
         drop(rows);
         let (mut writer, mut pages) = (PageWriter::new(&self.budget), Vec::new());

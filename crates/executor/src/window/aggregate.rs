@@ -5,8 +5,8 @@ use std::ops::Range;
 use firesteel_eval::{Evaluator, Input};
 use firesteel_plan::function::AggregateState;
 use firesteel_plan::{Expr, ExprKind};
+use firesteel_runtime::Vector;
 use firesteel_runtime::fold::Fold;
-use firesteel_runtime::{Vector, Width};
 use firesteel_types::{DataType, Error, Result, Value};
 
 use super::Compute;
@@ -68,8 +68,7 @@ impl<'a> StateInputs<'a> {
             Fold::Max => Some(sliding::extreme(inputs.first()?, true)),
             Fold::SquaredDeviations => sliding::squared_deviations(inputs.first()?),
             Fold::Opaque(aggregator) => {
-                let width = Width::of_type(&state.data_type);
-                Some(Box::new(Opaque::new(&**aggregator, inputs, self.wanted.as_deref(), width, rows)))
+                Some(Box::new(Opaque::new(&**aggregator, inputs, self.wanted.as_deref(), &state.data_type, rows)))
             }
         }
     }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use firesteel_plan::{Expr, ExprKind, TreeNode};
 use firesteel_runtime::{Values, Vector, with_ints};
-use firesteel_types::{DataType, Result, compare_floats};
+use firesteel_types::{Result, compare_floats};
 
 use super::Window;
 use super::rows::{Formula, Rows};
@@ -93,9 +93,6 @@ enum Key {
 impl Key {
     fn new(expr: &Expr) -> Result<Self> {
         Ok(match expr.kind() {
-            _ if expr.data_type().is_nested() && expr.data_type().exists(&DataType::is_floating) => {
-                Self::Computed(Formula::new(&expr.wrap(ExprKind::NormalizeNaNAndZero))?)
-            }
             ExprKind::BoundReference(position, ..) => Self::Column(*position),
             _ => Self::Computed(Formula::new(expr)?),
         })
@@ -124,7 +121,8 @@ fn mark_changes(column: &Vector, changes: &mut [bool]) {
     }
     with_ints!(column.values(), v => mark(column, changes, v.windows(2).map(|pair| pair[0] != pair[1])),
         Values::F64(v) => mark(column, changes, v.windows(2).map(|pair| compare_floats(pair[0], pair[1]).is_ne())),
-        Values::Str(v) => mark(column, changes, (1..v.len()).map(|row| !v.equals(row, v, row - 1))));
+        Values::Str(v) => mark(column, changes, (1..v.len()).map(|row| !v.equals(row, v, row - 1))),
+        _ => mark(column, changes, (1..column.len()).map(|row| column.get(row).compare(column.get(row - 1)).is_ne())));
 }
 
 /// The places of the flags that are set, counted from `first`.

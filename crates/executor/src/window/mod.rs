@@ -18,8 +18,8 @@ use std::ops::Range;
 
 use firesteel_plan::function::WindowFunction;
 use firesteel_plan::{Expr, ExprKind};
-use firesteel_runtime::{Facts, Pages, Vector, Width, Workers};
-use firesteel_types::{Error, Result, Value};
+use firesteel_runtime::{Facts, Pages, Vector, Workers};
+use firesteel_types::{DataType, Error, Result, Value};
 
 use aggregate::{StateInputs, WindowAggregate};
 use frame::Frames;
@@ -64,7 +64,7 @@ impl<'a> Window<'a> {
     fn evaluate(&self, rows: &Rows, layout: &Layout) -> Result<Vec<Vector>> {
         use WindowFunction::{Lag, Lead, NthValue};
         let frames = || Frames::new(self, rows, layout);
-        let run = |function: &dyn Compute| run(function, Width::of_type(self.function.data_type()), rows);
+        let run = |function: &dyn Compute| run(function, self.function.data_type(), rows);
         match self.function.parts() {
             (&ExprKind::WindowFunction(function), arguments) => match function {
                 Lag { ignore_nulls } => run(&offset::Shift::new(arguments, -1, ignore_nulls, rows, layout)?),
@@ -94,13 +94,13 @@ pub(crate) fn evaluate(sorted: &Pages, functions: &[Expr], parameters: &[Value],
 }
 
 /// Shares the stretches among the workers.
-fn run(function: &dyn Compute, width: Width, rows: &Rows) -> Result<Vec<Vector>> {
+fn run(function: &dyn Compute, result: &DataType, rows: &Rows) -> Result<Vec<Vector>> {
     let share = if function.is_slow_to_start() { rows.len() / (2 * rows.workers.threads()) } else { 0 };
     let size = share.max(STRETCH_ROWS);
     let stretches: Vec<_> = rows.page_ranges().chunk_by(|a, b| a.start / size == b.start / size).collect();
     let vectors = rows.workers.map_items(stretches, |pages| {
         let start = pages[0].start;
-        let vector = function.compute(start..pages[pages.len() - 1].end)?.with_width(width);
+        let vector = function.compute(start..pages[pages.len() - 1].end)?.plain(result);
         Ok(pages.iter().map(|page| vector.slice(page.start - start, page.len())).collect::<Vec<_>>())
     })?;
     Ok(vectors.into_iter().flatten().collect())

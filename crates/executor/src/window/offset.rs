@@ -92,7 +92,7 @@ impl Compute for Shift<'_> {
         let missing: Vec<_> = sources.iter().map(|&row| row == Vector::NO_ROW).collect();
         let defaults = self.rows.on_stretch(default, stretch, Some(&missing))?;
         let choices = missing.iter().zip(0..).map(|(&missing, at)| at + u32::from(missing) * sources.len() as u32);
-        Ok(Vector::concat(Width::I8, [&found, &defaults]).take(&choices.collect::<Vec<_>>()))
+        Ok(Vector::concat(Width::I8, [&found, &defaults])?.take(&choices.collect::<Vec<_>>()))
     }
 }
 

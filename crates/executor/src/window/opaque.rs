@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use firesteel_runtime::fold::{Accumulator, Aggregator};
-use firesteel_runtime::{Vector, VectorBuilder, Width, interrupt};
-use firesteel_types::{Result, Value};
+use firesteel_runtime::{Vector, VectorBuilder, interrupt};
+use firesteel_types::{DataType, Result, Value};
 
 use super::sliding::FrameFold;
 
@@ -17,7 +17,7 @@ pub(super) struct Opaque<'a> {
     aggregator: &'a dyn Aggregator,
     inputs: &'a [Vector],
     wanted: Option<&'a [bool]>,
-    width: Width,
+    result: &'a DataType,
     rows: usize,
     /// Only the nodes that a sliding frame asks for are computed.
     tree: OnceLock<Vec<Vec<OnceLock<Result<Value>>>>>,
@@ -28,10 +28,10 @@ impl<'a> Opaque<'a> {
         aggregator: &'a dyn Aggregator,
         inputs: &'a [Vector],
         wanted: Option<&'a [bool]>,
-        width: Width,
+        result: &'a DataType,
         rows: usize,
     ) -> Self {
-        Self { aggregator, inputs, wanted, width, rows, tree: OnceLock::new() }
+        Self { aggregator, inputs, wanted, result, rows, tree: OnceLock::new() }
     }
 
     fn update(&self, accumulator: &mut dyn Accumulator, rows: Range<usize>) -> Result<()> {
@@ -82,7 +82,7 @@ fn sizes() -> impl Iterator<Item = usize> {
 
 impl FrameFold for Opaque<'_> {
     fn fold(&self, frames: &[Range<u32>]) -> Result<Vector> {
-        let (mut results, mut scratch) = (VectorBuilder::new(self.width, frames.len()), Vec::new());
+        let (mut results, mut scratch) = (VectorBuilder::of_type(self.result, frames.len()), Vec::new());
         let (mut accumulator, mut held) = (self.aggregator.start(), 0..0);
         for frame in frames {
             let frame = frame.start as usize..frame.end as usize;

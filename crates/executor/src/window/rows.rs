@@ -89,7 +89,7 @@ impl<'a> Rows<'a> {
             let range = &self.ranges[page];
             self.where_wanted(formula, page, wanted.map(|flags| &flags[range.start - stretch.start..][..range.len()]))
         });
-        Ok(Vector::concat(Width::I8, &parts.collect::<Result<Vec<_>>>()?))
+        Vector::concat(Width::I8, &parts.collect::<Result<Vec<_>>>()?)
     }
 
     /// As [`Rows::on_stretch`], for all rows.
@@ -98,12 +98,7 @@ impl<'a> Rows<'a> {
         let parts = self.workers.map(self.ranges.len(), |page| {
             self.where_wanted(&formula, page, wanted.map(|flags| &flags[self.ranges[page].clone()]))
         })?;
-        let width = Width::of_type(expr.data_type());
-        Vector::concat_checking(
-            if width.is_int() { Width::I8 } else { width },
-            &parts,
-            firesteel_runtime::interrupt::check,
-        )
+        if parts.is_empty() { Ok(Vector::from_values(expr.data_type(), [])) } else { Vector::concat(Width::I8, &parts) }
     }
 
     fn where_wanted(&self, formula: &Formula, page: usize, wanted: Option<&[bool]>) -> Result<Vector> {

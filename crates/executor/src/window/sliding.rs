@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use firesteel_runtime::fold::{Moments, add_exact};
 use firesteel_runtime::sort::gallop;
 use firesteel_runtime::{Int, Values, Vector, with_ints};
-use firesteel_types::nested::ordered_bits;
+use firesteel_types::byte_form::ordered_bits;
 use firesteel_types::{Result, normalize_float};
 
 /// The rows under one stored total, which let a frame that starts far back be entered quickly.
@@ -267,7 +267,7 @@ pub(super) fn sum(column: &Vector) -> Option<Box<dyn FrameFold + '_>> {
     }
     with_ints!(column.values(), v => Some(exact(v, column)),
         Values::F64(v) => Some(sliding(FloatSum(Cells::new(v, column)), v.len())),
-        Values::Str(_) => None)
+        _ => None)
 }
 
 pub(super) fn squared_deviations(column: &Vector) -> Option<Box<dyn FrameFold + '_>> {
@@ -277,6 +277,16 @@ pub(super) fn squared_deviations(column: &Vector) -> Option<Box<dyn FrameFold + 
 pub(super) fn extreme(column: &Vector, greatest: bool) -> Box<dyn FrameFold + '_> {
     let ordered = |value: f64| ordered_bits(normalize_float(value).to_bits() as i64);
     with_ints!(column.values(), v => sliding(Best { column, key: move |row: usize| v[row], greatest }, v.len()),
-        Values::F64(v) => sliding(Best { column, key: move |row: usize| ordered(v[row]), greatest }, v.len()),
-        Values::Str(v) => sliding(Best { column, key: move |row| v.get(row), greatest }, v.len()))
+    Values::F64(v) => sliding(Best { column, key: move |row: usize| ordered(v[row]), greatest }, v.len()),
+    Values::Str(v) => sliding(Best { column, key: move |row| v.get(row), greatest }, v.len()),
+    _ => {
+        let forms = column.byte_form();
+        let mut rows: Vec<_> = (0..column.len()).collect();
+        rows.sort_by(|a, b| forms.get(*a).compare(forms.get(*b)));
+        let mut ranks = vec![0u32; rows.len()];
+        for (rank, equal) in (0..).zip(rows.chunk_by(|a, b| forms.get(*a) == forms.get(*b))) {
+            equal.iter().for_each(|row| ranks[*row] = rank);
+        }
+        sliding(Best { column, key: move |row: usize| ranks[row], greatest }, column.len())
+    })
 }

@@ -26,16 +26,7 @@ impl Kernel for DynamicKernel {
         };
         let value = (self.body)(&arguments.iter().zip(&self.arguments).map(literal).collect::<Vec<_>>())?;
         check_fits(&value, &self.result)?;
-        Ok(match value.to_datum(&mut Vec::new()) {
-            Datum::Bytes(bytes) => {
-                bytes.clone_into(out);
-                Datum::Bytes(out)
-            }
-            Datum::Null => Datum::Null,
-            Datum::Int(number) => Datum::Int(number),
-            Datum::Wide(number) => Datum::Wide(number),
-            Datum::Float(number) => Datum::Float(number),
-        })
+        Ok(value.to_datum(out))
     }
 }
 

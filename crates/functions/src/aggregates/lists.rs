@@ -5,7 +5,6 @@ use std::sync::Arc;
 use firesteel_plan::SortOrder;
 use firesteel_plan::function::AggregateRole;
 use firesteel_runtime::fold::Accumulator;
-use firesteel_types::nested;
 use rustc_hash::FxHashSet;
 
 use super::{sort_keys, state_items};
@@ -69,7 +68,7 @@ impl Accumulator for Set {
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         let mut add = |value: Value| (self.keeps_nulls || !value.is_null()) && self.values.insert(value.normalized());
         match *arguments {
-            [array] if self.unites => nested::items(array.bytes()).for_each(|value| _ = add(value)),
+            [array] if self.unites => array.items().iter().for_each(|value| _ = add(value.to_value(&self.data_type))),
             [value] => _ = add(value.to_value(&self.data_type)),
             _ => {}
         }

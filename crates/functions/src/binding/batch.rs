@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use firesteel_plan::function::Kernel;
 use firesteel_runtime::interrupt::check_buffer;
-use firesteel_runtime::{Strings, Values, Vector, Width};
-use firesteel_types::{Datum, Error, Result};
+use firesteel_runtime::{Strings, Values, Vector, VectorBuilder, Width};
+use firesteel_types::{DataType, Datum, Error, Result};
 
 /// The general loop, compiled once for all the kernels that have no typed one.
 pub(crate) fn row_by_row(
@@ -14,15 +14,23 @@ pub(crate) fn row_by_row(
     arguments: &[Vector],
     rows: usize,
     strict: bool,
-    width: Width,
+    result: &DataType,
 ) -> Result<Vector> {
-    struct Rows<'k>(&'k dyn Kernel);
-    impl Kernel for Rows<'_> {
-        fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
-            self.0.call(arguments, out)
-        }
+    firesteel_plan::function::row_by_row(kernel, arguments, rows, strict, result)
+}
+
+/// Lets `build` append one nested value. If it gives `None`, whatever it began becomes NULL.
+#[inline]
+pub(crate) fn appended(
+    results: &mut VectorBuilder,
+    build: impl FnOnce(&mut VectorBuilder) -> Result<Option<()>>,
+) -> Result<()> {
+    let rows = results.len();
+    if build(results)?.is_none() {
+        results.truncate(rows);
+        results.push(Datum::Null);
     }
-    Rows(kernel).call_batch(arguments, rows, strict, width)
+    results.admit()
 }
 
 fn wrong_column() -> Error {

@@ -1,6 +1,6 @@
 //! Between a kernel's Rust types and the cells that execution holds.
 
-use firesteel_types::{CalendarInterval, Datum, Value, nested};
+use firesteel_types::{CalendarInterval, Datum, Items, Value};
 
 /// A type that a kernel can take. The datum is never NULL.
 pub(crate) trait FromDatum<'a> {
@@ -47,12 +47,8 @@ from_datum! {
     f64 => datum.f64(),
     &'a [u8] => datum.bytes(),
     Datum<'a> => datum,
-    // An array's elements or a struct's fields.
-    Vec<Value> => nested::items(datum.bytes()).collect(),
-    CalendarInterval => match nested::decode(datum.bytes()) {
-        Value::Interval(interval) => interval,
-        _ => CalendarInterval::default(),
-    },
+    Items<'a> => datum.items(),
+    CalendarInterval => CalendarInterval::from_bytes(datum.bytes()),
 }
 
 macro_rules! into_datum {
@@ -85,7 +81,7 @@ into_datum! {
     },
     String => self.into_bytes().into_datum(out),
     Value => self.to_datum(out),
-    // An array.
+    // An array, for a function that is too rare to need a builder.
     Vec<Value> => Value::Array(self).to_datum(out),
     CalendarInterval => Value::Interval(self).to_datum(out),
 }

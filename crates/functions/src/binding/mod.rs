@@ -19,9 +19,9 @@ pub(crate) use scalar::{Derived, Scalar};
 
 /// What the code that the attributes generate refers to.
 pub(crate) mod derived {
-    pub(crate) use firesteel_plan::function::Kernel;
-    pub(crate) use firesteel_runtime::{Cell, Reply, Vector, Width, lossy};
-    pub(crate) use firesteel_types::{Datum, Result};
+    pub(crate) use firesteel_plan::function::{Kernel, appends_only};
+    pub(crate) use firesteel_runtime::{Cell, Reply, Vector, VectorBuilder, Width, lossy};
+    pub(crate) use firesteel_types::{DataType, Datum, Result};
 
     pub(crate) use super::context::{Context, Prepared};
     pub(crate) use super::convert::{IntoDatum, read};

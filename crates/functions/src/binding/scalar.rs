@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use firesteel_eval::{Evaluator, Input};
-use firesteel_plan::function::{Kernel, ScalarFunction, ScalarRole, Signature};
+use firesteel_plan::function::{Kernel, ScalarFunction, ScalarRole, Signature, appends_only};
 use firesteel_plan::{Expr, ExprKind};
-use firesteel_runtime::{Vector, Width};
-use firesteel_types::{DataType, Datum, Result, Value, datetime};
+use firesteel_runtime::interrupt::CANCELLED;
+use firesteel_runtime::{OUT_OF_MEMORY, Vector, VectorBuilder};
+use firesteel_types::{DataType, Datum, Error, Result, Value, datetime};
 
 use super::{Bound, Context, batch};
 
@@ -52,8 +53,32 @@ where
         self.0(arguments, out)
     }
 
-    fn call_batch(&self, arguments: &[Vector], rows: usize, strict: bool, width: Width) -> Result<Vector> {
-        batch::row_by_row(self, arguments, rows, strict, width)
+    fn call_batch(&self, arguments: &[Vector], rows: usize, strict: bool, result: &DataType) -> Result<Vector> {
+        batch::row_by_row(self, arguments, rows, strict, result)
+    }
+}
+
+struct Building<F>(F);
+
+impl<F> Kernel for Building<F>
+where
+    F: Fn(&[Datum], &mut Vec<u8>, &mut VectorBuilder) -> Result<()> + Send + Sync,
+{
+    fn call<'a>(&self, _: &[Datum<'a>], _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        Err(appends_only())
+    }
+
+    fn builds(&self) -> bool {
+        true
+    }
+
+    fn append(&self, arguments: &[Datum], out: &mut Vec<u8>, results: &mut VectorBuilder) -> Result<()> {
+        self.0(arguments, out, results)?;
+        results.admit()
+    }
+
+    fn call_batch(&self, arguments: &[Vector], rows: usize, strict: bool, result: &DataType) -> Result<Vector> {
+        batch::row_by_row(self, arguments, rows, strict, result)
     }
 }
 
@@ -62,11 +87,27 @@ struct OrNull(Arc<dyn Kernel>);
 
 impl Kernel for OrNull {
     fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
-        // A refusal is not an answer, so it is not hidden.
-        self.0.call(arguments, out).or_else(|error| match error.condition() {
-            "UNSUPPORTED_FEATURE" | "INTERNAL_ERROR" => Err(error),
-            _ => Ok(Datum::Null),
+        self.0.call(arguments, out).or_else(|error| hidden(error).map(|()| Datum::Null))
+    }
+
+    fn builds(&self) -> bool {
+        self.0.builds()
+    }
+
+    fn append(&self, arguments: &[Datum], out: &mut Vec<u8>, results: &mut VectorBuilder) -> Result<()> {
+        let rows = results.len();
+        self.0.append(arguments, out, results).or_else(|error| {
+            results.truncate(rows);
+            hidden(error).map(|()| results.push(Datum::Null))
         })
+    }
+}
+
+/// A refusal, a cancellation or a lack of memory is not an answer, so it is not hidden.
+fn hidden(error: Error) -> Result<()> {
+    match error.condition() {
+        "UNSUPPORTED_FEATURE" | "INTERNAL_ERROR" | CANCELLED | OUT_OF_MEMORY => Err(error),
+        _ => Ok(()),
     }
 }
 
@@ -82,10 +123,24 @@ impl Bound<'_> {
         result: DataType,
         body: impl for<'a> Fn(&[Datum<'a>], &'a mut Vec<u8>) -> Result<Datum<'a>> + Send + Sync + 'static,
     ) -> Scalar {
-        self.start(Body::Closure(Arc::new(Closure(body))), result)
+        self.of_kernel(Closure(body), result)
     }
 
-    /// As [`Bound::closure`], of `arguments` as owned values: slower, but simple for nested types.
+    /// As [`Bound::closure`], for a nested result, which `body` appends to the builder.
+    pub fn builder(
+        &self,
+        result: DataType,
+        body: impl Fn(&[Datum], &mut Vec<u8>, &mut VectorBuilder) -> Result<()> + Send + Sync + 'static,
+    ) -> Scalar {
+        self.of_kernel(Building(body), result)
+    }
+
+    /// As [`Bound::closure`], for a kernel that has a loop over columns of its own.
+    pub fn of_kernel(&self, kernel: impl Kernel + 'static, result: DataType) -> Scalar {
+        self.start(Body::Closure(Arc::new(kernel)), result)
+    }
+
+    /// As [`Bound::closure`], of `arguments` as owned values: slow, but simple.
     pub fn on_values(
         &self,
         arguments: Vec<Expr>,

@@ -1,11 +1,48 @@
 //! Making and rearranging arrays.
 
+use std::cmp::Ordering;
+
+use firesteel_plan::function::{Kernel, ScalarRole, appends_only};
+use firesteel_runtime::{Vector, Width, admit_elements};
 use firesteel_types::StructField;
+use smallvec::SmallVec;
 
 use super::structs::own_name;
-use super::{argument, checked_length, element_type, items, tightest, with_element};
+use super::{checked_length, element_type, tightest, with_element};
+use crate::binding::Scalar;
 use crate::math::random::Source;
 use crate::prelude::*;
+
+/// The elements of a short array, with no allocation.
+type Elements<'a> = SmallVec<[Datum<'a>; 16]>;
+
+struct CreateArray;
+
+impl Kernel for CreateArray {
+    fn call<'a>(&self, _: &[Datum<'a>], _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        Err(appends_only())
+    }
+
+    fn builds(&self) -> bool {
+        true
+    }
+
+    fn append(&self, arguments: &[Datum], _: &mut Vec<u8>, results: &mut VectorBuilder) -> Result<()> {
+        results.push_items(arguments.iter().copied());
+        results.admit()
+    }
+
+    fn call_batch(&self, arguments: &[Vector], rows: usize, _: bool, result: &DataType) -> Result<Vector> {
+        let count = arguments.len();
+        if count == 0 {
+            return Ok(Vector::repeat(result, &Value::Array(Vec::new()), rows));
+        }
+        admit_elements(count * rows)?;
+        let order: Vec<_> = (0..rows).flat_map(|row| (0..count).map(move |at| (at * rows + row) as u32)).collect();
+        let offsets = (0..=rows).map(|row| (row * count) as i32).collect();
+        Ok(Vector::of_offsets(Vector::concat(Width::I8, arguments)?.take(&order), offsets, None))
+    }
+}
 
 /// An array of the values, in the type that holds them all.
 #[function("array(values...: any)")]
@@ -13,14 +50,26 @@ use crate::prelude::*;
 fn array(call: &Bound) -> Result<Expr> {
     let values = call.unified(&call.arguments)?;
     let result = DataType::array(values.first().map_or(DataType::Null, |value| value.data_type().clone()));
-    call.on_values(values, result, |values| Ok(Value::Array(values))).sees_nulls().never_null().infallible().build()
+    call.of_kernel(CreateArray, result)
+        .arguments(values)
+        .role(ScalarRole::CreateArray)
+        .sees_nulls()
+        .never_null()
+        .infallible()
+        .build()
 }
 
 #[kernel]
-fn repeated(value: Option<Datum>, count: i32, context: &Context) -> Result<Vec<Value>> {
+fn repeated(value: Option<Datum>, count: i32, results: &mut VectorBuilder) -> Result<()> {
     let (value, count) = (value.unwrap_or(Datum::Null), count.max(0) as usize);
-    checked_length(count.saturating_mul(1 + value.bytes().len() / size_of::<Value>()))?;
-    Ok(vec![argument(value, 0, context); count])
+    checked_length(count.saturating_mul(weight(value)))?;
+    results.push_items(std::iter::repeat_n(value, count));
+    Ok(())
+}
+
+/// How many elements a value counts as.
+fn weight(value: Datum) -> usize {
+    value.items().iter().map(weight).sum::<usize>().max(1) + value.bytes().len() / size_of::<Datum>()
 }
 
 /// An array of `count` copies of `value`.
@@ -31,15 +80,13 @@ fn array_repeat(call: &Bound) -> Result<Expr> {
 }
 
 #[kernel]
-fn extended(mut array: Vec<Value>, value: Option<Datum>, context: &Context) -> Vec<Value> {
-    array.push(argument(value.unwrap_or(Datum::Null), 1, context));
-    array
+fn extended<'a>(array: Items<'a>, value: Option<Datum<'a>>, results: &mut VectorBuilder) {
+    results.push_items(array.iter().chain([value.unwrap_or(Datum::Null)]));
 }
 
 #[kernel]
-fn prefixed(mut array: Vec<Value>, value: Option<Datum>, context: &Context) -> Vec<Value> {
-    array.insert(0, argument(value.unwrap_or(Datum::Null), 1, context));
-    array
+fn prefixed<'a>(array: Items<'a>, value: Option<Datum<'a>>, results: &mut VectorBuilder) {
+    results.push_items(std::iter::once(value.unwrap_or(Datum::Null)).chain(array.iter()));
 }
 
 /// The array with `value` at its end, or with `array_prepend` at its start.
@@ -53,18 +100,17 @@ fn array_append(call: &Bound) -> Result<Expr> {
 }
 
 #[kernel]
-fn inserted(mut array: Vec<Value>, position: i32, value: Option<Datum>, context: &Context) -> Result<Vec<Value>> {
+fn inserted<'a>(array: Items<'a>, position: i32, value: Option<Datum<'a>>, results: &mut VectorBuilder) -> Result<()> {
     let Some(skipped) = checked_length(position.unsigned_abs())?.checked_sub(1) else {
         bail!("INVALID_INDEX_OF_ZERO", "There is no position 0: the first is 1, and the last is -1.");
     };
     let padding = skipped.saturating_sub(array.len());
-    array.resize(array.len() + padding, Value::Null);
-    if position < 0 {
-        array.rotate_right(padding);
-    }
-    let index = if position < 0 { array.len() - skipped } else { skipped };
-    array.insert(index, argument(value.unwrap_or(Datum::Null), 2, context));
-    Ok(array)
+    let (before, after) = if position < 0 { (padding, 0) } else { (0, padding) };
+    let nulls = |count| std::iter::repeat_n(Datum::Null, count);
+    let padded = nulls(before).chain(array.iter()).chain(nulls(after));
+    let index = if position < 0 { array.len() + padding - skipped } else { skipped };
+    results.push_items(padded.clone().take(index).chain([value.unwrap_or(Datum::Null)]).chain(padded.skip(index)));
+    Ok(())
 }
 
 /// The array with `value` at `position`, counted from 1, or from the end if negative. A gap is filled with NULLs.
@@ -76,32 +122,31 @@ fn array_insert(call: &Bound) -> Result<Expr> {
 }
 
 /// The array without its NULLs.
-#[scalar("array_compact(array: array) -> array")]
+#[scalar("array_compact(array: array) -> array", role = Rearranged)]
 #[example("array_compact(array(NULL, 4, NULL))" => "[4]")]
-fn array_compact(mut array: Vec<Value>) -> Vec<Value> {
-    array.retain(|item| !item.is_null());
-    array
+fn array_compact(array: Items, results: &mut VectorBuilder) {
+    results.push_items(array.iter().filter(|item| !item.is_null()));
 }
 
 /// Up to `length` elements from `start`, counted from 1, or from the end if negative.
-#[scalar("slice(array: array, start: int, length: int) -> array")]
+#[scalar("slice(array: array, start: int, length: int) -> array", role = Rearranged)]
 #[example("slice(array(1, 2, 3), -2, 5)" => "[2,3]")]
-fn slice(array: Vec<Value>, start: i32, length: i32) -> Result<Vec<Value>> {
+fn slice(array: Items, start: i32, length: i32, results: &mut VectorBuilder) -> Result<()> {
     let first = match start {
         0 => bail!("INVALID_PARAMETER_VALUE.START", "The start of a slice cannot be 0: the first element is 1."),
         _ if length < 0 => bail!("INVALID_PARAMETER_VALUE.LENGTH", "The length of a slice cannot be {length}."),
         1.. => start as usize - 1,
         _ => array.len().checked_add_signed(start as isize).unwrap_or(array.len()),
     };
-    Ok(array.into_iter().skip(first).take(length as usize).collect())
+    results.push_items((first..array.len()).take(length as usize).map(|position| array.get(position)));
+    Ok(())
 }
 
 /// The elements in the opposite order.
-#[scalar("reverse(array: array) -> array")]
+#[scalar("reverse(array: array) -> array", role = Rearranged)]
 #[example("reverse(array(1, NULL, 3))" => "[3,null,1]")]
-fn reverse(mut array: Vec<Value>) -> Vec<Value> {
-    array.reverse();
-    array
+fn reverse(array: Items, results: &mut VectorBuilder) {
+    results.push_items(array.iter().rev());
 }
 
 /// The elements in a random order. A seed repeats the order, which is not Spark's.
@@ -109,22 +154,25 @@ fn reverse(mut array: Vec<Value>) -> Vec<Value> {
 #[example("sort_array(shuffle(array(3, 1, 2)))" => "[1,2,3]")]
 fn shuffle(call: &Bound) -> Result<Expr> {
     let source = Source::of(call, 1)?;
-    let shuffle = move |arrays: Vec<Value>| {
-        let mut array: Vec<_> = arrays.into_iter().flat_map(items).collect();
+    let shuffle = call.builder(call.declared_type()?, move |arguments, _, results| {
+        let mut array: Elements = arguments[0].items().iter().collect();
         source.draw(|random| (1..array.len()).for_each(|last| array.swap(last, random.bits(32) as usize % (last + 1))));
-        Ok(Value::Array(array))
-    };
-    call.on_values(vec![call[0].clone()], call.declared_type()?, shuffle)
-        .never_null()
-        .infallible()
-        .nondeterministic()
-        .build()
+        results.push_items(array);
+        Ok(())
+    });
+    shuffle.arguments([call[0].clone()]).never_null().infallible().nondeterministic().build()
+}
+
+/// Appends the array in an order that keeps that of equal elements.
+pub(crate) fn push_sorted(array: Items, compare: impl Fn(&Datum, &Datum) -> Ordering, results: &mut VectorBuilder) {
+    let mut elements: Elements = array.iter().collect();
+    elements.sort_by(compare);
+    results.push_items(elements);
 }
 
 #[kernel]
-fn sorted(mut array: Vec<Value>, ascending: bool) -> Vec<Value> {
-    array.sort_by(|a, b| if ascending { a.compare(b) } else { b.compare(a) });
-    array
+fn sorted(array: Items, ascending: bool, results: &mut VectorBuilder) {
+    push_sorted(array, |a, b| if ascending { a.compare(*b) } else { b.compare(*a) }, results);
 }
 
 /// The elements in order. NULL is less than any other.
@@ -142,15 +190,17 @@ fn sort_array(call: &Bound) -> Result<Expr> {
 fn concat(call: &Bound) -> Result<Expr> {
     let arrays = call.unified(&call.arguments)?;
     let result = arrays[0].data_type().clone();
-    call.on_values(arrays, result, |arrays| Ok(Value::Array(arrays.into_iter().flat_map(items).collect())))
-        .never_null()
-        .infallible()
-        .build()
+    let joined = call.builder(result, |arrays, _, results| {
+        results.push_items(arrays.iter().flat_map(|array| array.items().iter()));
+        Ok(())
+    });
+    joined.arguments(arrays).never_null().infallible().build()
 }
 
 #[kernel]
-fn flattened(arrays: Vec<Value>) -> Option<Vec<Value>> {
-    (!arrays.iter().any(Value::is_null)).then(|| arrays.into_iter().flat_map(items).collect())
+fn flattened(arrays: Items, results: &mut VectorBuilder) -> Option<()> {
+    (!arrays.iter().any(Datum::is_null))
+        .then(|| results.push_items(arrays.iter().flat_map(|array| array.items().iter())))
 }
 
 /// The arrays in an array, end to end, or NULL if any is NULL.
@@ -175,22 +225,28 @@ fn arrays_zip(call: &Bound) -> Result<Expr> {
         )
     };
     let result = DataType::array(DataType::Struct(call.arguments.iter().enumerate().map(field).collect()));
-    let zip = |arrays: Vec<Value>| {
-        let mut arrays: Vec<_> = arrays.into_iter().map(|array| items(array).into_iter()).collect();
-        let length = arrays.iter().map(ExactSizeIterator::len).max().unwrap_or(0);
-        let next = |_| Value::Struct(arrays.iter_mut().map(|array| array.next().unwrap_or(Value::Null)).collect());
-        Ok(Value::Array((0..length).map(next).collect()))
-    };
-    call.on_values(call.arguments.clone(), result, zip).never_null().infallible().build()
+    zipped(call, result).build()
+}
+
+/// A call that makes the array of structs `result` out of an array for each field.
+pub(crate) fn zipped(call: &Bound, result: DataType) -> Scalar {
+    let zip = call.builder(result, |arrays, _, results| {
+        for position in 0..arrays.iter().map(|array| array.items().len()).max().unwrap_or(0) {
+            results.elements().push_items(arrays.iter().map(|array| array.items().get(position)));
+        }
+        results.close();
+        Ok(())
+    });
+    zip.never_null().infallible()
 }
 
 #[kernel]
-fn joined(array: Vec<Value>, delimiter: &[u8], rest: &[Datum], out: &mut Vec<u8>) -> Option<()> {
+fn joined(array: Items, delimiter: &[u8], rest: &[Datum], out: &mut Vec<u8>) -> Option<()> {
     let replacement = match rest.first() {
         Some(Datum::Null) => return None,
         given => given.map(|text| text.bytes()),
     };
-    let parts = array.iter().filter_map(|item| if let Value::Bytes(text) = item { Some(&**text) } else { replacement });
+    let parts = array.iter().filter_map(|item| if let Datum::Bytes(text) = item { Some(text) } else { replacement });
     itertools::intersperse(parts, delimiter).for_each(|part| out.extend_from_slice(part));
     Some(())
 }

@@ -1,15 +1,15 @@
 //! Making maps, and taking them apart.
 
-use std::collections::hash_map::Entry;
-
-use firesteel_types::{StructField, nested, normalize_float, text};
+use firesteel_plan::function::{Kernel, ScalarRole};
+use firesteel_runtime::Vector;
+use firesteel_types::{StructField, normalize_float, text};
 use itertools::Itertools;
 use jiff::tz::TimeZone;
-use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::access::with_key;
+use super::access::{field_of_each, with_key};
 use super::searching::widest;
-use super::{argument, element_type, entries, entry_types, items};
+use super::{Distinct, element_type, entry_types};
 use crate::binding::Scalar;
 use crate::prelude::*;
 use crate::regex::Pattern;
@@ -32,22 +32,17 @@ impl MapKeys {
         Ok(Self { data_type: data_type.clone(), zone: call.conf.time_zone.clone(), last_wins })
     }
 
-    pub fn build(&self, pairs: impl IntoIterator<Item = (Value, Value)>) -> Result<Value> {
-        let (mut entries, mut positions) = (Vec::new(), FxHashMap::default());
+    /// Appends a map of `pairs`.
+    fn push<'a>(&self, pairs: impl Iterator<Item = (Datum<'a>, Datum<'a>)>, results: &mut VectorBuilder) -> Result<()> {
+        let (mut entries, mut keys) = (SmallVec::<[[Datum; 2]; 8]>::new(), Distinct::default());
         for (key, value) in pairs {
-            let key = match key {
-                Value::Null => bail!("NULL_MAP_KEY", "A map's key cannot be NULL."),
-                Value::Float(number) => Value::Float(normalize_float(number)),
-                other => other,
-            };
-            match positions.entry(key.normalized()) {
-                Entry::Vacant(place) => {
-                    place.insert(entries.len());
-                    entries.push((key, value));
-                }
-                Entry::Occupied(place) if self.last_wins => entries[*place.get()].1 = value,
-                Entry::Occupied(_) => {
-                    let key = text::cast_to_string(&key, &self.data_type, &self.zone);
+            let key = normalized_key(key);
+            match keys.insert(key) {
+                _ if key.is_null() => bail!("NULL_MAP_KEY", "A map's key cannot be NULL."),
+                None => entries.push([key, value]),
+                Some(number) if self.last_wins => entries[number][1] = value,
+                Some(_) => {
+                    let key = text::cast_to_string(&key.to_value(&self.data_type), &self.data_type, &self.zone);
                     bail!(
                         "DUPLICATED_MAP_KEY",
                         "The key {key} comes twice. spark.sql.mapKeyDedupPolicy=LAST_WIN allows that."
@@ -55,21 +50,29 @@ impl MapKeys {
                 }
             }
         }
-        Ok(Value::Map(entries))
+        entries.into_iter().for_each(|entry| results.elements().push_items(entry));
+        results.close();
+        Ok(())
     }
 }
 
-/// A call that makes a map out of the entries that `pairs` finds in its arguments, if it finds any.
+/// A key as a map holds it.
+pub(crate) fn normalized_key(key: Datum) -> Datum {
+    if let Datum::Float(number) = key { Datum::Float(normalize_float(number)) } else { key }
+}
+
+/// A call that makes a map of its arguments, which `body` appends.
 fn make(
     call: &Bound,
     arguments: Vec<Expr>,
     (key, value): (&DataType, &DataType),
-    pairs: impl Fn(Vec<Value>) -> Result<Option<Vec<(Value, Value)>>> + Send + Sync + 'static,
+    body: fn(&MapKeys, &[Datum], &mut VectorBuilder) -> Result<()>,
 ) -> Result<Scalar> {
     let keys = MapKeys::new(call, key)?;
     let (result, variant) = (DataType::map(key.clone(), value.clone()), keys.last_wins);
     Ok(call
-        .on_values(arguments, result, move |values| pairs(values)?.map_or(Ok(Value::Null), |pairs| keys.build(pairs)))
+        .builder(result, move |values, _, results| body(&keys, values, results))
+        .arguments(arguments)
         .variant(variant))
 }
 
@@ -84,7 +87,7 @@ fn map(call: &Bound) -> Result<Expr> {
     let (keys, values) = (call.unified(&keys)?, call.unified(&values)?);
     let types = [&keys, &values].map(|all| all.first().map_or(&DataType::Null, Expr::data_type));
     let arguments = keys.iter().interleave(&values).cloned().collect();
-    make(call, arguments, types.into(), |all| Ok(Some(all.into_iter().tuples().collect())))?
+    make(call, arguments, types.into(), |keys, all, results| keys.push(all.iter().copied().tuples(), results))?
         .sees_nulls()
         .never_null()
         .build()
@@ -94,11 +97,15 @@ fn map(call: &Bound) -> Result<Expr> {
 #[function("map_from_arrays(keys: array, values: array)")]
 #[example("map_from_arrays(array(1, 2), array('a', 'b'))" => r#"{1:"a",2:"b"}"#)]
 fn map_from_arrays(call: &Bound) -> Result<Expr> {
-    let pairs = |arrays: Vec<Value>| match arrays.into_iter().map(items).next_tuple() {
-        Some((keys, values)) if keys.len() == values.len() => Ok(Some(keys.into_iter().zip(values).collect())),
-        _ => bail!("_LEGACY_ERROR_TEMP_2128", "A map needs as many values as keys."),
-    };
-    make(call, call.arguments.clone(), (element_type(&call[0]), element_type(&call[1])), pairs)?.never_null().build()
+    let types = (element_type(&call[0]), element_type(&call[1]));
+    let map = make(call, call.arguments.clone(), types, |rules, arrays, results| {
+        let (keys, values) = (arrays[0].items(), arrays[1].items());
+        if keys.len() != values.len() {
+            bail!("_LEGACY_ERROR_TEMP_2128", "A map needs as many values as keys.");
+        }
+        rules.push(keys.iter().zip(values.iter()), results)
+    });
+    map?.never_null().build()
 }
 
 /// A map of the entries in an array of structs, or NULL if any is NULL.
@@ -107,10 +114,14 @@ fn map_from_arrays(call: &Bound) -> Result<Expr> {
 fn map_from_entries(call: &Bound) -> Result<Expr> {
     let fields = if let DataType::Struct(fields) = element_type(&call[0]) { &**fields } else { &[] };
     let [key, value] = fields else { return Err(call.unexpected(0, "an array of pairs")) };
-    let pairs = |array: Vec<Value>| {
-        Ok(array.into_iter().flat_map(items).map(|pair| items(pair).into_iter().next_tuple()).collect())
-    };
-    make(call, call.arguments.clone(), (&key.data_type, &value.data_type), pairs)?.build()
+    let map = make(call, call.arguments.clone(), (&key.data_type, &value.data_type), |keys, array, results| {
+        if array[0].items().iter().any(Datum::is_null) {
+            results.push(Datum::Null);
+            return Ok(());
+        }
+        keys.push(array[0].items().entries(), results)
+    });
+    map?.build()
 }
 
 /// A map of the entries of all the maps.
@@ -122,7 +133,11 @@ fn map_concat(call: &Bound) -> Result<Expr> {
     }
     let maps = call.unified(&call.arguments)?;
     let types = maps.first().map_or((&DataType::String, &DataType::String), entry_types);
-    make(call, maps.clone(), types, |maps| Ok(Some(maps.into_iter().flat_map(entries).collect())))?.never_null().build()
+    make(call, maps.clone(), types, |keys, maps, results| {
+        keys.push(maps.iter().flat_map(|map| map.items().entries()), results)
+    })?
+    .never_null()
+    .build()
 }
 
 #[kernel]
@@ -142,48 +157,44 @@ fn str_to_map(call: &Bound) -> Result<Expr> {
     call.replaced_by(call.invoke("map_from_entries", &[call.kernel(&SPLIT_PAIRS, DataType::array(pair)).build()?])?)
 }
 
-#[kernel]
-fn keys(map: &[u8]) -> Vec<Value> {
-    nested::items(map).step_by(2).collect()
-}
-
 /// The keys of a map.
 #[function("map_keys(map: map)")]
 #[example("map_keys(map(3, 'a', 1, 'b'))" => "[3,1]")]
 fn map_keys(call: &Bound) -> Result<Expr> {
-    call.kernel(&KEYS, DataType::array(entry_types(&call[0]).0.clone())).build()
-}
-
-#[kernel]
-fn values(map: &[u8]) -> Vec<Value> {
-    nested::items(map).skip(1).step_by(2).collect()
+    field_of_each(call, 0, entry_types(&call[0]).0)
 }
 
 /// The values of a map.
 #[function("map_values(map: map)")]
 #[example("map_values(map('a', 3, 'b', NULL))" => "[3,null]")]
 fn map_values(call: &Bound) -> Result<Expr> {
-    call.kernel(&VALUES, DataType::array(entry_types(&call[0]).1.clone())).build()
+    field_of_each(call, 1, entry_types(&call[0]).1)
 }
 
-#[kernel]
-fn pairs(map: &[u8]) -> Vec<Value> {
-    nested::items(map).tuples().map(|(key, value)| Value::Struct(vec![key, value])).collect()
+/// A map is held as the array of its entries.
+struct Entries;
+
+impl Kernel for Entries {
+    fn call<'a>(&self, arguments: &[Datum<'a>], _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        Ok(arguments[0])
+    }
+
+    fn call_batch(&self, arguments: &[Vector], _: usize, _: bool, _: &DataType) -> Result<Vector> {
+        Ok(arguments[0].clone())
+    }
 }
 
 /// The entries of a map, as structs of `key` and `value`.
 #[function("map_entries(map: map)")]
 #[example("map_entries(map(1, 2))" => r#"[{"key":1,"value":2}]"#)]
 fn map_entries(call: &Bound) -> Result<Expr> {
-    let (key, value) = entry_types(&call[0]);
-    let fields = [StructField::new("key", key.clone(), false), StructField::new("value", value.clone(), true)];
-    call.kernel(&PAIRS, DataType::array(DataType::Struct(fields.into()))).build()
+    let entries = call.of_kernel(Entries, DataType::array(call[0].data_type().element_type()));
+    entries.role(ScalarRole::Rearranged).never_null().infallible().build()
 }
 
 #[kernel]
-fn has_key(map: &[u8], key: Datum, context: &Context) -> bool {
-    let key = argument(key, 1, context);
-    nested::items(map).step_by(2).any(|other| key.compare(&other).is_eq())
+fn has_key(map: Items, key: Datum) -> bool {
+    map.find(key).is_some()
 }
 
 /// Whether the map has `key`.

@@ -2,21 +2,24 @@
 
 mod access;
 mod arrays;
+mod distinct;
 mod maps;
 mod searching;
 mod sequence;
 mod sets;
 mod structs;
 
+pub(crate) use arrays::{push_sorted, zipped};
+pub(crate) use distinct::Distinct;
 use firesteel_types::coercion;
-pub(crate) use maps::MapKeys;
+pub(crate) use maps::{MapKeys, normalized_key};
 
 use crate::prelude::*;
 
 /// The most elements that a function makes out of nothing, so that one value cannot exhaust the machine.
 const MAX_ELEMENTS: usize = 1 << 25;
 
-fn checked_length(length: impl TryInto<usize>) -> Result<usize> {
+pub(crate) fn checked_length(length: impl TryInto<usize>) -> Result<usize> {
     match length.try_into() {
         Ok(length @ ..=MAX_ELEMENTS) => Ok(length),
         _ => bail!("COLLECTION_SIZE_LIMIT_EXCEEDED.PARAMETER", "An array is limited to {MAX_ELEMENTS} elements."),
@@ -57,9 +60,4 @@ fn with_element(call: &Bound, common: fn(&DataType, &DataType) -> Option<DataTyp
     arguments[last] = call.cast(last, &element);
     arguments[0] = call.cast(0, &DataType::array(element.clone()));
     Ok((arguments, element))
-}
-
-/// The argument at `position` as an owned value.
-fn argument(datum: Datum, position: usize, context: &Context) -> Value {
-    context.types.get(position).map_or(Value::Null, |data_type| datum.to_value(data_type))
 }

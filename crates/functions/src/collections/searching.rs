@@ -1,8 +1,8 @@
 //! Finding elements of an array.
 
-use firesteel_types::{coercion, nested};
+use firesteel_types::coercion;
 
-use super::{argument, element_type, tightest, with_element};
+use super::{element_type, tightest, with_element};
 use crate::binding::Derived;
 use crate::prelude::*;
 
@@ -29,10 +29,9 @@ fn search(
 }
 
 #[kernel]
-fn contains(array: &[u8], value: Datum, context: &Context) -> Option<bool> {
-    let (value, mut saw_null) = (argument(value, 1, context), false);
-    let found =
-        nested::items(array).inspect(|item| saw_null |= item.is_null()).any(|item| value.compare(&item).is_eq());
+fn contains(array: Items, value: Datum) -> Option<bool> {
+    let mut saw_null = false;
+    let found = array.iter().inspect(|item| saw_null |= item.is_null()).any(|item| value.compare(item).is_eq());
     (found || !saw_null).then_some(found)
 }
 
@@ -44,9 +43,8 @@ fn array_contains(call: &Bound) -> Result<Expr> {
 }
 
 #[kernel]
-fn position(array: &[u8], value: Datum, context: &Context) -> i64 {
-    let value = argument(value, 1, context);
-    nested::items(array).position(|item| value.compare(&item).is_eq()).map_or(0, |index| index as i64 + 1)
+fn position(array: Items, value: Datum) -> i64 {
+    array.iter().position(|item| value.compare(item).is_eq()).map_or(0, |index| index as i64 + 1)
 }
 
 /// Where `value` first is, counted from 1, or 0 if nowhere.
@@ -57,10 +55,8 @@ fn array_position(call: &Bound) -> Result<Expr> {
 }
 
 #[kernel]
-fn without(mut array: Vec<Value>, value: Datum, context: &Context) -> Vec<Value> {
-    let value = argument(value, 1, context);
-    array.retain(|item| value.compare(item).is_ne());
-    array
+fn without(array: Items, value: Datum, results: &mut VectorBuilder) {
+    results.push_items(array.iter().filter(|item| value.compare(*item).is_ne()));
 }
 
 /// The array without the elements that equal `value`.
@@ -73,13 +69,13 @@ fn array_remove(call: &Bound) -> Result<Expr> {
 }
 
 #[kernel]
-fn least(array: &[u8]) -> Option<Value> {
-    nested::items(array).filter(|item| !item.is_null()).min_by(Value::compare)
+fn least(array: Items) -> Option<Datum> {
+    array.iter().filter(|item| !item.is_null()).min_by(|a, b| a.compare(*b))
 }
 
 #[kernel]
-fn greatest(array: &[u8]) -> Option<Value> {
-    nested::items(array).filter(|item| !item.is_null()).min_by(|a, b| b.compare(a))
+fn greatest(array: Items) -> Option<Datum> {
+    array.iter().filter(|item| !item.is_null()).min_by(|a, b| b.compare(*a))
 }
 
 /// The least or the greatest element that is not NULL.

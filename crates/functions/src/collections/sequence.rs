@@ -1,8 +1,8 @@
 //! `sequence`: numbers, dates or timestamps at even steps.
 
+use firesteel_types::CalendarInterval;
 use firesteel_types::coercion::{self, is_datetime};
 use firesteel_types::datetime::{self, MICROS_PER_DAY};
-use firesteel_types::{CalendarInterval, Value::Int};
 use jiff::tz::TimeZone;
 
 use super::checked_length;
@@ -17,19 +17,18 @@ fn length(start: i128, stop: i128, step: i128) -> Result<usize> {
     }
 }
 
-fn integers(start: i64, stop: i64, step: i128) -> Result<Vec<Value>> {
-    Ok((0..length(start.into(), stop.into(), step)?)
-        .map(|n| Int((i128::from(start) + n as i128 * step) as i64))
-        .collect())
+fn integers(start: i64, stop: i64, step: i64) -> Result<impl Iterator<Item = i64>> {
+    Ok((0..length(start.into(), stop.into(), step.into())? as i64)
+        .map(move |n| start.wrapping_add(n.wrapping_mul(step))))
 }
 
-fn interval(step: &Value, data_type: &DataType) -> CalendarInterval {
+fn interval(step: Datum, data_type: &DataType) -> CalendarInterval {
     match (step, data_type) {
-        (Value::Interval(interval), _) => *interval,
-        (&Int(months), DataType::YearMonthInterval(..)) => {
+        (Datum::Bytes(bytes), _) => CalendarInterval::from_bytes(bytes),
+        (Datum::Int(months), DataType::YearMonthInterval(..)) => {
             CalendarInterval { months: months as i32, ..Default::default() }
         }
-        (&Int(micros), _) => {
+        (Datum::Int(micros), _) => {
             CalendarInterval { months: 0, days: (micros / MICROS_PER_DAY) as i32, micros: micros % MICROS_PER_DAY }
         }
         _ => CalendarInterval::default(),
@@ -54,12 +53,12 @@ fn instants(start: i64, stop: i64, step: CalendarInterval, zone: &TimeZone) -> R
         .collect())
 }
 
-fn dates(start: i64, stop: i64, step: CalendarInterval, zone: &TimeZone) -> Result<Vec<Value>> {
+fn dates(start: i64, stop: i64, step: CalendarInterval, zone: &TimeZone) -> Result<Vec<i64>> {
     match step {
         CalendarInterval { months: 0, days: 0, .. } => {
             bail!("_LEGACY_ERROR_TEMP_3242", "The step between dates must be a day or more.")
         }
-        CalendarInterval { months: 0, days, micros: 0 } => integers(start, stop, days.into()),
+        CalendarInterval { months: 0, days, micros: 0 } => Ok(integers(start, stop, days.into())?.collect()),
         _ => {
             let instant = |day| {
                 datetime::from_local(datetime::midnight(day), zone)
@@ -68,7 +67,7 @@ fn dates(start: i64, stop: i64, step: CalendarInterval, zone: &TimeZone) -> Resu
             let instants = instants(instant(start)?, instant(stop)?, step, zone)?;
             Ok(instants
                 .into_iter()
-                .map(|instant| Int(datetime::split(datetime::to_local(instant, zone)).0.into()))
+                .map(|instant| datetime::split(datetime::to_local(instant, zone)).0.into())
                 .collect())
         }
     }
@@ -94,21 +93,21 @@ fn sequence(call: &Bound) -> Result<Expr> {
     }
     let zone = if element == DataType::TimestampNtz { TimeZone::UTC } else { call.conf.time_zone.clone() };
     let result = DataType::array(element.clone());
-    let body = move |values: Vec<Value>| {
-        let [Int(start), Int(stop), ref step @ ..] = values[..] else { return Ok(Value::Null) };
+    let sequence = call.builder(result, move |values, _, results| {
+        let (start, stop, step) = (values[0].i64(), values[1].i64(), values.get(2));
         let direction = if start <= stop { 1 } else { -1 };
-        let period = || {
-            step.first()
-                .map_or(CalendarInterval { days: direction, ..Default::default() }, |step| interval(step, &step_type))
-        };
-        Ok(Value::Array(match (&element, step) {
-            (DataType::Date, _) => dates(start, stop, period(), &zone)?,
-            (DataType::Timestamp | DataType::TimestampNtz, _) => {
-                instants(start, stop, period(), &zone)?.into_iter().map(Int).collect()
+        let daily = CalendarInterval { days: direction, ..Default::default() };
+        let period = || step.map_or(daily, |step| interval(*step, &step_type));
+        match element {
+            DataType::Date => results.push_items(dates(start, stop, period(), &zone)?.into_iter().map(Datum::Int)),
+            DataType::Timestamp | DataType::TimestampNtz => {
+                results.push_items(instants(start, stop, period(), &zone)?.into_iter().map(Datum::Int));
             }
-            (_, [Int(step)]) => integers(start, stop, (*step).into())?,
-            _ => integers(start, stop, direction.into())?,
-        }))
-    };
-    call.on_values(arguments, result, body).never_null().build()
+            _ => {
+                results.push_items(integers(start, stop, step.map_or(direction.into(), |it| it.i64()))?.map(Datum::Int))
+            }
+        }
+        Ok(())
+    });
+    sequence.arguments(arguments).never_null().build()
 }

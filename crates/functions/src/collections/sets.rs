@@ -1,19 +1,33 @@
 //! Arrays as sets. Results keep the order in which elements first appear, and NULL equals NULL.
 
-use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use firesteel_types::byte_form;
 
-use super::tightest;
+use super::{Distinct, normalized_key, tightest};
 use crate::binding::Derived;
 use crate::prelude::*;
 
-fn set_of(array: &[Value]) -> FxHashSet<Value> {
-    array.iter().map(Value::normalized).collect()
+/// Appends an array of those `elements` that have not been `seen`, once each and with their floats normalized.
+fn push_new<'a>(
+    elements: impl Iterator<Item = Datum<'a>>,
+    mut seen: Distinct<'a>,
+    out: &mut Vec<u8>,
+    results: &mut VectorBuilder,
+) {
+    for element in elements.filter(|element| seen.insert(*element).is_none()) {
+        if let Datum::Nested(_) = element {
+            out.clear();
+            byte_form::encode(element, true, out);
+            results.elements().push(Datum::Bytes(out));
+        } else {
+            results.elements().push(normalized_key(element));
+        }
+    }
+    results.close();
 }
 
 #[kernel]
-fn distinct(array: Vec<Value>) -> Vec<Value> {
-    array.iter().map(Value::normalized).unique().collect()
+fn distinct(array: Items, out: &mut Vec<u8>, results: &mut VectorBuilder) {
+    push_new(array.iter(), Distinct::default(), out, results);
 }
 
 /// The array with each element once.
@@ -36,8 +50,8 @@ fn of_two(call: &Bound, kernel: &'static Derived) -> Result<Expr> {
 }
 
 #[kernel]
-fn union(left: Vec<Value>, right: Vec<Value>) -> Vec<Value> {
-    distinct([left, right].concat())
+fn union<'a>(left: Items<'a>, right: Items<'a>, out: &mut Vec<u8>, results: &mut VectorBuilder) {
+    push_new(left.iter().chain(right.iter()), Distinct::default(), out, results);
 }
 
 /// The elements that are in either array.
@@ -48,9 +62,9 @@ fn array_union(call: &Bound) -> Result<Expr> {
 }
 
 #[kernel]
-fn intersection(left: Vec<Value>, right: Vec<Value>) -> Vec<Value> {
-    let mut wanted = set_of(&right);
-    left.iter().filter_map(|item| wanted.take(&item.normalized())).collect()
+fn intersection<'a>(left: Items<'a>, right: Items<'a>, out: &mut Vec<u8>, results: &mut VectorBuilder) {
+    let wanted: Distinct = right.iter().collect();
+    push_new(left.iter().filter(|item| wanted.number_of(*item).is_some()), Distinct::default(), out, results);
 }
 
 /// The elements that are in both arrays.
@@ -61,9 +75,8 @@ fn array_intersect(call: &Bound) -> Result<Expr> {
 }
 
 #[kernel]
-fn difference(left: Vec<Value>, right: Vec<Value>) -> Vec<Value> {
-    let mut seen = set_of(&right);
-    left.iter().map(Value::normalized).filter(|item| seen.insert(item.clone())).collect()
+fn difference<'a>(left: Items<'a>, right: Items<'a>, out: &mut Vec<u8>, results: &mut VectorBuilder) {
+    push_new(left.iter(), right.iter().collect(), out, results);
 }
 
 /// The elements that are in the first array and not in the second.
@@ -74,10 +87,11 @@ fn array_except(call: &Bound) -> Result<Expr> {
 }
 
 #[kernel]
-fn overlap(left: Vec<Value>, right: Vec<Value>) -> Option<bool> {
-    let others = set_of(&right);
-    let found = left.iter().any(|item| !item.is_null() && others.contains(&item.normalized()));
-    (found || left.is_empty() || right.is_empty() || !left.iter().chain(&right).any(Value::is_null)).then_some(found)
+fn overlap<'a>(left: Items<'a>, right: Items<'a>) -> Option<bool> {
+    let others: Distinct = right.iter().collect();
+    let found = left.iter().any(|item| !item.is_null() && others.number_of(item).is_some());
+    (found || left.is_empty() || right.is_empty() || !left.iter().chain(right.iter()).any(Datum::is_null))
+        .then_some(found)
 }
 
 /// Whether the arrays share an element; NULL if they might, through a NULL.

@@ -1,8 +1,8 @@
 //! `EXTRACT(field FROM source)`.
 
+use firesteel_types::CalendarInterval;
 use firesteel_types::IntervalField::{self, *};
 use firesteel_types::coercion::{self, Expected};
-use firesteel_types::{CalendarInterval, nested};
 
 use super::{fields, is_one_of};
 use crate::prelude::*;
@@ -82,10 +82,10 @@ fn of_interval(call: &Bound, field: IntervalField) -> Result<Expr> {
     };
     let part = call.closure(result, move |arguments, _| {
         let (months, days, micros) = match arguments[0] {
-            Datum::Bytes(bytes) => match nested::decode(bytes) {
-                Value::Interval(CalendarInterval { months, days, micros }) => (months.into(), days, micros),
-                _ => return Ok(Datum::Null),
-            },
+            Datum::Bytes(bytes) => {
+                let CalendarInterval { months, days, micros } = CalendarInterval::from_bytes(bytes);
+                (months.into(), days, micros)
+            }
             ansi => (ansi.i64(), 0, ansi.i64()),
         };
         Ok(Datum::Int(match field {

@@ -1,69 +1,37 @@
 //! Functions that apply a lambda to each element or entry.
 
-use firesteel_plan::function::Signature;
-use firesteel_types::coercion;
-use itertools::{Itertools, izip};
-use rustc_hash::FxHashMap;
+use firesteel_plan::function::{HigherOrderBody, Iteration, Signature, Transformed};
+use firesteel_types::{StructField, coercion};
 
-use super::{Lambda, higher_order};
-use crate::collections::{MapKeys, element_type, entries, entry_types, items};
+use super::{giving, higher_order, lambda, over_elements, over_fields};
+use crate::collections::{Distinct, MapKeys, element_type, entry_types, normalized_key, zipped};
 use crate::prelude::*;
 
-/// The lambda's variables for one element, and what it gave for them.
-type Applied<const V: usize> = ([Value; V], Value);
-
-/// `spread` turns a row's collections into the lambda's variables for each element, and `gather` makes the result.
-/// A row with a NULL collection is NULL.
-fn elementwise<const N: usize, const V: usize>(
-    signature: Signature,
-    collections: [Expr; N],
-    lambda: Lambda,
-    spread: fn([Value; N]) -> Vec<[Value; V]>,
-    gather: impl Fn(&mut dyn Iterator<Item = Applied<V>>) -> Result<Value> + Send + Sync + 'static,
-) -> Result<Expr> {
-    higher_order(signature, collections, vec![lambda.expr.clone()], move |columns, run| {
-        let (mut variables, mut rows, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
-        let mut columns = columns.map(Vec::into_iter);
-        for row in 0..columns[0].len() as u32 {
-            let collections = columns.each_mut().map(|column| column.next().unwrap_or(Value::Null));
-            let elements = (!collections.iter().any(Value::is_null)).then(|| spread(collections));
-            lengths.push(elements.as_ref().map(Vec::len));
-            variables.extend(elements.into_iter().flatten());
-            rows.resize(variables.len(), row);
-        }
-        let results = lambda.apply(run, &rows, |number, at| &variables[at][number])?;
-        let mut applied = variables.into_iter().zip(results);
-        lengths
-            .into_iter()
-            .map(|length| length.map_or(Ok(Value::Null), |n| gather(&mut applied.by_ref().take(n))))
-            .collect()
-    })
-}
-
-fn indexed([array]: [Value; 1]) -> Vec<[Value; 2]> {
-    items(array).into_iter().zip(0..).map(|(item, index)| [item, Value::Int(index)]).collect()
-}
-
-fn keyed([map]: [Value; 1]) -> Vec<[Value; 2]> {
-    entries(map).into_iter().map(Into::into).collect()
-}
-
-fn results<const V: usize>(applied: &mut dyn Iterator<Item = Applied<V>>) -> Result<Value> {
-    Ok(Value::Array(applied.map(|(_, result)| result).collect()))
-}
-
-fn chosen<const V: usize>(applied: &mut dyn Iterator<Item = Applied<V>>) -> impl Iterator<Item = [Value; V]> {
-    applied.filter(|(_, result)| *result == Value::Boolean(true)).map(|(variables, _)| variables)
-}
-
 /// The lambda of an element and perhaps its index.
-fn of_element(call: &Bound) -> Result<Lambda> {
-    Lambda::bind(call, 1, &[element_type(&call[0]), &DataType::Integer], 1)
+fn of_element(call: &Bound) -> Result<Expr> {
+    lambda(call, 1, &[element_type(&call[0]), &DataType::Integer], 1)
 }
 
 /// The lambda of a key and a value.
-fn of_entry(call: &Bound) -> Result<Lambda> {
-    Lambda::bind(call, 1, &<[_; 2]>::from(entry_types(&call[0])), 2)
+fn of_entry(call: &Bound) -> Result<Expr> {
+    lambda(call, 1, &<[_; 2]>::from(entry_types(&call[0])), 2)
+}
+
+fn array_of_structs(fields: &[&DataType]) -> DataType {
+    let field = |(position, field): (usize, &&DataType)| StructField::new(position.to_string(), (*field).clone(), true);
+    DataType::array(DataType::Struct(fields.iter().enumerate().map(field).collect()))
+}
+
+/// A call of `children` that stands for what `expand` makes of references to them.
+fn expanding<const N: usize>(
+    call: &Bound,
+    variant: impl ToString,
+    children: [Expr; N],
+    expand: impl FnOnce([Expr; N]) -> Result<Expr>,
+) -> Result<Expr> {
+    let template = expand(std::array::from_fn(|at| Expr::bound(at, children[at].data_type().clone(), true)))?;
+    let signature = Signature { variant: variant.to_string(), ..call.signature(template.data_type().clone()) };
+    Ok(higher_order(signature, HigherOrderBody::Expansion(template), children.into()))
 }
 
 /// The lambda's value for each element. A second variable is the index, from 0.
@@ -71,39 +39,36 @@ fn of_entry(call: &Bound) -> Result<Lambda> {
 #[example("transform(array(5, 7), (x, i) -> x * 10 + i)" => "[50,71]")]
 fn transform(call: &Bound) -> Result<Expr> {
     let lambda = of_element(call)?;
-    elementwise(call.signature(DataType::array(lambda.result().clone())), [call[0].clone()], lambda, indexed, results)
+    let result = DataType::array(lambda.data_type().clone());
+    Ok(over_elements(call, Iteration::Transform(Transformed::Elements), result, vec![call[0].clone(), lambda]))
 }
 
 /// The elements for which the lambda is true. A second variable is the index, from 0.
 #[function("filter(array: array, predicate: lambda) -> array")]
 #[example("filter(array(5, NULL, 7), x -> x > 5)" => "[7]")]
 fn filter(call: &Bound) -> Result<Expr> {
-    let lambda = of_element(call)?.giving(call, &DataType::Boolean)?;
-    elementwise(call.signature(call.declared_type()?), [call[0].clone()], lambda, indexed, |applied| {
-        Ok(Value::Array(chosen(applied).map(|[item, _]| item).collect()))
-    })
+    let predicate = giving(of_element(call)?, call, &DataType::Boolean)?;
+    Ok(over_elements(call, Iteration::Filter, call.declared_type()?, vec![call[0].clone(), predicate]))
 }
 
 /// The lambda's value for the elements at each position. The shorter array is padded with NULLs.
 #[function("zip_with(left: array, right: array, function: lambda)")]
 #[example("zip_with(array(1, 2), array(10), (a, b) -> a + b)" => "[11,null]")]
 fn zip_with(call: &Bound) -> Result<Expr> {
-    let lambda = Lambda::bind(call, 2, &[element_type(&call[0]), element_type(&call[1])], 2)?;
-    let spread = |[left, right]: [Value; 2]| {
-        items(left).into_iter().zip_longest(items(right)).map(|pair| pair.or(Value::Null, Value::Null).into()).collect()
-    };
-    let signature = call.signature(DataType::array(lambda.result().clone()));
-    elementwise::<2, 2>(signature, [call[0].clone(), call[1].clone()], lambda, spread, results)
+    let elements = [element_type(&call[0]), element_type(&call[1])];
+    expanding(call, "", [call[0].clone(), call[1].clone(), lambda(call, 2, &elements, 2)?], |[left, right, lambda]| {
+        let pairs = zipped(call, array_of_structs(&elements)).arguments([left, right]).build()?;
+        let result = DataType::array(lambda.data_type().clone());
+        Ok(over_fields(call, Iteration::Transform(Transformed::Elements), result, vec![pairs, lambda]))
+    })
 }
 
 /// The entries for which the lambda is true.
 #[function("map_filter(map: map, predicate: lambda) -> map")]
 #[example("map_filter(map(1, 5, 2, 0), (k, v) -> v > k)" => "{1:5}")]
 fn map_filter(call: &Bound) -> Result<Expr> {
-    let lambda = of_entry(call)?.giving(call, &DataType::Boolean)?;
-    elementwise(call.signature(call.declared_type()?), [call[0].clone()], lambda, keyed, |applied| {
-        Ok(Value::Map(chosen(applied).map(Into::into).collect()))
-    })
+    let predicate = giving(of_entry(call)?, call, &DataType::Boolean)?;
+    Ok(over_fields(call, Iteration::Filter, call.declared_type()?, vec![call[0].clone(), predicate]))
 }
 
 /// The map with the lambda's values as its keys.
@@ -111,15 +76,12 @@ fn map_filter(call: &Bound) -> Result<Expr> {
 #[example("transform_keys(map(1, 5), (k, v) -> k + v)" => "{6:5}")]
 fn transform_keys(call: &Bound) -> Result<Expr> {
     let lambda = of_entry(call)?;
-    let keys = MapKeys::new(call, lambda.result())?;
-    let signature = call.signature(DataType::map(lambda.result().clone(), entry_types(&call[0]).1.clone()));
-    elementwise(
-        Signature { variant: keys.last_wins.to_string(), ..signature },
-        [call[0].clone()],
-        lambda,
-        keyed,
-        move |applied| keys.build(applied.map(|([_, value], key)| (key, value))),
-    )
+    let last_wins = MapKeys::new(call, lambda.data_type())?.last_wins;
+    expanding(call, last_wins, [call[0].clone(), lambda], |[map, lambda]| {
+        let entries = array_of_structs(&[lambda.data_type(), entry_types(&call[0]).1]);
+        let entries = over_fields(call, Iteration::Transform(Transformed::Keys), entries, vec![map, lambda]);
+        call.invoke("map_from_entries", &[entries])
+    })
 }
 
 /// The map with the lambda's values as its values.
@@ -127,28 +89,27 @@ fn transform_keys(call: &Bound) -> Result<Expr> {
 #[example("transform_values(map(1, 5), (k, v) -> k + v)" => "{1:6}")]
 fn transform_values(call: &Bound) -> Result<Expr> {
     let lambda = of_entry(call)?;
-    let signature = call.signature(DataType::map(entry_types(&call[0]).0.clone(), lambda.result().clone()));
-    elementwise(signature, [call[0].clone()], lambda, keyed, |applied| {
-        Ok(Value::Map(applied.map(|([key, _], value)| (key, value)).collect()))
-    })
+    let result = DataType::map(entry_types(&call[0]).0.clone(), lambda.data_type().clone());
+    Ok(over_fields(call, Iteration::Transform(Transformed::Values), result, vec![call[0].clone(), lambda]))
 }
 
 /// Each key of either map, with its first value in each.
-fn joined(maps: [Value; 2]) -> Vec<[Value; 3]> {
-    let (mut joined, mut positions) = (Vec::<(Value, [Option<Value>; 2])>::new(), FxHashMap::default());
-    for (side, map) in izip!(0.., maps) {
-        for (key, value) in entries(map) {
-            let position = *positions.entry(key.normalized()).or_insert_with(|| {
-                joined.push((key, [None, None]));
-                joined.len() - 1
+#[kernel]
+fn joined<'a>(left: Items<'a>, right: Items<'a>, results: &mut VectorBuilder) {
+    let (mut rows, mut keys) = (Vec::<(Datum, [Option<Datum>; 2])>::new(), Distinct::default());
+    for (side, map) in [left, right].into_iter().enumerate() {
+        for (key, value) in map.entries() {
+            let number = keys.insert(key).unwrap_or_else(|| {
+                rows.push((normalized_key(key), [None, None]));
+                rows.len() - 1
             });
-            joined[position].1[side].get_or_insert(value);
+            rows[number].1[side].get_or_insert(value);
         }
     }
-    joined
-        .into_iter()
-        .map(|(key, [left, right])| [key, left.unwrap_or(Value::Null), right.unwrap_or(Value::Null)])
-        .collect()
+    for (key, [left, right]) in rows {
+        results.elements().push_items([key, left.unwrap_or(Datum::Null), right.unwrap_or(Datum::Null)]);
+    }
+    results.close();
 }
 
 /// A map of the keys of both. The lambda makes each value from the key and its two values, of which one may be NULL.
@@ -161,11 +122,13 @@ fn map_zip_with(call: &Bound) -> Result<Expr> {
     else {
         return Err(call.mismatch("MAP_ZIP_WITH_DIFF_TYPES", "the maps must have keys of one type"));
     };
-    let lambda = Lambda::bind(call, 2, &[&key, left, right], 3)?;
-    let maps = [(0, left), (1, right)]
-        .map(|(position, value)| call.cast(position, &DataType::map(key.clone(), value.clone())));
-    let (keys, signature) = (MapKeys::new(call, &key)?, call.signature(DataType::map(key, lambda.result().clone())));
-    elementwise(signature, maps, lambda, joined, move |applied| {
-        keys.build(applied.map(|([key, ..], value)| (key, value)))
+    let fields = [&key, left, right];
+    let lambda = lambda(call, 2, &fields, 3)?;
+    MapKeys::new(call, &key)?;
+    let map = |position, value: &DataType| call.cast(position, &DataType::map(key.clone(), value.clone()));
+    expanding(call, "", [map(0, left), map(1, right), lambda], |[left, right, lambda]| {
+        let rows = call.kernel(&JOINED, array_of_structs(&fields)).arguments([left, right]).build()?;
+        let result = DataType::map(key.clone(), lambda.data_type().clone());
+        Ok(over_fields(call, Iteration::Transform(Transformed::Values), result, vec![rows, lambda]))
     })
 }

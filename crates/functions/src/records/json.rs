@@ -109,20 +109,23 @@ fn json_tuple(call: &Bound) -> Result<Expr> {
     if call.arguments.iter().any(|argument| *argument.data_type() != DataType::String) {
         return Err(call.mismatch("NON_STRING_TYPE", "every argument must be a string"));
     }
-    let columns = (0..call.arguments.len() - 1).map(|position| (format!("c{position}"), DataType::String));
-    crate::generators::generator(call, call.arguments.clone(), columns, |arguments, emit| {
-        let Some((text, keys)) = arguments.split_first() else { return Ok(()) };
-        let json = text
-            .as_flat()
-            .and_then(|text| plain_syntax().parse(text.bytes()))
-            .filter(|json| json.root().kind() == Kind::Object);
-        let value = |key: &Value| {
-            let (Value::Bytes(key), mut text) = (key, Vec::new()) else { return None };
-            let found =
-                json.as_ref()?.root().fields().filter(|(name, value)| **name == **key && value.kind() != Kind::Null);
-            found.last()?.1.write_unquoted(&mut text);
-            Some(Value::Bytes(text.into()))
-        };
-        emit(&keys.iter().map(|key| value(key).unwrap_or(Value::Null)).collect::<Vec<_>>())
-    })
+    let field = |position| firesteel_types::StructField::new(format!("c{position}"), DataType::String, true);
+    crate::generators::rows_of(
+        call,
+        &(0..call.arguments.len() - 1).map(field).collect::<Vec<_>>(),
+        |arguments, out, row| {
+            let json = plain_syntax().parse(arguments[0].bytes()).filter(|json| json.root().kind() == Kind::Object);
+            for (key, column) in arguments[1..].iter().zip(row.children()) {
+                let (Some(json), Datum::Bytes(key)) = (&json, key) else { continue };
+                let found = json.root().fields().filter(|(name, value)| **name == **key && value.kind() != Kind::Null);
+                if let Some((_, value)) = found.last() {
+                    out.clear();
+                    value.write_unquoted(out);
+                    column.push(Datum::Bytes(out));
+                }
+            }
+            row.close();
+            Ok(())
+        },
+    )
 }

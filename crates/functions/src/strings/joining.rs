@@ -33,7 +33,7 @@ fn concat_ws(call: &Bound) -> Result<Expr> {
 }
 
 #[kernel]
-fn joined(separator: &[u8], values: &[Datum], context: &Context, out: &mut Vec<u8>) {
+fn joined(separator: &[u8], values: &[Datum], out: &mut Vec<u8>) {
     let mut before: &[u8] = &[];
     let mut append = |value: Datum| {
         if let Datum::Bytes(text) = value {
@@ -41,11 +41,9 @@ fn joined(separator: &[u8], values: &[Datum], context: &Context, out: &mut Vec<u
             out.extend_from_slice(text);
         }
     };
-    for (value, data_type) in values.iter().zip(context.types.iter().skip(1)) {
+    for value in values {
         match value {
-            Datum::Bytes(array) if data_type.is_nested() => {
-                firesteel_types::nested::items(array).for_each(|item| append(item.as_flat().unwrap_or(Datum::Null)));
-            }
+            Datum::Nested(array) => array.iter().for_each(&mut append),
             _ => append(*value),
         }
     }

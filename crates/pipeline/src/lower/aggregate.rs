@@ -1,10 +1,11 @@
 //! A partial aggregate, its exchange and the final aggregate are one sink.
 
+use firesteel_eval::{from_byte_form, to_byte_form};
 use firesteel_plan::function::AggregateRole;
 use firesteel_plan::{Attribute, Expr, ExprKind};
 use firesteel_planner::{AggregateMode, HashAggregate, Operator, SparkPlan};
 use firesteel_runtime::fold::Fold;
-use firesteel_types::{Error, Result};
+use firesteel_types::{DataType, Error, Result};
 use rustc_hash::FxHashMap;
 
 use super::flow::reference;
@@ -95,6 +96,10 @@ impl Lowering {
         let columns: Vec<_> = keys.iter().chain(&functions).cloned().collect();
         for flow in &mut flows.open {
             (0..state_count).for_each(|state| _ = flow.register(Register::Source(keys.len() + state)));
+            for (position, key) in keys.iter().enumerate().filter(|(_, key)| key.data_type.is_nested()) {
+                let value = from_byte_form(&reference(position, &DataType::Binary), &key.data_type);
+                flow.assign(std::slice::from_ref(key), vec![value]);
+            }
             flow.assign(&functions, finishes.clone());
             flow.set_output(&columns);
         }
@@ -102,9 +107,12 @@ impl Lowering {
     }
 }
 
-/// Group rows compare float keys by their bits.
+/// Group rows compare float keys by their bits, and nested ones by their byte form.
 fn normalized(key: &Expr) -> Expr {
     let key = key.unaliased();
+    if key.data_type().is_nested() {
+        return to_byte_form(key);
+    }
     let needed = key.data_type().is_floating() && *key.kind() != ExprKind::NormalizeNaNAndZero;
     if needed { key.wrap(ExprKind::NormalizeNaNAndZero) } else { key.clone() }
 }

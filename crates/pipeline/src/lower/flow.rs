@@ -1,10 +1,11 @@
 //! A pipeline under construction.
 
+use firesteel_plan::function::GeneratedColumn;
 use firesteel_plan::{Attribute, Expr, ExprId, ExprKind, Patterns, TreeNode};
 use firesteel_types::{DataType, Error, Result};
 use rustc_hash::FxHashMap;
 
-use crate::{Pipeline, Register, Source, Step};
+use crate::{Generate, Pipeline, Register, Source, Step};
 
 /// Numbers the parameters: the subqueries' values first, then the run's own.
 #[derive(Default)]
@@ -46,7 +47,7 @@ pub(super) fn reference(position: usize, data_type: &DataType) -> Expr {
 
 pub(super) struct Flow {
     pub pipeline: Pipeline,
-    /// The register or constant that holds each column.
+    /// The register, constant or field of a generated element that holds each column.
     columns: FxHashMap<ExprId, Expr>,
     /// The columns that the latest operator gave.
     output: Vec<Attribute>,
@@ -93,6 +94,28 @@ impl Flow {
                 self.push(Step::Compute(register, value));
             }
         }
+    }
+
+    /// Goes on for each row of a bound `generator`, whose columns are `generated`.
+    pub fn generate(&mut self, generator: &Expr, outer: bool, generated: &[Attribute]) -> Result<()> {
+        let (ExprKind::Generator(function), arguments) = generator.parts() else {
+            return Err(Error::internal("A Generate has no generator"));
+        };
+        let collection = function.collection.instantiate(arguments);
+        let element_type = collection.data_type().element_type();
+        let [element, position] = [Register::Computed; 2].map(|register| self.register(register));
+        for (column, held) in generated.iter().zip(&function.columns) {
+            let value = match *held {
+                GeneratedColumn::Position => reference(position, &column.data_type),
+                GeneratedColumn::Element => reference(element, &element_type),
+                GeneratedColumn::Field(field) => {
+                    reference(element, &element_type).wrap(ExprKind::GetStructField(field))
+                }
+            };
+            self.columns.insert(column.id, value);
+        }
+        self.push(Step::Generate(Generate { collection, outer: outer || function.outer, element, position }));
+        Ok(())
     }
 
     /// The values of the latest operator's columns.

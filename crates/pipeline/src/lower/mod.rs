@@ -160,13 +160,7 @@ impl Lowering {
             }),
             Operator::Generate { generator, outer } => {
                 let generated = &output[plan.children()[0].output().len()..];
-                for flow in &mut flows.open {
-                    flow.require(false)?;
-                    let generator = flow.bind(generator, slots)?;
-                    let registers = generated.iter().map(|column| flow.define(column, Register::Computed)).collect();
-                    flow.push(Step::Generate { generator, outer: *outer, registers });
-                }
-                Ok(flows)
+                flows.extend([generator], |flow| flow.generate(&flow.bind(generator, slots)?, *outer, generated))
             }
             &Operator::Sample { fraction, seed } => {
                 for (number, flow) in flows.open.iter_mut().enumerate() {

@@ -1,7 +1,9 @@
 //! Fits a pipeline to the facts of its source and its join tables.
 
 mod aggregate;
+mod common_calls;
 mod domain;
+mod nested;
 mod predicates;
 mod probe;
 mod sink;
@@ -49,8 +51,7 @@ impl ScanPlan {
 
 #[derive(Clone)]
 pub struct Specialized {
-    pub program: Arc<Program>,
-    pub bindings: Bindings,
+    pub program: BoundProgram,
     pub scan: ScanPlan,
     /// No fewer than the rows at any step.
     pub max_rows: usize,
@@ -75,13 +76,13 @@ pub struct Specializer<'a> {
     predicates: Vec<Predicate>,
     /// What each expression that has been tabulated became.
     tabulated: FxHashMap<Expr, Carried>,
+    /// The number of each field's register.
+    fields: FxHashMap<Register, usize>,
+    /// The registers that a generator sets to the elements of a column's arrays.
+    stored_elements: Vec<usize>,
     /// No fewer than the rows that reach the current step.
     max_rows: usize,
     is_for_one_run: bool,
-}
-
-fn shape(facts: &Facts) -> Shape {
-    Shape { width: facts.width, nullable: facts.nullable, range: facts.range.map(ranges::rounded) }
 }
 
 impl<'a> Specializer<'a> {
@@ -94,12 +95,14 @@ impl<'a> Specializer<'a> {
             .collect();
         let mut this = Self {
             pipeline,
-            registers: pipeline.registers.iter().copied().zip(facts.iter().map(shape)).collect(),
+            registers: pipeline.registers.iter().copied().zip(facts.iter().map(Shape::of)).collect(),
             facts,
             steps: Vec::new(),
             bindings: Bindings { parameters: parameters.clone(), ..Bindings::default() },
             predicates: Vec::new(),
             tabulated: FxHashMap::default(),
+            fields: FxHashMap::default(),
+            stored_elements: Vec::new(),
             max_rows: input.max_rows,
             is_for_one_run: input.is_for_one_run,
         };
@@ -119,25 +122,19 @@ impl<'a> Specializer<'a> {
             }
             Step::Compute(register, value) => {
                 let Carried { expr, facts } = self.carry(value)?;
+                // Another name for a stored field is loaded, as that is, only where it is used.
+                if let Some(field) =
+                    as_register(&expr).filter(|it| matches!(self.registers[*it].0, Register::Field { .. }))
+                {
+                    (self.registers[*register], self.facts[*register]) = (self.registers[field].clone(), facts);
+                    return Ok(());
+                }
                 self.set(*register, facts);
                 Step::Compute(*register, expr)
             }
             Step::Probe(probe) => return self.probe(probe, build),
             Step::Expand { registers, projections } => self.expand(registers, projections)?,
-            Step::Generate { generator, outer, registers } => {
-                self.max_rows = usize::MAX;
-                if let ExprKind::Generator(function) = generator.kind() {
-                    for (register, field) in registers.iter().zip(&function.fields) {
-                        self.set(*register, Facts::of_type(&field.data_type, true));
-                    }
-                }
-                let arguments = generator.children().iter().map(|child| self.value(child)).collect::<Result<_>>()?;
-                Step::Generate {
-                    generator: generator.with_children(arguments),
-                    outer: *outer,
-                    registers: registers.clone(),
-                }
-            }
+            Step::Generate(generate) => self.generate(generate)?,
             Step::Sample { .. } | Step::Count(_) => step.clone(),
         };
         self.steps.push(step);
@@ -160,12 +157,12 @@ impl<'a> Specializer<'a> {
     }
 
     fn set(&mut self, register: usize, facts: Facts) {
-        self.registers[register].1 = shape(&facts);
+        self.registers[register].1 = Shape::of(&facts);
         self.facts[register] = facts;
     }
 
     fn add_register(&mut self, register: Register, facts: Facts) -> usize {
-        self.registers.push((register, shape(&facts)));
+        self.registers.push((register, Shape::of(&facts)));
         self.facts.push(facts);
         self.facts.len() - 1
     }
@@ -179,6 +176,7 @@ impl<'a> Specializer<'a> {
 
     /// `expr` for a step or a sink that can take codes.
     fn carry(&mut self, expr: &Expr) -> Result<Carried> {
+        let expr = &self.with_fields(expr);
         if let Some(register) = as_register(expr) {
             return Ok(self.held(register, expr.data_type()));
         }
@@ -198,6 +196,11 @@ impl<'a> Specializer<'a> {
 
     /// `expr` with no codes in its result.
     fn value(&mut self, expr: &Expr) -> Result<Expr> {
+        let expr = self.with_fields(expr);
+        self.decoded_value(&expr)
+    }
+
+    fn decoded_value(&mut self, expr: &Expr) -> Result<Expr> {
         if !expr.contains(Patterns::BOUND_REFERENCE) {
             return Ok(expr.clone());
         }
@@ -226,7 +229,7 @@ impl<'a> Specializer<'a> {
             return Ok(expr.with_children(codes.into_iter().map(|code| code.expr).collect()));
         }
         let children =
-            with_stack(|| expr.children().iter().map(|child| self.value(child)).collect::<Result<Vec<_>>>())?;
+            with_stack(|| expr.children().iter().map(|child| self.decoded_value(child)).collect::<Result<Vec<_>>>())?;
         let is_same = children.iter().zip(expr.children()).all(|(new, old)| new.ptr_eq(old));
         Ok(if is_same { expr.clone() } else { expr.with_children(children) })
     }
@@ -253,16 +256,15 @@ impl<'a> Specializer<'a> {
     }
 
     /// Ends the program, and numbers the source's columns so that those it reads come first.
-    fn finish(self, terminal: Terminal) -> Specialized {
+    fn finish(mut self, mut terminal: Terminal) -> Specialized {
+        self.share_common_calls(&mut terminal);
         let mut program = Program { registers: self.registers, steps: self.steps, terminal };
         let mut used = vec![false; program.registers.len()];
-        program.expressions().flat_map(registers_of).for_each(|register| used[register] = true);
-        let mut scan = ScanPlan::default();
-        for register in (0..used.len()).rev() {
-            if let (true, Register::Lookup { key, .. }) = (used[register], program.registers[register].0) {
-                used[key] = true;
-            }
+        for register in program.expressions().flat_map(registers_of) {
+            std::iter::successors(Some(register), |it| program.registers[*it].0.parent())
+                .for_each(|it| used[it] = true);
         }
+        let mut scan = ScanPlan::default();
         for ((register, _), used) in program.registers.iter_mut().zip(used) {
             match *register {
                 _ if !used => *register = Register::Computed,
@@ -281,6 +283,6 @@ impl<'a> Specializer<'a> {
             }
             scan.predicates.push(predicate);
         }
-        Specialized { program: Arc::new(program), bindings: self.bindings, scan, max_rows: self.max_rows }
+        Specialized { program: BoundProgram::new(program, self.bindings), scan, max_rows: self.max_rows }
     }
 }

@@ -10,7 +10,7 @@ use firesteel_types::{Class, Datum, Result, Value};
 
 use super::Specializer;
 use super::domain::{over_first_column, sole_register};
-use crate::{Register, as_register, ranges};
+use crate::{Register, as_register, ranges, registers_of};
 
 /// A condition on one string column.
 struct StringTest {
@@ -76,7 +76,9 @@ impl Specializer<'_> {
         let (null_checks, others): (Vec<_>, Vec<_>) =
             condition.conjuncts().iter().partition(|it| *it.kind() == ExprKind::IsNotNull);
         for conjunct in others.into_iter().chain(null_checks) {
-            match self.test(conjunct)? {
+            let reads_source =
+                registers_of(conjunct).all(|register| matches!(self.registers[register].0, Register::Source(_)));
+            match if reads_source { self.test(conjunct)? } else { None } {
                 Some((register, test)) => self.add_predicate(register, test),
                 None => rest.push(conjunct),
             }
@@ -144,7 +146,7 @@ impl Specializer<'_> {
     fn against_constant(&self, op: Comparison, column: &Expr, constant: &Expr) -> Option<(usize, Test)> {
         if constant.contains(Patterns::BOUND_REFERENCE)
             || !constant.is_deterministic()
-            || column.data_type().class() == Class::Bytes
+            || matches!(column.data_type().class(), Class::Bytes | Class::Nested)
         {
             return None;
         }
@@ -166,7 +168,7 @@ impl Specializer<'_> {
             }
         };
         let test = match bound {
-            Datum::Null | Datum::Bytes(_) => return None,
+            Datum::Null | Datum::Bytes(_) | Datum::Nested(_) => return None,
             Datum::Float(bound) => float_range(op, bound)?,
             _ => int_range(op, bound.i128(), factor),
         };

@@ -56,8 +56,8 @@ impl Specializer<'_> {
         Ok(())
     }
 
-    /// A key that is both hashed and compared is computed once.
-    fn in_register(&mut self, key: Expr) -> Expr {
+    /// A value that is used twice, such as a key that is both hashed and compared, is computed once.
+    pub(super) fn in_register(&mut self, key: Expr) -> Expr {
         if crate::as_register(&key).is_some() {
             return key;
         }

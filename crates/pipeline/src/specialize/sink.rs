@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_plan::Expr;
 use firesteel_runtime::group::{DenseKey, GroupLayout};
-use firesteel_runtime::{Facts, Owner, Width};
+use firesteel_runtime::{Facts, Width};
 use firesteel_types::{DataType, Result, Value};
 
 use super::aggregate::{aggregate, decoded_inputs};
@@ -40,14 +40,15 @@ pub(super) fn unify(values: &mut [Carried], data_type: &DataType) -> Facts {
     let nullable = values.iter().any(|value| value.facts.nullable);
     let known: Vec<_> = values.iter().filter(|value| !is_null(value)).map(|value| &value.facts).collect();
     let Some(first) = known.first() else { return Facts::of_type(data_type, true) };
+    let lasting = known.iter().all(|facts| facts.lasting);
+    // Nested values meet in their type's own form, whatever the encodings of their children.
+    if data_type.is_nested() {
+        return Facts::of_type(data_type, nullable).with_lasting(lasting);
+    }
     let range = known.iter().map(|facts| facts.range).reduce(|a, b| Some(ranges::union(a?, b?))).flatten();
-    let owner = match known.iter().map(|facts| facts.owner.clone()).collect::<Option<Vec<_>>>() {
-        Some(owners) if owners.len() > 1 => Some(Arc::new(owners) as Owner),
-        owners => owners.and_then(|mut owners| owners.pop()),
-    };
     let widest = known.iter().map(|facts| facts.width).fold(first.width, Width::max);
     let width = range.map_or(widest, Width::of_range);
-    let facts = Facts { width, nullable, range, dictionary: first.dictionary.clone(), owner };
+    let facts = Facts { range, dictionary: first.dictionary.clone(), lasting, ..Facts::of_width(width, nullable) };
     if facts.dictionary.is_some() {
         values.iter_mut().filter(|value| is_null(value)).for_each(|value| value.expr = Expr::null(DataType::Integer));
     }
@@ -55,7 +56,7 @@ pub(super) fn unify(values: &mut [Carried], data_type: &DataType) -> Facts {
 }
 
 pub(super) fn output(value: Expr, facts: &Facts) -> Output {
-    Output { value, width: facts.width, nullable: facts.nullable, borrowed: facts.owner.is_some() }
+    Output { value, width: facts.width, nullable: facts.nullable, borrowed: facts.lasting }
 }
 
 /// Ends each of a stage's pipelines. `types` are those of their outputs; with no `sink` they are just handed on.
@@ -79,7 +80,6 @@ pub fn specialize(
         layout.facts.push(unify(&mut column, data_type));
         values.iter_mut().zip(column).for_each(|(list, value)| list.push(value.expr));
     }
-    let owners: Vec<_> = layout.facts.iter().map(|facts| facts.owner.clone()).collect();
     let mut terminals: Vec<_> = match sink {
         Some(Sink::Aggregate { keys, states, .. }) => aggregate(&mut layout, *keys, states, values, estimated_rows),
         _ => (values.into_iter())
@@ -89,8 +89,7 @@ pub fn specialize(
             .collect(),
     };
     terminals.reverse();
-    let finish = |mut pipeline: Specializer| {
-        pipeline.bindings.owners = owners.clone();
+    let finish = |pipeline: Specializer| {
         let terminal = pipeline.pipeline.outputs.as_ref().and_then(|_| terminals.pop());
         pipeline.finish(terminal.unwrap_or(Terminal::Discard))
     };

@@ -57,6 +57,14 @@ fn is_fusable(operator: &Operator) -> bool {
     use Operator::*;
     matches!(
         operator,
-        ColumnarToRow | Range { .. } | Filter(_) | Project(_) | Expand(_) | HashAggregate(_) | Join(_) | Sort { .. }
+        ColumnarToRow
+            | Range { .. }
+            | Filter(_)
+            | Project(_)
+            | Expand(_)
+            | Generate { .. }
+            | HashAggregate(_)
+            | Join(_)
+            | Sort { .. }
     ) && operator.all_expressions(is_compilable)
 }

@@ -8,11 +8,11 @@ use arrow::array::{
 };
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::IntervalMonthDayNano;
-use firesteel_types::{DataType, Error, Result, StructField, Value, bail, nested};
+use firesteel_types::{CalendarInterval, DataType, Error, Result, StructField, Value, bail};
 
 use super::types::{element_field, entries_field, entry_fields, to_fields};
 use super::{to_arrow_schema, to_arrow_type};
-use crate::{Batch, Values, Vector, VectorBuilder, Width, with_ints};
+use crate::{Batch, Values, Vector, Width, with_ints};
 
 /// An array of [`to_arrow_type`]. `vector` holds no dictionary codes. Bytes of a string that are not UTF-8 become U+FFFD.
 pub fn to_arrow(vector: &Vector, data_type: &DataType) -> Result<ArrayRef> {
@@ -31,28 +31,29 @@ pub fn to_arrow(vector: &Vector, data_type: &DataType) -> Result<ArrayRef> {
         DataType::String | DataType::Char(_) | DataType::Varchar(_) => strings(vector, valid)?,
         DataType::CalendarInterval => intervals(vector, valid)?,
         DataType::Array(element) => {
-            let (lengths, mut children) = unnest(vector, &[element], 0)?;
-            let list = ListArray::try_new(element_field(element), offsets(lengths)?, children.remove(0), valid);
+            let (elements, offsets) = flattened(vector, data_type)?;
+            let list = ListArray::try_new(element_field(element), offsets, to_arrow(&elements, element)?, valid);
             Arc::new(list.map_err(Error::internal)?)
         }
         DataType::Map(key, value) => {
-            let (lengths, children) = unnest(vector, &[key, value], 0)?;
+            let (entries, offsets) = flattened(vector, data_type)?;
+            let children = vec![field(&entries, 0, key)?, field(&entries, 1, value)?];
             let fields = entry_fields(key, value);
             let entries = StructArray::try_new(fields.clone(), children, None).map_err(Error::internal)?;
-            let map = MapArray::try_new(entries_field(fields), offsets(lengths)?, entries, valid, false);
+            let map = MapArray::try_new(entries_field(fields), offsets, entries, valid, false);
             Arc::new(map.map_err(Error::internal)?)
         }
         DataType::Struct(fields) => {
-            let (_, children) = unnest(vector, &fields.iter().map(|field| &field.data_type).collect::<Vec<_>>(), 1)?;
-            Arc::new(
-                StructArray::try_new_with_length(to_fields(fields), children, valid, rows).map_err(Error::internal)?,
-            )
+            let children = fields.iter().enumerate().map(|(position, it)| field(vector, position, &it.data_type));
+            let structs =
+                StructArray::try_new_with_length(to_fields(fields), children.collect::<Result<_>>()?, valid, rows);
+            Arc::new(structs.map_err(Error::internal)?)
         }
         _ => {
             let width = if let DataType::Decimal(..) = data_type { Width::I128 } else { Width::of_type(data_type) };
             let buffer = with_ints!(vector.with_width(width).values(), v => v.inner().clone(),
                 Values::F64(v) => v.inner().clone(),
-                Values::Str(_) => return Err(Error::internal(format_args!("No Arrow form of {data_type}"))));
+                _ => return Err(Error::internal(format_args!("No Arrow form of {data_type}"))));
             let data = ArrayData::builder(to_arrow_type(data_type)).len(rows).add_buffer(buffer).nulls(valid);
             make_array(data.build().map_err(Error::internal)?)
         }
@@ -92,7 +93,7 @@ fn strings(vector: &Vector, valid: Option<NullBuffer>) -> Result<ArrayRef> {
 
 fn intervals(vector: &Vector, valid: Option<NullBuffer>) -> Result<ArrayRef> {
     let interval = |row: usize| {
-        let Value::Interval(interval) = nested::decode(vector.get(row).bytes()) else { return Ok(Default::default()) };
+        let interval = CalendarInterval::from_bytes(vector.get(row).bytes());
         let Some(nanos) = interval.micros.checked_mul(1000) else {
             bail!("ARITHMETIC_OVERFLOW", "An interval is too long for Arrow, which counts its nanoseconds.");
         };
@@ -102,20 +103,15 @@ fn intervals(vector: &Vector, valid: Option<NullBuffer>) -> Result<ArrayRef> {
     Ok(Arc::new(IntervalMonthDayNanoArray::new(values.into(), valid)))
 }
 
-/// Deals each row's items in turn to an array for each of `types`, and counts the rounds, of which there are at
-/// least `least`.
-fn unnest(vector: &Vector, types: &[&DataType], least: usize) -> Result<(Vec<usize>, Vec<ArrayRef>)> {
-    let mut builders: Vec<_> = types.iter().map(|item| VectorBuilder::new(Width::of_type(item), 0)).collect();
-    let mut lengths = Vec::with_capacity(vector.len());
-    for row in 0..vector.len() {
-        let mut items = nested::items(vector.get(row).bytes()).peekable();
-        let mut rounds = 0;
-        while rounds < least || (least == 0 && items.peek().is_some()) {
-            builders.iter_mut().for_each(|builder| builder.push_value(&items.next().unwrap_or(Value::Null)));
-            rounds += 1;
-        }
-        lengths.push(rounds);
-    }
-    let arrays = builders.into_iter().zip(types).map(|(builder, data_type)| to_arrow(&builder.finish(), data_type));
-    Ok((lengths, arrays.collect::<Result<_>>()?))
+/// The elements of arrays or the entries of maps, end to end, and their offsets.
+fn flattened(vector: &Vector, data_type: &DataType) -> Result<(Vector, OffsetBuffer<i32>)> {
+    let lists =
+        vector.lists().ok_or_else(|| Error::internal(format_args!("A column of {data_type} holds no lists")))?;
+    let (elements, offsets) = lists.flattened(vector.nulls())?;
+    Ok((elements.decoded(), OffsetBuffer::new(offsets)))
+}
+
+fn field(structs: &Vector, position: usize, data_type: &DataType) -> Result<ArrayRef> {
+    let absent = || Vector::repeat(data_type, &Value::Null, structs.len());
+    to_arrow(&structs.field(position).map_or_else(absent, |field| field.decoded()), data_type)
 }

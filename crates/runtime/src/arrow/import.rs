@@ -10,13 +10,13 @@ use firesteel_types::{Class, DataType, Error, Result, Value, bail, pow10};
 use super::{import_nested, invalid};
 use crate::{Int, Str, Strings, Values, Vector, Width};
 
-type Nulls = Option<ScalarBuffer<u8>>;
+type Nulls = Option<crate::Nulls>;
 
 const MILLIS_PER_DAY: i64 = 86_400_000;
 
 /// The values of `array` as `data_type`, in that type's own width. The array's type must [`super::fits`] it.
 ///
-/// Numbers of the right width are not copied, nor are the bytes of strings and binaries in any form.
+/// Numbers of the right width are not copied, nor are the bytes of strings and binaries in any form, at any depth.
 pub fn from_arrow(array: &ArrayRef, data_type: &DataType) -> Result<Vector> {
     let valid = array.logical_nulls().filter(|valid| valid.null_count() > 0);
     if valid.as_ref().map_or(0, NullBuffer::null_count) == array.len() {
@@ -24,7 +24,7 @@ pub fn from_arrow(array: &ArrayRef, data_type: &DataType) -> Result<Vector> {
     }
     let nulls = valid.as_ref().map(|valid| bytes_of(valid.inner(), 1).into());
     let (base, positions) = resolve(array);
-    if data_type.class() == Class::Bytes && !data_type.is_encoded() {
+    if data_type.class() == Class::Bytes && *data_type != DataType::CalendarInterval {
         return Ok(Vector::new(strings(base, positions.as_deref(), &nulls, data_type)?, nulls));
     }
     let base = match positions {
@@ -32,7 +32,8 @@ pub fn from_arrow(array: &ArrayRef, data_type: &DataType) -> Result<Vector> {
         None => base.clone(),
     };
     match data_type.class() {
-        Class::Bytes => import_nested::convert(&base, data_type),
+        Class::Bytes => import_nested::intervals(&base),
+        Class::Nested => import_nested::nested(&base, nulls, data_type),
         Class::Float => Ok(Vector::new(Values::F64(floats(&base, data_type)?), nulls)),
         Class::Int => Ok(Vector::new(integers(&base, &nulls, data_type)?, nulls)),
     }

@@ -1,96 +1,139 @@
-//! Arrow's lists, maps, structs and calendar intervals, into the bytes of `types::nested`.
+//! Arrow's lists, maps, structs and calendar intervals. Offsets and children are used in place.
 //!
 //! Only what a valid row refers to is converted, so nothing under a NULL can raise an error.
 
-use std::ops::Range;
-
-use arrow::array::{Array, ArrayRef, AsArray, StructArray};
-use arrow::datatypes::{ArrowNativeType, DataType as Arrow, IntervalMonthDayNanoType, IntervalUnit};
+use arrow::array::{Array, ArrayRef, AsArray, StructArray, make_array};
+use arrow::buffer::{NullBuffer, ScalarBuffer};
+use arrow::datatypes::{ArrowNativeType, DataType as Arrow, IntervalMonthDayNano, IntervalMonthDayNanoType};
 use firesteel_types::{CalendarInterval, DataType, Result, StructField, Value, bail};
 
 use super::import::{from_arrow, mismatch, take};
 use super::invalid;
 use super::types::find_field;
-use crate::{Vector, VectorBuilder, Width};
+use crate::nested::admit_elements;
+use crate::{Nulls, Vector, VectorBuilder};
 
-pub(super) fn convert(array: &ArrayRef, data_type: &DataType) -> Result<Vector> {
-    let rows: Vec<usize> = (0..array.len()).filter(|&row| array.is_valid(row)).collect();
-    let values = match (array.data_type(), data_type) {
-        (Arrow::Interval(IntervalUnit::MonthDayNano), DataType::CalendarInterval) => {
-            let intervals = array.as_primitive::<IntervalMonthDayNanoType>().iter().flatten();
-            let convert = |x: arrow::datatypes::IntervalMonthDayNano| {
-                Value::Interval(CalendarInterval { months: x.months, days: x.days, micros: x.nanoseconds / 1000 })
-            };
-            intervals.map(convert).collect()
-        }
-        (Arrow::Struct(_), DataType::Struct(fields)) => structs(array.as_struct(), &rows, fields)?,
+pub(super) fn intervals(array: &ArrayRef) -> Result<Vector> {
+    let data_type = &DataType::CalendarInterval;
+    let stored = array.as_primitive_opt::<IntervalMonthDayNanoType>().ok_or_else(|| mismatch(array, data_type))?;
+    let convert = |IntervalMonthDayNano { months, days, nanoseconds }| {
+        Value::Interval(CalendarInterval { months, days, micros: nanoseconds / 1000 })
+    };
+    let mut intervals = VectorBuilder::of_type(data_type, array.len());
+    stored.iter().for_each(|interval| intervals.push_value(&interval.map_or(Value::Null, convert)));
+    Ok(intervals.finish())
+}
+
+pub(super) fn nested(array: &ArrayRef, nulls: Option<Nulls>, data_type: &DataType) -> Result<Vector> {
+    match (array.data_type(), data_type) {
+        (Arrow::Struct(_), DataType::Struct(fields)) => structs(array.as_struct(), nulls, fields),
         (Arrow::Map(..), DataType::Map(key, value)) => {
             let map = array.as_map();
-            let ranges = between(map.offsets(), &rows);
-            let keys = children(map.keys(), &ranges, key)?;
-            if keys.iter().any(Value::is_null) {
+            let all: ArrayRef = std::sync::Arc::new(map.entries().clone());
+            let (entries, offsets) = between(array, &all, map.offsets().inner())?;
+            let [keys, values] = entries.as_struct().columns() else { return Err(mismatch(array, data_type)) };
+            let keys = from_arrow(keys, key)?;
+            if keys.has_nulls() {
                 bail!("NULL_MAP_KEY", "A map has a NULL key.");
             }
-            let mut entries = keys.into_iter().zip(children(map.values(), &ranges, value)?);
-            ranges.iter().map(|range| Value::Map(entries.by_ref().take(range.len()).collect())).collect()
+            let entries = Vector::of_fields(vec![Some(keys), Some(from_arrow(values, value)?)], entries.len(), None);
+            Ok(Vector::of_offsets(entries, offsets, nulls))
         }
         (_, DataType::Array(element)) => {
-            let (items, ranges) = list_parts(array, &rows).ok_or_else(|| mismatch(array, data_type))?;
-            let mut items = children(items, &ranges, element)?.into_iter();
-            ranges.iter().map(|range| Value::Array(items.by_ref().take(range.len()).collect())).collect()
+            let (elements, offsets) = list_parts(array).ok_or_else(|| mismatch(array, data_type))??;
+            Ok(Vector::of_offsets(from_arrow(&elements, element)?, offsets, nulls))
         }
-        _ => return Err(mismatch(array, data_type)),
-    };
-    let (mut values, mut builder) = (values.into_iter(), VectorBuilder::new(Width::Str, array.len()));
-    for row in 0..array.len() {
-        builder.push_value(&array.is_valid(row).then(|| values.next()).flatten().unwrap_or(Value::Null));
+        _ => Err(mismatch(array, data_type)),
     }
-    Ok(builder.finish())
 }
 
-fn between<O: ArrowNativeType>(offsets: &[O], rows: &[usize]) -> Vec<Range<usize>> {
-    rows.iter().map(|&row| offsets[row].as_usize()..offsets[row + 1].as_usize()).collect()
-}
+/// The elements of a list array's valid rows, end to end, and their offsets.
+type Parts = (ArrayRef, ScalarBuffer<i32>);
 
-/// A list array's elements, and the range of them that each of `rows` holds.
-fn list_parts<'a>(array: &'a ArrayRef, rows: &[usize]) -> Option<(&'a ArrayRef, Vec<Range<usize>>)> {
-    fn sized<O: ArrowNativeType>(offsets: &[O], sizes: &[O], rows: &[usize]) -> Vec<Range<usize>> {
-        rows.iter().map(|&row| offsets[row].as_usize()..offsets[row].as_usize() + sizes[row].as_usize()).collect()
+fn list_parts(array: &ArrayRef) -> Option<Result<Parts>> {
+    fn sized<O: ArrowNativeType>(array: &ArrayRef, all: &ArrayRef, starts: &[O], sizes: &[O]) -> Result<Parts> {
+        spans(array, all, |row| (starts[row].as_usize(), sizes[row].as_usize()))
     }
     match array.data_type() {
-        Arrow::List(_) => array.as_list_opt::<i32>().map(|list| (list.values(), between(list.offsets(), rows))),
-        Arrow::LargeList(_) => array.as_list_opt::<i64>().map(|list| (list.values(), between(list.offsets(), rows))),
+        Arrow::List(_) => array.as_list_opt::<i32>().map(|list| between(array, list.values(), list.offsets().inner())),
+        Arrow::LargeList(_) => array.as_list_opt::<i64>().map(|list| {
+            spans(array, list.values(), |row| (list.offsets()[row] as usize, list.value_length(row) as usize))
+        }),
         Arrow::ListView(_) => {
-            array.as_list_view_opt::<i32>().map(|list| (list.values(), sized(list.offsets(), list.sizes(), rows)))
+            array.as_list_view_opt::<i32>().map(|it| sized(array, it.values(), it.offsets(), it.sizes()))
         }
         Arrow::LargeListView(_) => {
-            array.as_list_view_opt::<i64>().map(|list| (list.values(), sized(list.offsets(), list.sizes(), rows)))
+            array.as_list_view_opt::<i64>().map(|it| sized(array, it.values(), it.offsets(), it.sizes()))
         }
         _ => array.as_fixed_size_list_opt().map(|list| {
             let size = list.value_length() as usize;
-            (list.values(), rows.iter().map(|row| row * size..(row + 1) * size).collect())
+            spans(array, list.values(), |row| (row * size, size))
         }),
     }
 }
 
-fn children(array: &ArrayRef, ranges: &[Range<usize>], data_type: &DataType) -> Result<Vec<Value>> {
-    let positions = ranges.iter().cloned().flatten().map(|position| position as u64).collect();
-    let vector = from_arrow(&take(array, positions, None)?, data_type)?;
-    Ok((0..vector.len()).map(|row| vector.get(row).to_value(data_type)).collect())
+/// Arrow's own offsets serve if they start at zero and its NULL rows are empty.
+fn between(array: &ArrayRef, all: &ArrayRef, offsets: &ScalarBuffer<i32>) -> Result<Parts> {
+    let is_empty_if_null = |(ends, is_valid): (&[i32], bool)| is_valid || ends[0] == ends[1];
+    let hides_nothing = array.nulls().is_none_or(|valid| offsets.windows(2).zip(valid).all(is_empty_if_null));
+    match offsets[..] {
+        [0, .., last] if hides_nothing => Ok((all.slice(0, last as usize), offsets.clone())),
+        _ => spans(array, all, |row| (offsets[row] as usize, (offsets[row + 1] - offsets[row]) as usize)),
+    }
 }
 
-fn structs(array: &StructArray, rows: &[usize], fields: &[StructField]) -> Result<Vec<Value>> {
-    let ranges: Vec<_> = rows.iter().map(|&row| row..row + 1).collect();
-    let mut structs = vec![Vec::with_capacity(fields.len()); rows.len()];
-    for (position, field) in fields.iter().enumerate() {
-        let values = match find_field(array.fields().iter().map(|field| field.name().as_str()), &field.name, position) {
-            Some(at) => children(array.column(at), &ranges, &field.data_type)?,
-            None => vec![Value::Null; rows.len()],
+/// `span` gives a row's first element and their number.
+fn spans(array: &ArrayRef, all: &ArrayRef, span: impl Fn(usize) -> (usize, usize)) -> Result<Parts> {
+    let valid = array.nulls();
+    let spans =
+        || (0..array.len()).map(|row| if valid.is_none_or(|valid| valid.is_valid(row)) { span(row) } else { (0, 0) });
+    let first = spans().find(|(_, size)| *size > 0).map_or(0, |(start, _)| start);
+    let mut offsets = Vec::with_capacity(array.len() + 1);
+    let (mut total, mut is_in_order) = (0usize, true);
+    offsets.push(0);
+    for (start, size) in spans() {
+        is_in_order &= size == 0 || start == first + total;
+        total = total.saturating_add(size);
+        offsets.push(total as i32);
+    }
+    admit_elements(total)?;
+    if is_in_order {
+        return Ok((all.slice(first, total), offsets.into()));
+    }
+    let positions = spans().flat_map(|(start, size)| start as u64..(start + size) as u64).collect();
+    Ok((take(all, positions, None)?, offsets.into()))
+}
+
+fn structs(array: &StructArray, nulls: Option<Nulls>, fields: &[StructField]) -> Result<Vector> {
+    let names = || array.fields().iter().map(|field| field.name().as_str());
+    let field = |(position, field): (usize, &StructField)| {
+        let values = match find_field(names(), &field.name, position) {
+            Some(at) => from_arrow(&masked(array.column(at), array.nulls())?, &field.data_type)?,
+            None => Vector::repeat(&field.data_type, &Value::Null, array.len()),
         };
-        if !field.nullable && values.iter().any(Value::is_null) {
+        if !field.nullable
+            && values.has_nulls()
+            && (0..array.len()).any(|row| values.is_null(row) && array.is_valid(row))
+        {
             return Err(invalid(format_args!("Field `{}` is declared NOT NULL, and holds a NULL.", field.name)));
         }
-        structs.iter_mut().zip(values).for_each(|(items, value)| items.push(value));
+        Ok(Some(values))
+    };
+    Ok(Vector::of_fields(fields.iter().enumerate().map(field).collect::<Result<_>>()?, array.len(), nulls))
+}
+
+/// A struct's field, made NULL wherever the struct is.
+pub fn masked(field: &ArrayRef, valid: Option<&NullBuffer>) -> Result<ArrayRef> {
+    let Some(valid) = valid.filter(|valid| valid.null_count() > 0) else { return Ok(field.clone()) };
+    match field.data_type() {
+        _ if field.logical_nulls().is_some_and(|own| own.contains(valid)) => Ok(field.clone()),
+        // These have no mask of their own.
+        Arrow::RunEndEncoded(..) | Arrow::Union(..) => {
+            take(field, (0..field.len() as u64).collect(), Some(valid.clone()))
+        }
+        _ => {
+            let data = field.to_data().into_builder().nulls(NullBuffer::union(field.nulls(), Some(valid)));
+            Ok(make_array(data.build().map_err(invalid)?))
+        }
     }
-    Ok(structs.into_iter().map(Value::Struct).collect())
 }

@@ -9,6 +9,7 @@ mod types;
 
 pub use export::{to_arrow, to_record_batch};
 pub use import::from_arrow;
+pub use import_nested::masked;
 pub use types::{MissingFields, find_field, fits, from_arrow_schema, from_arrow_type, to_arrow_schema, to_arrow_type};
 
 fn invalid(what: impl std::fmt::Display) -> firesteel_types::Error {

@@ -73,6 +73,8 @@ impl State {
             (Fold::SquaredDeviations, _) => Width::F64,
             (Fold::Sum, Width::I64 | Width::F64) => width,
             (Fold::Sum, _) => Width::I128,
+            // A nested value is held in its byte form.
+            (_, Width::Struct | Width::List) => Width::Str,
             _ => width,
         };
         let flagged = match fold {

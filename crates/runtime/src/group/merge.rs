@@ -109,11 +109,17 @@ fn finish(rows: &[Row], state: &State, owner: &Owner) -> Result<Vector> {
             Vector::new(moments().map(|moments| moments.squares).collect::<Vec<_>>(), Some(nulls))
         }
         Fold::Opaque(aggregator) => {
-            let mut results = VectorBuilder::new(field.width, rows.len());
+            let mut results = VectorBuilder::of_type(&state.data_type, rows.len());
             for row in rows {
                 results
                     .push_value(&row.accumulator(field).map_or_else(|| aggregator.start().finish(), |it| it.finish())?);
             }
+            results.finish()
+        }
+        _ if state.data_type.is_nested() => {
+            let (forms, mut results) =
+                (gather(rows, field, false, owner), VectorBuilder::of_type(&state.data_type, rows.len()));
+            (0..rows.len()).for_each(|row| results.push(forms.get(row)));
             results.finish()
         }
         _ => gather(rows, field, false, owner),
@@ -133,7 +139,7 @@ fn gather(rows: &[Row], field: &Field, null_flag: bool, owner: &Owner) -> Vector
         Width::I128 => Values::I128(read(rows, field.offset)),
         Width::F64 => Values::F64(read(rows, field.offset)),
         // SAFETY: each is zero or a view whose bytes are in a table's arena or borrowed, and `owner` holds both.
-        Width::Str => Values::Str(unsafe { Strings::from_raw(read(rows, field.offset), owner.clone()) }),
+        _ => Values::Str(unsafe { Strings::from_raw(read(rows, field.offset), owner.clone()) }),
     };
     let nulls =
         field.flag.map(|flag| rows.iter().map(|row| row.get::<u8>(flag) ^ u8::from(!null_flag)).collect::<Vec<_>>());

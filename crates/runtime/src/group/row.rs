@@ -94,7 +94,7 @@ impl Row {
             Width::I128 => Datum::Wide(self.get(field.offset)),
             Width::F64 => Datum::Float(self.get(field.offset)),
             // SAFETY: string fields are aligned to words, and their bytes are in an arena or have a stable owner.
-            Width::Str => Datum::Bytes(unsafe { (*self.0.add(field.offset).cast::<Str>()).bytes() }),
+            _ => Datum::Bytes(unsafe { (*self.0.add(field.offset).cast::<Str>()).bytes() }),
         }
     }
 
@@ -107,7 +107,7 @@ impl Row {
             Width::I64 => self.set(field.offset, datum.i64()),
             Width::I128 => self.set(field.offset, datum.i128()),
             Width::F64 => self.set(field.offset, datum.f64()),
-            Width::Str => self.change(field.offset, |old: Str| {
+            _ => self.change(field.offset, |old: Str| {
                 // SAFETY: until rows are merged, a state's string is in this heap's arena and only its row has a view of it.
                 unsafe { heap.spares.exchange(old, datum.bytes()) }.unwrap_or_else(|| {
                     let new = heap.arena.add(datum.bytes());
@@ -155,6 +155,11 @@ impl Row {
                 moments.update(input.f64());
                 moments
             }),
+            _ if matches!(input, Datum::Nested(_)) => {
+                let mut form = Vec::new();
+                firesteel_types::byte_form::encode(input, false, &mut form);
+                return self.update(state, &[Datum::Bytes(&form)], heap);
+            }
             _ => self.absorb(state, input, |row| row.set_datum(field, input, heap)),
         }
         Ok(())

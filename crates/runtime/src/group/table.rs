@@ -311,5 +311,7 @@ fn scatter(key: &Vector, field: &Field, rows: &[Row]) {
     }
     with_ints!(key.values(), v => write(v, key, field, rows),
         Values::F64(v) => write(v, key, field, rows),
-        Values::Str(v) => write(v.views(), key, field, rows));
+        Values::Str(v) => write(v.views(), key, field, rows),
+        // A nested key comes in its byte form.
+        _ => {});
 }

@@ -1,6 +1,6 @@
 //! Sort keys as a sequence of unsigned 64-bit codes that compare as the rows do.
 
-use firesteel_types::nested::ordered_bits;
+use firesteel_types::byte_form::ordered_bits;
 use firesteel_types::normalize_float;
 
 use super::SortKey;
@@ -67,7 +67,9 @@ impl<'a> Field<'a> {
                 Values::F64(v) => {
                     self.fill(words, mask, codes, |row| signed(ordered_bits(normalize_float(v[row]).to_bits() as i64)));
                 },
-                Values::Str(v) => self.fill(words, mask, codes, |row| text_code(v.get(row), depth))),
+                Values::Str(v) => self.fill(words, mask, codes, |row| text_code(v.get(row), depth)),
+                // A nested key arrives in its byte form.
+                _ => self.fill(words, mask, codes, |_| 0)),
         }
     }
 

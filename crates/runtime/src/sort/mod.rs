@@ -1,5 +1,6 @@
 //! Sorting, top-k and the merge of two sorted inputs.
 
+mod by_comparator;
 mod field;
 mod merge;
 mod radix;
@@ -10,6 +11,7 @@ mod top_k;
 
 use std::cmp::Ordering;
 
+pub use by_comparator::ComparatorSort;
 use firesteel_types::{Datum, Result};
 pub use merge::{gallop, merge_ranges};
 pub use top_k::TopK;
@@ -20,7 +22,7 @@ use rounds::Order;
 /// The rows in each batch of a sort's output.
 const OUTPUT_ROWS: usize = 16 * 1024;
 
-/// A column to order by. Dictionary codes order as their strings do; nested values must be normalized.
+/// A column to order by. Dictionary codes order as their strings do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SortKey {
     pub column: usize,

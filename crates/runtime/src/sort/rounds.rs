@@ -9,7 +9,7 @@ use firesteel_types::Result;
 
 use super::field::{Extent, Field, TEXT_BYTES};
 use super::{SortKey, radix};
-use crate::{Batch, Workers, interrupt};
+use crate::{Batch, Vector, Width, Workers, interrupt};
 
 /// The words in one task of a parallel pass. Their codes fit in the cache.
 const BLOCK: usize = 16 * 1024;
@@ -24,7 +24,11 @@ impl Order {
     /// The batch must have fewer than 2³² rows.
     pub fn of(batch: &Batch, keys: &[SortKey], workers: &Workers) -> Result<Self> {
         let row_bits = usize::BITS - batch.rows.saturating_sub(1).leading_zeros();
-        let sorter = Sorter { fields: Field::of_keys(&batch.columns, keys), row_bits, mask: (1 << row_bits) - 1 };
+        let mut columns = batch.columns.clone();
+        for key in keys.iter().filter(|key| batch.columns[key.column].width().is_nested()) {
+            columns[key.column] = byte_forms(&batch.columns[key.column], workers)?;
+        }
+        let sorter = Sorter { fields: Field::of_keys(&columns, keys), row_bits, mask: (1 << row_bits) - 1 };
         let mut words = Vec::with_capacity(batch.rows);
         for block in interrupt::blocks(batch.rows) {
             words.extend(block?.map(|row| row as u64));
@@ -41,6 +45,12 @@ impl Order {
     pub fn rows(&self, places: Range<usize>) -> Vec<u32> {
         self.words[places].iter().map(|word| (word & self.mask) as u32).collect()
     }
+}
+
+fn byte_forms(column: &Vector, workers: &Workers) -> Result<Vector> {
+    let rows = column.len();
+    let block = |number: usize| Ok(column.slice(number * BLOCK, BLOCK.min(rows - number * BLOCK)).byte_form());
+    Vector::concat(Width::Str, &workers.map(rows.div_ceil(BLOCK), block)?)
 }
 
 /// The first part of the key in which the rows of a run may differ.

@@ -43,15 +43,15 @@ impl TopK {
                 rows => batch.take(&rows),
             },
         };
-        for (column, _) in batch.columns.iter_mut().zip(&self.held.facts).filter(|(_, facts)| facts.owner.is_none()) {
-            own_strings(column);
+        for (column, _) in batch.columns.iter_mut().zip(&self.held.facts).filter(|(_, facts)| !facts.lasting) {
+            *column = column.compact();
         }
         batch.columns.push(Vector::new(vec![position; batch.rows], None));
         self.candidates += batch.rows;
         self.held.batches.push(batch);
         if self.candidates >= self.k.max(MIN_CANDIDATES) {
             let mut best = self.best()?;
-            best.columns.iter_mut().for_each(own_strings);
+            best.columns.iter_mut().for_each(|column| *column = column.compact());
             self.threshold = Some(best.slice(best.rows - 1, 1));
             (self.held.batches, self.candidates) = (vec![best], 0);
         }
@@ -130,7 +130,7 @@ fn rows_in_reach(column: &Vector, key: &SortKey, bound: Datum) -> Vec<u32> {
                 (bound, true) => passing(v, column, key, |x| compare_floats(x, bound).is_le()),
                 (bound, false) => passing(v, column, key, |x| x.is_nan() | (x >= bound)),
             },
-            Values::Str(_) => all()),
+            _ => all()),
     }
 }
 
@@ -147,11 +147,4 @@ fn passing<T: Copy>(values: &[T], column: &Vector, key: &SortKey, test: impl Fn(
         }
     }
     rows
-}
-
-/// Copies long strings, so that a few rows do not pin the buffers that they came in.
-fn own_strings(column: &mut Vector) {
-    if let Some(strings) = column.strings() {
-        *column = Vector::new(strings.compact(), column.nulls().cloned());
-    }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_plan::table::{ColumnStatistics, IN_MEMORY, ScanRequest, Table};
-use firesteel_runtime::{Batch, Facts, Flow, Scan, Vector, Width, Workers};
+use firesteel_runtime::{Batch, Facts, Flow, Scan, Vector, Workers};
 use firesteel_types::{Conf, DataType, Result, StructField, Value};
 use parking_lot::Mutex;
 
@@ -36,10 +36,10 @@ struct DraftSegment {
 }
 
 impl DraftSegment {
-    fn new(batches: Vec<Batch>) -> Self {
-        let Batch { columns, rows } = concat(&batches);
+    fn new(batches: Vec<Batch>) -> Result<Self> {
+        let Batch { columns, rows } = concat(&batches)?;
         drop(batches);
-        Self { columns: columns.into_iter().map(Draft::new).collect(), rows }
+        Ok(Self { columns: columns.into_iter().map(Draft::new).collect(), rows })
     }
 }
 
@@ -51,13 +51,13 @@ impl CacheBuilder {
     /// Adds rows, which hold no dictionary codes.
     pub fn push(&self, batch: Batch) -> Result<()> {
         let (pending, drafts) = &mut *self.state.lock();
-        drafts.extend(pending.push(batch).map(DraftSegment::new));
+        drafts.extend(pending.push(batch).map(DraftSegment::new).transpose()?);
         Ok(())
     }
 
     pub fn finish(self) -> Result<CachedTable> {
         let (mut pending, mut drafts) = self.state.into_inner();
-        drafts.extend(pending.take().map(DraftSegment::new));
+        drafts.extend(pending.take().map(DraftSegment::new).transpose()?);
         CachedTable::of_drafts(self.schema, drafts, self.workers)
     }
 }
@@ -77,11 +77,12 @@ impl CachedTable {
                 scan.read(morsel, &mut |chunk| {
                     let Batch { columns, rows } = chunk.to_batch();
                     let columns = scan.facts().iter().zip(&columns).map(|(facts, column)| facts.decode(column));
-                    drafts.extend(pending.push(Batch::new(columns.collect(), rows)).map(DraftSegment::new));
+                    drafts
+                        .extend(pending.push(Batch::new(columns.collect(), rows)).map(DraftSegment::new).transpose()?);
                     Ok(Flow::Continue)
                 })?;
             }
-            drafts.extend(pending.take().map(DraftSegment::new));
+            drafts.extend(pending.take().map(DraftSegment::new).transpose()?);
             Ok(drafts)
         })?;
         Self::of_drafts(schema, drafts.into_iter().flatten().collect(), workers)
@@ -109,19 +110,19 @@ impl CachedTable {
 }
 
 fn finish(drafts: Vec<Draft>, data_type: &DataType) -> (Vec<Column>, Facts, Profile) {
-    let (parts, width, dictionary) = unify(drafts, data_type);
-    let mut statistics = measure(&parts, if dictionary.is_some() { &DataType::Long } else { data_type });
-    if let Some(dictionary) = &dictionary {
+    let (parts, model) = unify(drafts, data_type);
+    let mut statistics = measure(&parts, if model.dictionary.is_some() { &DataType::Long } else { data_type });
+    if let Some(dictionary) = &model.dictionary {
         for bound in [&mut statistics.min, &mut statistics.max].into_iter().flatten() {
             if let Value::Int(code) = *bound {
                 *bound = dictionary.entries().get(code as usize).to_value(data_type);
             }
         }
     }
-    let sampled: Vector = sample(&parts, width);
+    let sampled: Vector = sample(&parts, &model);
     let parts: Vec<_> = parts.into_iter().map(Column::new).collect();
-    let facts = Facts { dictionary, ..Column::facts(parts.iter(), width) };
-    let sample = facts.decode(&sampled).with_width(Width::of_type(data_type));
+    let facts = Column::facts(parts.iter(), &model);
+    let sample = facts.decode(&sampled).plain(data_type);
     (parts, facts, Profile { statistics, sample })
 }
 

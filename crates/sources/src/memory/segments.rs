@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use firesteel_plan::table::ScanRequest;
-use firesteel_runtime::{Batch, CHUNK_ROWS, Consume, Facts, Flow, Owner, Scan, Selector, Test, Vector, Width};
+use firesteel_runtime::{Batch, CHUNK_ROWS, Consume, Facts, Flow, Scan, Selector, Test, Vector, Width};
 use firesteel_types::Result;
 
 use crate::estimate::enclosing;
@@ -30,18 +30,26 @@ impl Column {
         Self { blocks: (0..rows).step_by(BLOCK_ROWS).map(range).collect(), vector }
     }
 
-    /// The facts of a table's column, which is all in `parts` and has `width` in each.
-    pub fn facts<'a>(parts: impl Iterator<Item = &'a Self> + Clone, width: Width) -> Facts {
+    /// The facts of a table's column, which is all in `parts`. Each has the form of `model`.
+    pub fn facts<'a>(parts: impl Iterator<Item = &'a Self> + Clone, model: &Facts) -> Facts {
         let range = enclosing(parts.clone().flat_map(|part| part.blocks.iter().flatten().copied()));
-        let owners: Vec<Owner> =
-            parts.clone().filter_map(|part| Some(part.vector.strings()?.owner().clone())).collect();
-        Facts {
-            width,
-            nullable: parts.into_iter().any(|part| part.vector.nulls().is_some()),
-            range: width.is_int().then(|| range.unwrap_or((0, 0))),
-            dictionary: None,
-            owner: (width == Width::Str).then(|| Arc::new(owners) as Owner),
-        }
+        let vectors: Vec<_> = parts.map(|part| &part.vector).collect();
+        measured(&vectors, model, range)
+    }
+}
+
+fn measured(parts: &[&Vector], model: &Facts, range: Option<(i128, i128)>) -> Facts {
+    let child = |(position, model)| {
+        let children: Vec<_> = parts.iter().filter_map(|part| Some(&part.children().nth(position)?.vector)).collect();
+        measured(&children, model, enclosing(children.iter().filter_map(|child| child.range())))
+    };
+    Facts {
+        width: model.width,
+        nullable: parts.iter().any(|part| part.has_nulls()),
+        range: model.width.is_int().then(|| range.unwrap_or((0, 0))),
+        dictionary: model.dictionary.clone(),
+        lasting: true,
+        children: model.children.iter().enumerate().map(child).collect(),
     }
 }
 
@@ -52,10 +60,10 @@ pub(super) struct Segment {
 }
 
 /// Batches of the same columns as one.
-pub(super) fn concat(batches: &[Batch]) -> Batch {
+pub(super) fn concat(batches: &[Batch]) -> Result<Batch> {
     let columns = batches.first().map_or(0, |first| first.columns.len());
     let column = |at: usize| Vector::concat(Width::I8, batches.iter().map(|batch| &batch.columns[at]));
-    Batch::new((0..columns).map(column).collect(), batches.iter().map(|batch| batch.rows).sum())
+    Ok(Batch::new((0..columns).map(column).collect::<Result<_>>()?, batches.iter().map(|batch| batch.rows).sum()))
 }
 
 /// Gathers batches until they are worth making a segment of.

@@ -3,12 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use firesteel_plan::table::{Bucketing, ColumnStatistics, ScanRequest, Table};
-use firesteel_runtime::{Batch, Facts, Scan, Vector, Width};
+use firesteel_runtime::{Batch, Facts, Scan, Vector};
 use firesteel_types::{Result, StructField, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::segments::{Column, Pending, Segment, SegmentScan, concat};
-use crate::estimate::{Profile, compact, measure, sample};
+use crate::estimate::{Profile, measure, sample};
 use crate::partitioning::{WriteMode, split_by_values};
 use crate::pruning::{live_partitions, partition_metrics};
 
@@ -42,7 +42,7 @@ impl MemoryTable {
 
     /// The table after writing `batches`, which have all its columns and no dictionary codes.
     pub fn write(&self, batches: Vec<Batch>, mode: &WriteMode) -> Result<Self> {
-        let added = self.partition(batches);
+        let added = self.partition(batches)?;
         let written: FxHashSet<_> = added.iter().map(|partition| &partition.values[..]).collect();
         let is_kept =
             |old: &&Partition| !mode.replaces(&self.partition_columns, &old.values, written.contains(&old.values[..]));
@@ -77,7 +77,7 @@ impl MemoryTable {
         self.partitions.iter().map(|partition| partition.values.clone()).collect()
     }
 
-    fn partition(&self, batches: Vec<Batch>) -> Vec<Partition> {
+    fn partition(&self, batches: Vec<Batch>) -> Result<Vec<Partition>> {
         let mut places = FxHashMap::default();
         let mut partitions: Vec<(Partition, Pending)> = Vec::new();
         for batch in &batches {
@@ -87,22 +87,20 @@ impl MemoryTable {
                     partitions.len() - 1
                 });
                 let (partition, pending) = &mut partitions[place];
-                partition.segments.extend(pending.push(rows).map(|full| self.segment(&full)));
+                partition.segments.extend(pending.push(rows).map(|full| self.segment(&full)).transpose()?);
             }
         }
         let finish = |(mut partition, mut pending): (Partition, Pending)| {
-            partition.segments.extend(pending.take().map(|rest| self.segment(&rest)));
-            partition
+            partition.segments.extend(pending.take().map(|rest| self.segment(&rest)).transpose()?);
+            Ok(partition)
         };
         partitions.into_iter().map(finish).collect()
     }
 
-    fn segment(&self, batches: &[Batch]) -> Arc<Segment> {
-        let Batch { columns, rows } = concat(batches);
-        let column = |(vector, field): (Vector, &StructField)| {
-            Column::new(compact(vector.with_width(Width::of_type(&field.data_type))))
-        };
-        Arc::new(Segment { columns: columns.into_iter().zip(&self.schema).map(column).collect(), rows })
+    fn segment(&self, batches: &[Batch]) -> Result<Arc<Segment>> {
+        let Batch { columns, rows } = concat(batches)?;
+        let column = |(vector, field): (Vector, &StructField)| Column::new(vector.plain(&field.data_type).compact());
+        Ok(Arc::new(Segment { columns: columns.into_iter().zip(&self.schema).map(column).collect(), rows }))
     }
 
     fn parts(&self, column: usize) -> impl Iterator<Item = &Column> + Clone {
@@ -111,7 +109,7 @@ impl MemoryTable {
 
     fn all_facts(&self) -> &[Facts] {
         let facts =
-            |(at, field): (usize, &StructField)| Column::facts(self.parts(at), Width::of_type(&field.data_type));
+            |(at, field): (usize, &StructField)| Column::facts(self.parts(at), &Facts::of_type(&field.data_type, true));
         self.facts.get_or_init(|| self.schema.iter().enumerate().map(facts).collect())
     }
 
@@ -119,7 +117,7 @@ impl MemoryTable {
         self.profiles[column].get_or_init(|| {
             let parts: Vec<_> = self.parts(column).map(|part| part.vector.clone()).collect();
             let data_type = &self.schema[column].data_type;
-            Profile { statistics: measure(&parts, data_type), sample: sample(&parts, Width::of_type(data_type)) }
+            Profile { statistics: measure(&parts, data_type), sample: sample(&parts, &Facts::of_type(data_type, true)) }
         })
     }
 }

@@ -200,7 +200,7 @@ impl ParquetReader {
                 windows.push(reader.values(&Selection { window: start..end, offsets: None })?);
                 start = end;
             }
-            let values = Vector::concat(Width::I8, &windows);
+            let values = Vector::concat(Width::I8, &windows)?;
             Ok(self.merged(column).map_or(values.clone(), |merged| merged.facts.decode(&values)))
         };
         stretches.iter().map(read).collect()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_formats::ParseMode;
 use firesteel_plan::table::ScanRequest;
-use firesteel_runtime::{CHUNK_ROWS, Consume, Facts, Flow, Scan, Selector, Vector, VectorBuilder, Width};
+use firesteel_runtime::{CHUNK_ROWS, Consume, Facts, Flow, Scan, Selector, Vector, VectorBuilder};
 use firesteel_types::{DataType, Datum, Error, Result, StructField, Value};
 
 use super::records::{Piece, Record};
@@ -69,8 +69,7 @@ impl Row<'_> {
     /// The rows so far, as the table's `columns`.
     fn take(&mut self, file: usize, columns: &[usize], facts: &[Facts]) -> (Vec<Vector>, usize) {
         let renew = |builder: &mut VectorBuilder, field: &DataType| {
-            let width = Width::of_type(field);
-            let all = std::mem::replace(builder, VectorBuilder::new(width, CHUNK_ROWS)).finish();
+            let all = std::mem::replace(builder, VectorBuilder::of_type(field, CHUNK_ROWS)).finish();
             if all.len() <= self.kept.len() { all } else { all.take(&self.kept) }
         };
         let cells: Vec<_> =
@@ -109,7 +108,7 @@ impl TextReader {
         let positions: Vec<_> =
             (0..self.stored.len()).filter(|at| reads_all || columns.contains(&self.stored[*at].0)).collect();
         let wanted: Vec<_> = positions.iter().map(|at| self.stored[*at].1.clone()).collect();
-        let builder = |data_type| VectorBuilder::new(Width::of_type(data_type), CHUNK_ROWS);
+        let builder = |data_type| VectorBuilder::of_type(data_type, CHUNK_ROWS);
         let cells = wanted.iter().map(|field| builder(&field.data_type)).collect();
         let corrupt = builder(&DataType::String);
         let mut row = Row { table: self, wanted, positions, cells, corrupt, rows: 0, kept: Vec::new() };

@@ -54,7 +54,8 @@ fn look_up_strings(entries: &Strings, codes: &[i32]) -> Strings {
 pub fn gather(entries: &Vector, codes: &[i32], nullable: bool) -> Vector {
     let values = with_ints!(entries.values(), v => Int::wrap(look_up(v, codes)),
         Values::F64(v) => Values::F64(look_up(v, codes)),
-        Values::Str(v) => Values::Str(look_up_strings(v, codes)));
+        Values::Str(v) => Values::Str(look_up_strings(v, codes)),
+        _ => entries.take(&codes.iter().map(|code| *code as u32).collect::<Vec<_>>()).values().clone());
     let end = i32::try_from(entries.len()).unwrap_or(i32::MAX);
     Vector::new(values, nullable.then(|| map(codes, |code| u8::from(code >= end))))
 }

@@ -3,6 +3,8 @@
 //! The `unsafe` functions share one contract: the context is that of the run under way, and every row, cell and
 //! string view is one that the generated code has just made from live data.
 
+pub(crate) mod nested;
+
 use std::cmp::Ordering;
 
 use firesteel_pipeline::{Target, too_many_rows};
@@ -12,19 +14,24 @@ use firesteel_types::{Error, Result};
 
 use crate::abi::{CONTINUE, Cell, FAILED, STOP, Site};
 use crate::output::Buffers;
+use crate::stores::Bound;
+
+/// A chunk's computed strings are freed between two rows once they take this much, as loops can make any number.
+const CROWDED_ARENA_BYTES: usize = 1 << 20;
 
 /// What the calls of one run over a chunk work on.
-pub(crate) struct Context<'a, 't> {
+pub(crate) struct Context<'a, 't, 'c> {
     pub sites: &'a [Site],
+    pub bound: &'a [Bound<'a>],
     pub target: &'a mut Target<'t>,
-    pub buffers: &'a mut Buffers,
+    pub buffers: &'a mut Buffers<'c>,
     /// The strings that were computed for this chunk.
     pub arena: &'a mut Arena,
     pub scratch: &'a mut Vec<u8>,
     pub error: Option<Error>,
 }
 
-impl Context<'_, '_> {
+impl Context<'_, '_, '_> {
     #[inline]
     fn attempt(&mut self, failed: u64, body: impl FnOnce(&mut Self) -> Result<u64>) -> u64 {
         guarded(|| body(self)).unwrap_or_else(|error| {
@@ -50,21 +57,31 @@ pub(crate) unsafe extern "C" fn kernel(context: &mut Context, site: usize, cells
         scratch.clear();
         // SAFETY: see the module's contract.
         kernel.call_cells(unsafe { std::slice::from_raw_parts(cells, count) }, scratch, &mut reply)?;
-        let Str { head, tail } = reply.payload().unwrap_or_default();
-        // SAFETY: there is always room for one cell. The words are written singly, as the code reads them.
-        unsafe {
-            cells.cast::<u64>().write_volatile(head);
-            cells.cast::<u64>().add(1).write_volatile(tail);
-        }
-        Ok(if reply.payload().is_some() { CONTINUE } else { STOP })
+        // SAFETY: there is always room for one cell.
+        Ok(unsafe { give(reply.payload(), cells) })
     })
+}
+
+/// Leaves a result's payload where the cells were, and gives the status that tells whether it is NULL.
+///
+/// # Safety
+/// There must be room for one cell.
+#[inline(always)]
+unsafe fn give(payload: Option<Str>, cells: *mut Cell) -> u64 {
+    let Str { head, tail } = payload.unwrap_or_default();
+    // SAFETY: passed on to the caller. The words are written singly, as the code reads them.
+    unsafe {
+        cells.cast::<u64>().write_volatile(head);
+        cells.cast::<u64>().add(1).write_volatile(tail);
+    }
+    if payload.is_some() { CONTINUE } else { STOP }
 }
 
 /// Hands on the full output buffers.
 pub(crate) unsafe extern "C" fn flush(context: &mut Context, rows: usize) -> u64 {
     context.attempt(FAILED, |context| {
         // SAFETY: the code has written that many rows, and this chunk's strings are still alive.
-        let flow = unsafe { context.buffers.flush(rows, context.target) }?;
+        let flow = unsafe { context.buffers.flush(rows, context.bound, context.target) }?;
         Ok(if flow == Flow::Stop { STOP } else { CONTINUE })
     })
 }
@@ -108,6 +125,22 @@ pub(crate) extern "C" fn second_match(context: &mut Context) -> u64 {
 
 pub(crate) extern "C" fn check_interrupt(context: &mut Context) -> u64 {
     context.attempt(FAILED, |_| interrupt::check().map(|()| CONTINUE))
+}
+
+/// As [`check_interrupt`], with the status [`STOP`] if it is time to [`relieve`].
+pub(crate) extern "C" fn check_loop(context: &mut Context) -> u64 {
+    context
+        .attempt(FAILED, |context| interrupt::check().map(|()| u64::from(context.arena.memory() > CROWDED_ARENA_BYTES)))
+}
+
+/// Frees the computed strings, of which only the buffered `rows` may still have views.
+pub(crate) unsafe extern "C" fn relieve(context: &mut Context, rows: usize) -> u64 {
+    context.attempt(FAILED, |context| {
+        // SAFETY: the code has written that many rows, and this chunk's strings are still alive.
+        unsafe { context.buffers.settle(rows, context.bound) };
+        context.arena.clear();
+        Ok(CONTINUE)
+    })
 }
 
 /// -1, 0 or 1.

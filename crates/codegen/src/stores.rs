@@ -1,0 +1,169 @@
+//! The vectors that generated code reads, and their addresses for one chunk.
+//!
+//! Each is checked against the shape that the code was made for, so a wrong fact fails the query and reads nothing wild.
+
+use firesteel_pipeline::{Bindings, Shape};
+use firesteel_runtime::{Dictionary, Holder, Owner, Values, Vector};
+use firesteel_types::{DataType, Error, Items, Result};
+
+/// A position among a function's stores.
+pub(crate) type StoreId = usize;
+
+/// Where a store's vector is found.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    Source(usize),
+    Stored {
+        table: usize,
+        column: usize,
+    },
+    Lookup(usize),
+    /// One row that holds a parameter.
+    Parameter(usize, DataType),
+    /// One of the function's own vectors of one row.
+    Constant(usize),
+    /// A field of an earlier store's structs, or with position 0 the elements of its arrays.
+    Child {
+        parent: StoreId,
+        position: usize,
+    },
+}
+
+pub(crate) struct Store {
+    pub origin: Origin,
+    pub shape: Shape,
+}
+
+impl Store {
+    /// Whether its vector comes with a dictionary. A whole column's codes are instead looked up by the program.
+    pub fn has_dictionary(&self) -> bool {
+        self.shape.coded && matches!(self.origin, Origin::Child { .. })
+    }
+}
+
+/// What a slot tells of a store. Row 0 can always be read, even of an empty one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum StorePart {
+    /// The payloads, or the starts of arrays.
+    Values,
+    Nulls,
+    Ends,
+    LastRow,
+    /// The views of its dictionary's strings.
+    Entries,
+    LastEntry,
+    /// The address of a holder of the source of its items.
+    Holder,
+}
+
+/// A store as it is for one chunk.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Bound<'a> {
+    /// `None` for a field that was not read, or a part of one. No answer depends on it, and it reads as zeros.
+    pub vector: Option<&'a Vector>,
+    dictionary: Option<&'a Dictionary>,
+    rows: usize,
+}
+
+/// The vectors that the origins name.
+pub(crate) struct Roots<'a> {
+    pub source: &'a [Vector],
+    pub bindings: &'a Bindings,
+    pub constants: &'a [Vector],
+    /// By store.
+    pub parameters: &'a [Option<Vector>],
+}
+
+fn broken_facts() -> Error {
+    Error::internal("A column is not as its facts describe it")
+}
+
+impl<'a> Roots<'a> {
+    pub fn bind(&self, stores: &[Store]) -> Result<Vec<Bound<'a>>> {
+        let mut all = Vec::with_capacity(stores.len());
+        for (number, store) in stores.iter().enumerate() {
+            let whole = |vector: Option<&'a Vector>| {
+                vector.map(|it| Bound { vector, dictionary: None, rows: it.len() }).ok_or_else(broken_facts)
+            };
+            let bound = match store.origin {
+                Origin::Source(column) => whole(self.source.get(column))?,
+                Origin::Stored { table, column } => whole(Some(self.bindings.stored(table, column)?))?,
+                Origin::Lookup(lookup) => whole(self.bindings.lookups.get(lookup).map(|lookup| &lookup.values))?,
+                Origin::Parameter(..) => whole(self.parameters[number].as_ref())?,
+                Origin::Constant(constant) => whole(self.constants.get(constant))?,
+                Origin::Child { parent, position } => Bound::child(all[parent], position),
+            };
+            let fits =
+                |it: &Vector| it.width() == store.shape.width && bound.dictionary.is_some() == store.has_dictionary();
+            if !bound.vector.is_none_or(fits) {
+                return Err(broken_facts());
+            }
+            all.push(bound);
+        }
+        Ok(all)
+    }
+}
+
+/// Fails unless every store of the source has all of these rows.
+pub(crate) fn check_rows(stores: &[Store], bound: &[Bound], rows: &[u32]) -> Result<()> {
+    let sources = stores.iter().zip(bound).filter(|(store, _)| matches!(store.origin, Origin::Source(_)));
+    let Some(length) = sources.map(|(_, bound)| bound.rows).min() else { return Ok(()) };
+    let length = u32::try_from(length).unwrap_or(u32::MAX);
+    if rows.iter().fold(false, |is_past, row| is_past | (*row >= length)) { Err(broken_facts()) } else { Ok(()) }
+}
+
+impl<'a> Bound<'a> {
+    fn child(self, position: usize) -> Self {
+        let child = match self.vector.map(Vector::values) {
+            Some(Values::Struct(structs)) => structs.fields().get(position).and_then(Option::as_ref),
+            Some(Values::List(lists)) => Some(lists.elements()),
+            _ => None,
+        };
+        match child {
+            Some(child) => {
+                Self { vector: Some(&child.vector), dictionary: child.dictionary.as_deref(), rows: child.vector.len() }
+            }
+            None => Self { rows: self.rows, ..Self::default() },
+        }
+    }
+
+    /// What keeps the bytes of its strings alive.
+    pub fn owner(self) -> Option<&'a Owner> {
+        Some(self.dictionary.map(Dictionary::entries).or(self.vector)?.strings()?.owner())
+    }
+
+    /// How many bytes of zeros must stand in for what it lacks.
+    pub fn zeros_needed(self, shape: &Shape) -> usize {
+        const WIDEST: usize = size_of::<i128>();
+        match self.vector {
+            None => WIDEST * self.rows.max(1),
+            Some(vector) if shape.nullable && vector.nulls().is_none() => self.rows.max(WIDEST),
+            Some(_) => WIDEST,
+        }
+    }
+
+    /// `zeros` must be as long as [`Bound::zeros_needed`] says.
+    pub fn part(self, part: StorePart, zeros: &[u8], holder: &Holder) -> u64 {
+        fn address<T>(items: Option<&[T]>, zeros: &[u8]) -> u64 {
+            items.filter(|items| !items.is_empty()).map_or(zeros.as_ptr() as u64, |items| items.as_ptr() as u64)
+        }
+        let (lists, entries) = (self.vector.and_then(Vector::lists), self.dictionary.map(Dictionary::entries));
+        match part {
+            StorePart::Values if lists.is_some() => address(lists.map(|lists| lists.starts()), zeros),
+            StorePart::Values => address(self.vector.map(Vector::payload_bytes), zeros),
+            StorePart::Nulls => address(self.vector.and_then(Vector::nulls).map(|nulls| &nulls[..]), zeros),
+            StorePart::Ends => address(lists.map(|lists| lists.ends()), zeros),
+            StorePart::LastRow => self.rows.saturating_sub(1) as u64,
+            StorePart::Entries => address(entries.map(Vector::payload_bytes), zeros),
+            StorePart::LastEntry => entries.map_or(0, |entries| entries.len() as u64 - 1),
+            StorePart::Holder => {
+                let items = match self.vector.map(Vector::values) {
+                    Some(Values::Struct(structs)) => Items::new(structs, 0, 0),
+                    Some(Values::List(lists)) => Items::new(lists.source(), 0, 0),
+                    _ => Items::EMPTY,
+                };
+                holder.hold(items).tail
+            }
+        }
+    }
+}
