@@ -95,6 +95,22 @@ fn json_columns_are_merged_over_all_records() {
 }
 
 #[test]
+fn json_that_is_read_as_a_string_keeps_its_spelling_unless_it_is_decoded() {
+    let lines = b"{\"a\": {\"x\" : 1.50}}\n{\"a\": \"s\"}\n{\"a\": 1e2}";
+    assert_eq!(read("a.json", lines, "USING json OPTIONS (x 'y')").0, "{\"x\" : 1.50}; s; 1e2");
+    assert_eq!(read("a.json", lines, "USING json OPTIONS (encoding 'UTF-8')").0, "{\"x\":1.5}; s; 100.0");
+}
+
+#[test]
+fn a_json_file_of_several_pieces_has_the_columns_and_rows_of_all() {
+    let line = |id| format!("{{\"id\": {id}, \"l\": [{id}, {}]}}\n", if id % 2 == 0 { "1" } else { "null" });
+    let lines = (0..30_000).map(line).collect::<String>() + "{\"l\": [0.5], \"late\": {\"x\": true}}\noops";
+    let (_folder, session) = over("a.json", lines.as_bytes(), "USING json OPTIONS (x 'y')");
+    let query = "SELECT count(*), sum(id), sum(get(l, 1)), count(late.x), max(_corrupt_record) FROM f";
+    assert_eq!(run(&session.unwrap(), query), "30002, 449985000, 15000.0, 1, oops");
+}
+
+#[test]
 fn every_format_reads_back_what_was_written() {
     let rows = "SELECT id, if(id = 1, NULL, 'a,\"b\"') AS s, id / 4 AS x, DATE '2030-01-01' + int(id) AS d, concat('k=/', id % 2) AS p FROM range(3)";
     for (format, codec) in [("parquet", "zstd"), ("csv", "gzip"), ("json", "gzip"), ("csv", "none")] {

@@ -91,14 +91,20 @@ impl TemporalFormats {
 
     /// The text of a value whose type has a pattern.
     pub fn format(&self, value: &Value, data_type: &DataType) -> Result<Option<Vec<u8>>> {
-        let (Some(pattern), &Value::Int(value)) = (self.pattern(data_type), value) else { return Ok(None) };
+        let &Value::Int(value) = value else { return Ok(None) };
         let mut out = Vec::new();
+        Ok(self.write(value, data_type, &mut out)?.then_some(out))
+    }
+
+    /// Appends a value if its type has a pattern, and answers whether it has.
+    pub(crate) fn write(&self, value: i64, data_type: &DataType, out: &mut Vec<u8>) -> Result<bool> {
+        let Some(pattern) = self.pattern(data_type) else { return Ok(false) };
         match data_type {
-            DataType::Timestamp => pattern.format_instant(value, &self.zone, &mut out)?,
-            DataType::Date => pattern.format(midnight(value), None, &mut out)?,
-            DataType::Time(_) => pattern.format((value / NANOS_PER_MICRO).into(), None, &mut out)?,
-            _ => pattern.format(value.into(), None, &mut out)?,
+            DataType::Timestamp => pattern.format_instant(value, &self.zone, out)?,
+            DataType::Date => pattern.format(midnight(value), None, out)?,
+            DataType::Time(_) => pattern.format((value / NANOS_PER_MICRO).into(), None, out)?,
+            _ => pattern.format(value.into(), None, out)?,
         }
-        Ok(Some(out))
+        Ok(true)
     }
 }

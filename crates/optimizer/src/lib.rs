@@ -12,6 +12,7 @@ mod expressions;
 mod finish;
 pub mod fragments;
 mod joins;
+mod json;
 mod operators;
 mod pushdown;
 pub mod statistics;
@@ -97,6 +98,7 @@ pub const BATCHES: &[RuleBatch<Plan>] = &[
         &[
             COLUMN_PRUNING,
             PROJECT_COLLAPSING,
+            json::OPTIMIZE_JSON_EXPRS,
             ELIMINATE_COMMON_SUBEXPRESSIONS,
             NARROW_BUFFERED_INPUTS,
             NORMALIZE_FLOATING_NUMBERS,

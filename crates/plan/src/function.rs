@@ -115,7 +115,12 @@ pub struct ScalarFunction {
     pub can_fail: bool,
     pub deterministic: bool,
     pub role: ScalarRole,
+    /// For the roles that parse a text.
+    pub for_fields: Option<Box<ForFields>>,
 }
+
+/// Makes the kernel that parses a function's first argument once, and gives a struct of these fields.
+pub type ForFields = dyn Fn(&[StructField]) -> Arc<dyn Kernel> + Send + Sync;
 
 /// What the optimizer and the code generator may assume about a scalar function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -144,6 +149,10 @@ pub enum ScalarRole {
     FieldOfEach(usize),
     /// Some of the elements of its first argument, chosen with no look inside them.
     Rearranged,
+    /// `from_json`, where no field depends on which others are read.
+    FromJson,
+    /// `get_json_object`. The fields that it can give together are named by their paths.
+    JsonPath,
     /// `window`, which analysis replaces. Its argument is the array of a row's windows.
     TimeWindow,
 }

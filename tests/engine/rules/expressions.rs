@@ -67,3 +67,13 @@ rule!(normalize_floating_numbers, "NormalizeFloatingNumbers",
 rule!(replace_expressions, "ReplaceExpressions",
     fires: "SELECT nvl(a, b) FROM t",
 );
+
+rule!(optimize_json_exprs, "OptimizeJsonExprs",
+    fires: "SELECT p.n.y, get_json_object(s, '$.b') FROM (SELECT s, from_json(s, 'm INT, n STRUCT<x: INT, y: INT>') AS p FROM t) WHERE get_json_object(s, '$.a') IS NULL",
+    one_path: "SELECT get_json_object(s, '$.a'), get_json_object(upper(s), '$.b') FROM t",
+    varying_path: "SELECT get_json_object(s, '$.a'), get_json_object(s, s) FROM t",
+    whole_struct: "SELECT p.m, p FROM (SELECT from_json(s, 'm INT, n INT') AS p FROM t)",
+    through_a_union: "SELECT p.m FROM (SELECT from_json(s, 'm INT, n INT') AS p FROM t UNION ALL SELECT named_struct('m', x, 'n', y) FROM u)",
+    fail_fast: "SELECT from_json(s, 'm INT, n INT', map('mode', 'FAILFAST')).m FROM t",
+    corrupt_record: "SELECT from_json(s, 'm INT, _corrupt_record STRING')._corrupt_record FROM t",
+);

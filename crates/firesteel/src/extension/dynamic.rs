@@ -59,6 +59,7 @@ impl Session {
                 can_fail: true,
                 deterministic: true,
                 role: Default::default(),
+                for_fields: None,
             };
             Ok(Expr::new(ExprKind::Function(Arc::new(function)), children))
         })

@@ -71,6 +71,7 @@ impl Session {
             can_fail: true,
             deterministic: true,
             role: Default::default(),
+            for_fields: None,
         });
         let types = A::data_types();
         self.add_function(name, move |call| {

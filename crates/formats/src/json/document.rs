@@ -1,12 +1,14 @@
 //! One parsed JSON value, as a flat list of places in its text. Strings and numbers are decoded only when read.
 
-use std::borrow::Cow;
-use std::ops::Range;
+use firesteel_types::text::{DoubleText, parse_double, parse_integer};
 
-use firesteel_types::text::{DoubleText, parse_double};
-
-use super::write_string;
+use super::spare::{self, Spare};
+use super::words::{digits_end, short_number};
+use super::{Names, write_string};
 use crate::put;
+
+/// The nearest double to a decimal of this many digits prints as that decimal.
+const EXACT_DIGITS: usize = 15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -22,94 +24,162 @@ pub enum Kind {
 
 #[derive(Debug)]
 pub(super) struct Entry {
-    pub kind: Kind,
-    /// A string's is without its quotes.
-    pub span: Range<usize>,
-    pub escaped: bool,
+    /// A string's place is without its quotes.
+    pub start: u32,
+    pub end: u32,
     /// The entries that this value takes up. An object is followed by its keys and values in turn.
-    pub size: usize,
+    pub size: u32,
+    pub kind: Kind,
+    pub escaped: bool,
 }
 
-#[derive(Debug)]
 pub struct Document<'a> {
     pub(super) text: &'a [u8],
     /// Never empty.
-    pub(super) entries: Vec<Entry>,
-    pub(super) length: usize,
+    pub(super) entries: Spare<Entry>,
 }
 
 impl Document<'_> {
+    #[inline]
     pub fn root(&self) -> Node<'_> {
-        Node { text: self.text, entries: &self.entries }
-    }
-
-    /// Where the value ends in the text. Whatever follows was not looked at.
-    pub fn end(&self) -> usize {
-        self.length
+        Node { document: self, entry: &self.entries[0], position: 0 }
     }
 }
 
 /// A value within a [`Document`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Node<'a> {
-    text: &'a [u8],
-    /// Its own entry, then those within it.
-    entries: &'a [Entry],
+    document: &'a Document<'a>,
+    entry: &'a Entry,
+    /// Of `entry`, which is followed by those within it.
+    position: usize,
 }
 
 impl<'a> Node<'a> {
+    #[inline]
     pub fn kind(self) -> Kind {
-        self.entries[0].kind
+        self.entry.kind
     }
 
     /// The value as it was written; for a string, what is between its quotes.
+    #[inline]
     pub fn source(self) -> &'a [u8] {
-        &self.text[self.entries[0].span.clone()]
+        &self.document.text[self.entry.start as usize..self.entry.end as usize]
     }
 
-    /// A string's characters.
-    pub fn string(self) -> Cow<'a, [u8]> {
-        if self.entries[0].escaped { unescape(self.source()).into() } else { self.source().into() }
+    /// What `read` makes of a string's characters.
+    #[inline(always)]
+    pub fn with_string<R>(self, read: impl FnOnce(&[u8]) -> R) -> R {
+        let unescaped;
+        read(if self.entry.escaped {
+            unescaped = self.unescaped();
+            &unescaped
+        } else {
+            self.source()
+        })
+    }
+
+    fn unescaped(self) -> Spare<u8> {
+        let mut characters = spare::bytes();
+        unescape(self.source(), &mut characters);
+        characters
+    }
+
+    /// Whether a string's characters are `text`.
+    #[inline]
+    pub fn spells(self, text: &[u8]) -> bool {
+        self.with_string(|own| own.first() == text.first() && own == text)
+    }
+
+    /// Where a string is among `names`.
+    #[inline(always)]
+    pub fn position_in(self, names: &Names) -> Option<usize> {
+        self.with_string(|name| names.position(name))
+    }
+
+    /// An integer's value, if it fits.
+    #[inline]
+    pub fn integer(self) -> Option<i64> {
+        let negative = self.source().starts_with(b"-");
+        let first = self.entry.start as usize + usize::from(negative);
+        match short_number(self.document.text, first, self.entry.end as usize - first) {
+            Some(size) => Some(if negative { -(size as i64) } else { size as i64 }),
+            None => parse_integer(self.source()),
+        }
     }
 
     /// An array's elements.
+    #[inline]
     pub fn elements(self) -> impl Iterator<Item = Self> {
-        let mut rest = &self.entries[1..];
+        let entries = &self.document.entries[..self.position + self.entry.size as usize];
+        let mut position = self.position + 1;
         std::iter::from_fn(move || {
-            let entries = rest.split_off(..rest.first()?.size)?;
-            Some(Self { text: self.text, entries })
+            let node = Self { document: self.document, entry: entries.get(position)?, position };
+            position += node.entry.size as usize;
+            Some(node)
         })
     }
 
     /// An object's keys and values.
-    pub fn fields(self) -> impl Iterator<Item = (Cow<'a, [u8]>, Self)> {
+    #[inline]
+    pub fn fields(self) -> impl Iterator<Item = (Self, Self)> {
         let mut all = self.elements();
-        std::iter::from_fn(move || Some((all.next()?.string(), all.next()?)))
+        std::iter::from_fn(move || Some((all.next()?, all.next()?)))
+    }
+
+    /// What `read` makes of the text that [`Node::write_unquoted`] appends.
+    #[inline]
+    pub fn with_unquoted<R>(self, read: impl FnOnce(&[u8]) -> R) -> R {
+        if self.kind() == Kind::String {
+            return self.with_string(read);
+        }
+        if let Some(text) = self.as_written() {
+            return read(text);
+        }
+        let mut text = spare::bytes();
+        self.write(&mut text);
+        read(&text)
     }
 
     /// Appends a string's characters, or any other value as [`Node::write`] does.
     pub fn write_unquoted(self, out: &mut Vec<u8>) {
-        if self.kind() == Kind::String { out.extend_from_slice(&self.string()) } else { self.write(out) }
+        match self.kind() {
+            Kind::String if self.entry.escaped => unescape(self.source(), out),
+            Kind::String => out.extend_from_slice(self.source()),
+            _ => self.write(out),
+        }
+    }
+
+    /// The part of a word's or number's own text that is how Java prints it, if that is plain to see.
+    #[inline]
+    fn as_written(self) -> Option<&'a [u8]> {
+        let source = self.source();
+        match self.kind() {
+            Kind::Null | Kind::Boolean(_) => Some(source),
+            Kind::Integer => (!matches!(source, [b'-', b'0', ..] | [b'0', _, ..])).then_some(source),
+            Kind::Float => shortest_decimal(source),
+            _ => None,
+        }
     }
 
     /// Appends the value with no spaces, and with numbers as Java prints them.
     pub fn write(self, out: &mut Vec<u8>) {
         match self.kind() {
-            Kind::Null | Kind::Boolean(_) => out.extend_from_slice(self.source()),
-            Kind::Integer => match firesteel_types::text::parse_integer(self.source()) {
-                Some(value) => put(out, value),
-                None => out.extend_from_slice(self.source()),
-            },
+            _ if let Some(text) = self.as_written() => out.extend_from_slice(text),
+            Kind::Integer if let Some(value) = self.integer() => put(out, value),
+            Kind::Null | Kind::Boolean(_) | Kind::Integer => out.extend_from_slice(self.source()),
             Kind::Float => match parse_double(self.source()).unwrap_or(f64::NAN) {
                 value if value.is_finite() => put(out, DoubleText(value)),
                 value => put(out, format_args!("\"{}\"", DoubleText(value))),
             },
-            Kind::String => write_string(&self.string(), out),
+            Kind::String => self.with_string(|text| write_string(text, out)),
             Kind::Array | Kind::Object => {
                 let [open, pair, close] = if self.kind() == Kind::Array { *b"[,]" } else { *b"{:}" };
                 out.push(open);
                 for (position, item) in self.elements().enumerate() {
-                    out.extend((position > 0).then_some(if position % 2 == 1 { pair } else { b',' }));
+                    if position > 0 {
+                        out.push(if position % 2 == 1 { pair } else { b',' });
+                    }
                     item.write(out);
                 }
                 out.push(close);
@@ -118,28 +188,45 @@ impl<'a> Node<'a> {
     }
 }
 
+/// A number without the zeros at its end, if that is sure to be how Java prints the nearest double.
+fn shortest_decimal(number: &[u8]) -> Option<&[u8]> {
+    let size = number.strip_prefix(b"-").unwrap_or(number);
+    let point = digits_end(size, 0);
+    let is_short =
+        size.get(point) == Some(&b'.') && digits_end(size, point + 1) == size.len() && size.len() <= EXACT_DIGITS + 1;
+    // Java gives an exponent to what has eight whole digits, or is below a thousandth.
+    let differs = point >= 8 || matches!(size, [b'0', b'.', b'0', b'0', b'0', ..] | [b'0', b'0'..=b'9', ..]);
+    let zeros = size.get(point + 2..)?.iter().rev().take_while(|&&digit| digit == b'0').count();
+    (is_short && !differs).then(|| &number[..number.len() - zeros])
+}
+
 /// The UTF-16 unit of a `\uXXXX` at the start of `text`.
 pub(super) fn unicode_escape(text: &[u8]) -> Option<u16> {
     let digits = text.strip_prefix(b"\\u")?.get(..4)?;
     digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
 }
 
-fn unescape(mut text: &[u8]) -> Vec<u8> {
-    let mut out = Vec::with_capacity(text.len());
+fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
     while let Some(plain) = memchr::memchr(b'\\', text) {
         out.extend_from_slice(&text[..plain]);
         text = &text[plain..];
-        let units: Vec<_> = text.chunks(6).map_while(unicode_escape).collect();
-        if units.is_empty() {
-            let named = |byte| b"bfnrt".iter().position(|&name| name == byte).map_or(byte, |at| b"\x08\x0c\n\r\t"[at]);
-            out.extend(text.get(1).copied().map(named));
+        if unicode_escape(text).is_none() {
+            out.extend(text.get(1).map(|&name| match name {
+                b'b' => 0x08,
+                b'f' => 0x0c,
+                b'n' => b'\n',
+                b'r' => b'\r',
+                b't' => b'\t',
+                itself => itself,
+            }));
             text = text.get(2..).unwrap_or_default();
-        } else {
-            text = &text[6 * units.len()..];
+            continue;
+        }
+        let units = std::iter::from_fn(|| unicode_escape(text).inspect(|_| text = &text[6..]));
+        for character in char::decode_utf16(units) {
             // Java writes half of a surrogate pair as a question mark.
-            char::decode_utf16(units).for_each(|character| put(&mut out, character.unwrap_or('?')));
+            out.extend_from_slice(character.unwrap_or('?').encode_utf8(&mut [0; 4]).as_bytes());
         }
     }
     out.extend_from_slice(text);
-    out
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use firesteel_types::text::parse_integer;
 use firesteel_types::{Conf, DataType, Result, StructField};
 
-use super::{Kind, Node};
+use super::write::by_utf16;
+use super::{Kind, Names, Node};
 use crate::inference::{decimal_type, merge_flat};
 use crate::{Options, TemporalFormats};
 
@@ -40,16 +40,44 @@ impl JsonInference {
                 DataType::array(node.elements().fold(DataType::Null, |all, item| merge(&all, &self.infer(item))))
             }
             Kind::Object => {
-                let fields =
-                    node.fields().map(|(key, value)| (String::from_utf8_lossy(&key).into(), self.infer(value)));
+                let fields = node.fields().map(|(key, value)| (key.with_string(name), self.infer(value)));
                 sorted_struct(fields.collect())
             }
-            Kind::String => self.string(&node.string()),
+            Kind::String => node.with_string(|text| self.string(text)),
             _ if self.primitives_as_string => DataType::String,
             Kind::Boolean(_) => DataType::Boolean,
-            Kind::Integer if parse_integer(text).is_some() => DataType::Long,
+            Kind::Integer if node.integer().is_some() => DataType::Long,
             Kind::Float if !self.prefers_decimal => DataType::Double,
             Kind::Integer | Kind::Float => decimal_type(text).unwrap_or(DataType::Double),
+        }
+    }
+
+    /// Widens `observed` to hold `node` too. It allocates only for a key or an array that is new.
+    pub fn observe(&self, node: Node, observed: &mut Observed) {
+        match (node.kind(), &mut *observed) {
+            (Kind::Null, _) | (_, Observed::Flat(DataType::String)) => {}
+            (Kind::Array, Observed::Array(element)) => node.elements().for_each(|item| self.observe(item, element)),
+            (Kind::Object, Observed::Struct(names, fields)) => {
+                for (key, value) in node.fields() {
+                    let position = key.position_in(names).unwrap_or_else(|| {
+                        fields.push(Observed::default());
+                        key.with_string(|name| names.push(name))
+                    });
+                    self.observe(value, &mut fields[position]);
+                }
+            }
+            (kind @ (Kind::Array | Kind::Object), Observed::Flat(DataType::Null)) => {
+                *observed = match kind {
+                    Kind::Array => Observed::Array(Box::default()),
+                    _ => Observed::Struct(Names::default(), Vec::new()),
+                };
+                self.observe(node, observed);
+            }
+            (_, known) => match (self.infer(node), &*known) {
+                (DataType::Null, _) => {}
+                (found, Observed::Flat(flat)) if found == *flat => {}
+                (found, _) => *known = Observed::Flat(merge(&known.data_type(), &found)),
+            },
         }
     }
 
@@ -77,8 +105,37 @@ impl JsonInference {
     }
 }
 
+/// The type that holds all the values which [`JsonInference::observe`] was given.
+pub enum Observed {
+    Flat(DataType),
+    Array(Box<Observed>),
+    Struct(Names, Vec<Observed>),
+}
+
+impl Default for Observed {
+    fn default() -> Self {
+        Self::Flat(DataType::Null)
+    }
+}
+
+impl Observed {
+    pub fn data_type(&self) -> DataType {
+        match self {
+            Self::Flat(flat) => flat.clone(),
+            Self::Array(element) => DataType::array(element.data_type()),
+            Self::Struct(names, fields) => {
+                sorted_struct(names.iter().map(name).zip(fields.iter().map(Self::data_type)).collect())
+            }
+        }
+    }
+}
+
+fn name(key: &[u8]) -> Arc<str> {
+    String::from_utf8_lossy(key).into()
+}
+
 fn sorted_struct(mut fields: Vec<(Arc<str>, DataType)>) -> DataType {
-    fields.sort_by(|a, b| a.0.encode_utf16().cmp(b.0.encode_utf16()));
+    fields.sort_by(|a, b| by_utf16(&a.0, &b.0));
     DataType::Struct(fields.into_iter().map(|(name, data_type)| StructField::new(name, data_type, true)).collect())
 }
 

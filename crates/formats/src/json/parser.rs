@@ -1,222 +1,214 @@
 //! Checks JSON text and finds the values in it.
+//!
+//! The parser is one loop, with all its methods inline so that its state stays in registers. Whatever is rare is a call
+//! to [`Syntax`], which is not lent that state.
 
-use std::ops::Range;
+use std::cell::Cell;
 
-use firesteel_types::Result;
-
-use super::document::{Document, Entry, Kind, unicode_escape};
-use crate::Options;
+use super::Syntax;
+use super::document::{Document, Entry, Kind};
+use super::spare::Spare;
+use super::words::{digits_end, plain_end};
 
 /// Jackson's limits.
 const MAX_DEPTH: usize = 1000;
 const MAX_DIGITS: usize = 1000;
 
-/// What is allowed beyond standard JSON.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Syntax {
-    pub comments: bool,
-    pub unquoted_names: bool,
-    pub single_quotes: bool,
-    pub leading_zeros: bool,
-    /// `NaN` and the infinities.
-    pub non_numeric_numbers: bool,
-    pub any_escape: bool,
-    pub control_characters: bool,
-}
-
 impl Syntax {
-    pub fn new(options: &Options) -> Result<Self> {
-        Ok(Self {
-            comments: options.flag("allowComments", false)?,
-            unquoted_names: options.flag("allowUnquotedFieldNames", false)?,
-            single_quotes: options.flag("allowSingleQuotes", true)?,
-            leading_zeros: options.flag("allowNumericLeadingZeros", false)?,
-            non_numeric_numbers: options.flag("allowNonNumericNumbers", true)?,
-            any_escape: options.flag("allowBackslashEscapingAnyCharacter", false)?,
-            control_characters: options.flag("allowUnquotedControlChars", false)?,
-        })
-    }
-
-    /// The first value of `text`, or `None` if there is none or it is malformed.
-    pub fn parse(self, text: &[u8]) -> Option<Document<'_>> {
-        let mut parser = Parser { syntax: self, text, at: 0, entries: Vec::with_capacity(16), open: Vec::new() };
-        loop {
-            if parser.value()? && parser.after_value()? {
-                return Some(Document { text, entries: parser.entries, length: parser.at });
-            }
-        }
+    /// The first value of `text`, or `None` if there is none or it is malformed. Whatever follows is not looked at.
+    #[inline]
+    pub fn parse<'a>(&self, text: &'a [u8]) -> Option<Document<'a>> {
+        thread_local!(static ENTRIES: Cell<Vec<Entry>> = const { Cell::new(Vec::new()) });
+        let mut entries = Spare::take(&ENTRIES);
+        self.find_values(text, &mut entries)?;
+        Some(Document { text, entries })
     }
 
     /// Whether `text` holds nothing but spaces and comments.
-    pub fn is_blank(self, text: &[u8]) -> bool {
-        Parser { syntax: self, text, at: 0, entries: Vec::new(), open: Vec::new() }.peek().is_none()
+    pub fn is_blank(&self, text: &[u8]) -> bool {
+        Parser::new(self, text, &mut Vec::new()).peek().is_none()
+    }
+
+    fn find_values(&self, text: &[u8], entries: &mut Vec<Entry>) -> Option<()> {
+        // Entries hold places in 32 bits. No string or record is longer.
+        u32::try_from(text.len()).ok()?;
+        Parser::new(self, text, entries).document()
     }
 }
 
 struct Parser<'a> {
-    syntax: Syntax,
+    syntax: &'a Syntax,
     text: &'a [u8],
     at: usize,
-    entries: Vec<Entry>,
-    /// The entries of the arrays and objects that have not ended.
-    open: Vec<usize>,
-}
-
-fn is_name_part(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+    entries: &'a mut Vec<Entry>,
+    /// How many arrays and objects have not ended.
+    depth: usize,
+    /// The entry of the last of those. Until one ends, its `size` holds the entry of the one around it.
+    innermost: usize,
+    in_object: bool,
 }
 
 impl<'a> Parser<'a> {
+    #[inline(always)]
+    fn new(syntax: &'a Syntax, text: &'a [u8], entries: &'a mut Vec<Entry>) -> Self {
+        Self { syntax, text, at: 0, entries, depth: 0, innermost: 0, in_object: false }
+    }
+
+    #[inline(always)]
+    fn document(&mut self) -> Option<()> {
+        loop {
+            if self.in_object {
+                self.key()?;
+            }
+            match self.peek()? {
+                b'"' => self.string()?,
+                b'0'..=b'9' => self.number(self.at)?,
+                bracket @ (b'[' | b'{') => {
+                    self.open(bracket == b'{')?;
+                    if !matches!(self.peek()?, b']' | b'}') {
+                        continue;
+                    }
+                }
+                b'-' if matches!(self.rest(), [_, b'0'..=b'9', ..]) => self.number(self.at + 1)?,
+                b'\'' => self.single_quoted()?,
+                _ => {
+                    let (kind, length) = self.syntax.word(self.rest())?;
+                    self.push(kind, self.at + length, false);
+                }
+            }
+            loop {
+                if self.depth == 0 {
+                    return Some(());
+                }
+                if self.eat(b',') {
+                    break;
+                }
+                self.close()?;
+            }
+        }
+    }
+
+    #[inline(always)]
     fn rest(&self) -> &'a [u8] {
         self.text.get(self.at..).unwrap_or_default()
     }
 
-    fn skip_while(&mut self, test: impl Fn(&u8) -> bool) -> usize {
-        let count = self.rest().iter().take_while(|byte| test(byte)).count();
-        self.at += count;
-        count
+    /// Skips to the next token, and gives its first byte.
+    #[inline(always)]
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            self.at += match *self.text.get(self.at)? {
+                byte @ b'0'.. => return Some(byte),
+                b' ' | b'\t' | b'\n' | b'\r' => 1,
+                b'/' if let Some(length) = self.syntax.comment_length(self.rest()) => length,
+                byte => return Some(byte),
+            };
+        }
     }
 
-    fn eat(&mut self, any: &[u8]) -> bool {
-        let found = self.rest().first().is_some_and(|byte| any.contains(byte));
-        self.at += usize::from(found);
+    /// Skips the next token if it is `mark`. Most have no space before them.
+    #[inline(always)]
+    fn eat(&mut self, mark: u8) -> bool {
+        let found = self.text.get(self.at) == Some(&mark) || self.peek() == Some(mark);
+        if found {
+            self.at += 1;
+        }
         found
     }
 
-    /// Skips to the next token, and gives its first byte.
-    fn peek(&mut self) -> Option<u8> {
-        loop {
-            self.at += match self.rest() {
-                [b' ' | b'\t' | b'\n' | b'\r', ..] => 1,
-                rest @ [b'/', b'/', ..] if self.syntax.comments => {
-                    memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())
-                }
-                [b'/', b'*', rest @ ..] if self.syntax.comments => match memchr::memmem::find(rest, b"*/") {
-                    Some(length) => length + 4,
-                    None => return Some(b'/'),
-                },
-                rest => return rest.first().copied(),
-            };
+    /// Adds the value that lies between here and `end`, and goes there.
+    #[inline(always)]
+    fn push(&mut self, kind: Kind, end: usize, escaped: bool) {
+        self.entries.push(Entry { start: self.at as u32, end: end as u32, size: 1, kind, escaped });
+        self.at = end;
+    }
+
+    #[inline(always)]
+    fn open(&mut self, is_object: bool) -> Option<()> {
+        if self.depth == MAX_DEPTH {
+            return None;
         }
+        let kind = if is_object { Kind::Object } else { Kind::Array };
+        let outer = std::mem::replace(&mut self.innermost, self.entries.len());
+        self.entries.push(Entry { start: self.at as u32, end: 0, size: outer as u32, kind, escaped: false });
+        self.at += 1;
+        self.depth += 1;
+        self.in_object = is_object;
+        Some(())
     }
 
-    fn push(&mut self, kind: Kind, span: Range<usize>, escaped: bool) {
-        self.entries.push(Entry { kind, span, escaped, size: 1 });
-    }
-
-    /// Reads a value, or else enters an array or object that is not empty and answers false.
-    fn value(&mut self) -> Option<bool> {
-        let (first, start) = (self.peek()?, self.at);
-        match first {
-            b'[' | b'{' if self.open.len() < MAX_DEPTH => {
-                self.open.push(self.entries.len());
-                self.push(if first == b'[' { Kind::Array } else { Kind::Object }, start..start, false);
-                self.at += 1;
-                if matches!(self.peek()?, b']' | b'}') {
-                    return self.close().map(|()| true);
-                }
-                return if first == b'{' { self.key().map(|()| false) } else { Some(false) };
-            }
-            b'"' | b'\'' => self.string(first)?,
-            _ => {
-                let kind = if matches!(self.rest(), [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..]) {
-                    self.number()?
-                } else {
-                    self.word()?
-                };
-                self.push(kind, start..self.at, false);
-            }
-        }
-        Some(true)
-    }
-
-    /// Goes on to the next value, or else answers true at the end of the document.
-    fn after_value(&mut self) -> Option<bool> {
-        while let Some(&innermost) = self.open.last() {
-            if self.peek()? != b',' {
-                self.close()?;
-                continue;
-            }
-            self.at += 1;
-            if self.entries[innermost].kind == Kind::Object {
-                self.key()?;
-            }
-            return Some(false);
-        }
-        Some(true)
-    }
-
+    #[inline(always)]
     fn close(&mut self) -> Option<()> {
-        let (position, count) = (self.open.pop()?, self.entries.len());
-        self.eat(if self.entries[position].kind == Kind::Array { b"]" } else { b"}" }).then_some(())?;
-        let entry = &mut self.entries[position];
-        (entry.span.end, entry.size) = (self.at, count - position);
+        self.eat(if self.in_object { b'}' } else { b']' }).then_some(())?;
+        let size = self.entries.len() - self.innermost;
+        let entry = self.entries.get_mut(self.innermost)?;
+        entry.end = self.at as u32;
+        self.innermost = std::mem::replace(&mut entry.size, size as u32) as usize;
+        self.depth -= 1;
+        self.in_object = self.entries.get(self.innermost)?.kind == Kind::Object;
         Some(())
     }
 
+    /// Reads a key and its colon.
+    #[inline(always)]
     fn key(&mut self) -> Option<()> {
-        match self.peek()? {
-            quote @ (b'"' | b'\'') => self.string(quote)?,
-            _ => {
-                let length = self.skip_while(|byte| is_name_part(byte) || b"@#*+-".contains(byte));
-                (self.syntax.unquoted_names && length > 0).then_some(())?;
-                self.push(Kind::String, self.at - length..self.at, false);
-            }
+        if self.text.get(self.at) == Some(&b'"') || self.peek()? == b'"' {
+            self.string()?;
+        } else if self.rest().starts_with(b"'") {
+            self.single_quoted()?;
+        } else {
+            self.push(Kind::String, self.at + self.syntax.name_length(self.rest())?, false);
         }
-        self.peek()?;
-        self.eat(b":").then_some(())
+        self.eat(b':').then_some(())
     }
 
-    fn string(&mut self, quote: u8) -> Option<()> {
-        (quote == b'"' || self.syntax.single_quotes).then_some(())?;
-        self.at += 1;
-        let (start, mut escaped) = (self.at, false);
-        loop {
-            let plain = &self.rest()[..memchr::memchr2(quote, b'\\', self.rest())?];
-            (self.syntax.control_characters || plain.iter().all(|&byte| byte >= b' ')).then_some(())?;
-            self.at += plain.len();
-            self.at += match *self.rest() {
-                [b'\\', b'u', ..] => unicode_escape(self.rest()).map(|_| 6)?,
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-                [b'\\', other, ..] if self.syntax.any_escape || (other == b'\'' && self.syntax.single_quotes) => 2,
-                [b'\\', ..] => return None,
-                _ => break,
-            };
-            escaped = true;
-        }
-        self.push(Kind::String, start..self.at, escaped);
-        self.at += 1;
+    #[inline(always)]
+    fn string(&mut self) -> Option<()> {
+        let stop = plain_end::<false>(self.text, self.at + 1);
+        let (end, escaped) = match *self.text.get(stop)? {
+            b'"' => (stop, false),
+            _ => self.syntax.string_end(self.text, stop, b'"')?,
+        };
+        self.push_quoted(end, escaped);
         Some(())
     }
 
-    fn number(&mut self) -> Option<Kind> {
-        self.eat(b"-");
-        let (start, mut kind) = (self.at, Kind::Integer);
-        (self.syntax.leading_zeros || !matches!(self.rest(), [b'0', b'0'..=b'9', ..])).then_some(())?;
-        self.skip_while(u8::is_ascii_digit);
-        for (marks, signs) in [(&b"."[..], &b""[..]), (b"eE", b"+-")] {
-            if self.eat(marks) {
-                self.eat(signs);
-                kind = (self.skip_while(u8::is_ascii_digit) > 0).then_some(Kind::Float)?;
-            }
-        }
-        let ends_well = !self.open.is_empty() || self.rest().first().is_none_or(u8::is_ascii_whitespace);
-        (ends_well && self.at - start <= MAX_DIGITS).then_some(kind)
+    #[inline(always)]
+    fn single_quoted(&mut self) -> Option<()> {
+        self.syntax.single_quotes.then_some(())?;
+        let (end, escaped) = self.syntax.string_end(self.text, self.at + 1, b'\'')?;
+        self.push_quoted(end, escaped);
+        Some(())
     }
 
-    fn word(&mut self) -> Option<Kind> {
-        let start = self.at;
-        self.eat(b"+-");
-        self.skip_while(is_name_part);
-        match &self.text[start..self.at] {
-            b"null" => Some(Kind::Null),
-            b"true" => Some(Kind::Boolean(true)),
-            b"false" => Some(Kind::Boolean(false)),
-            word => (self.syntax.non_numeric_numbers && is_non_numeric(word)).then_some(Kind::Float),
-        }
+    /// Adds the string between the quotes here and at `end`.
+    #[inline(always)]
+    fn push_quoted(&mut self, end: usize, escaped: bool) {
+        self.at += 1;
+        self.push(Kind::String, end, escaped);
+        self.at += 1;
     }
-}
 
-pub(super) fn is_non_numeric(word: &[u8]) -> bool {
-    matches!(word, b"NaN" | b"Infinity" | b"+Infinity" | b"-Infinity" | b"+INF" | b"-INF")
+    /// Reads a number whose first digit is at `first`.
+    #[inline(always)]
+    fn number(&mut self, first: usize) -> Option<()> {
+        let text = self.text;
+        let some_digits_end = |at| Some(digits_end(text, at)).filter(|&end| end > at);
+        let mut end = digits_end(text, first);
+        if matches!(text.get(first..)?, [b'0', b'0'..=b'9', ..]) && !self.syntax.leading_zeros {
+            return None;
+        }
+        let mut kind = Kind::Integer;
+        if text.get(end) == Some(&b'.') {
+            end = some_digits_end(end + 1)?;
+            kind = Kind::Float;
+        }
+        if matches!(text.get(end), Some(b'e' | b'E')) {
+            let has_sign = matches!(text.get(end + 1), Some(b'+' | b'-'));
+            end = some_digits_end(end + 1 + usize::from(has_sign))?;
+            kind = Kind::Float;
+        }
+        let ends_well = self.depth > 0 || text.get(end).is_none_or(u8::is_ascii_whitespace);
+        (ends_well && end - first <= MAX_DIGITS).then(|| self.push(kind, end, false))
+    }
 }

@@ -1,12 +1,49 @@
-//! From JSON values to Spark's.
+//! From JSON values to Spark's columns.
 
-use firesteel_types::text::{parse_ansi_interval, parse_decimal, parse_double, parse_float, parse_integer};
-use firesteel_types::{Conf, DataType, Result, StructField, Value, datetime, text};
+use firesteel_runtime::VectorBuilder;
+use firesteel_types::text::{parse_ansi_interval, parse_decimal, parse_double, parse_float};
+use firesteel_types::{Conf, DataType, Datum, Result, StructField, datetime, text};
 
-use super::parser::is_non_numeric;
-use super::{Kind, Node, Syntax};
+use super::syntax::NON_NUMERIC;
+use super::{Kind, Names, Node, Syntax};
 use crate::{Options, TemporalFormats, base64};
 
+/// A type, prepared for reading JSON into.
+pub enum Target {
+    Flat(DataType),
+    Array(Box<Target>),
+    /// With strings for keys.
+    Map(Box<Target>),
+    Struct(Members),
+}
+
+/// The fields of a struct, or the columns of a file.
+pub struct Members {
+    names: Names,
+    targets: Vec<Target>,
+}
+
+impl Target {
+    pub fn new(data_type: &DataType) -> Self {
+        match data_type {
+            DataType::Array(element) => Self::Array(Box::new(Self::new(element))),
+            DataType::Map(_, values) => Self::Map(Box::new(Self::new(values))),
+            DataType::Struct(fields) => Self::Struct(Members::new(fields)),
+            flat => Self::Flat(flat.clone()),
+        }
+    }
+}
+
+impl Members {
+    pub fn new(fields: &[StructField]) -> Self {
+        Self {
+            names: fields.iter().map(|field| field.name.as_bytes()).collect(),
+            targets: fields.iter().map(|field| Target::new(&field.data_type)).collect(),
+        }
+    }
+}
+
+#[derive(Clone)]
 pub struct JsonReader {
     pub syntax: Syntax,
     /// A value that is read as a string keeps its own spelling, as it does in Spark's files but not in its functions.
@@ -23,87 +60,140 @@ impl JsonReader {
         })
     }
 
-    /// `node` as a value of `data_type`, or `None` if it is not one.
+    /// Appends `node` to `out`, or appends nothing and answers `None` if it is not of the target's type.
     /// A field that does not suit its type is NULL instead, and sets `malformed`.
-    pub fn value(&self, node: Node, data_type: &DataType, malformed: &mut bool) -> Option<Value> {
-        Some(match (node.kind(), data_type) {
-            (Kind::Null, _) => Value::Null,
-            (Kind::String, _) => self.string(&node.string(), data_type)?,
-            (_, DataType::String) if self.exact_strings => Value::Bytes(node.source().into()),
-            (_, DataType::String) => {
-                let mut text = Vec::new();
-                node.write(&mut text);
-                Value::Bytes(text.into())
-            }
-            (Kind::Boolean(value), DataType::Boolean) => Value::Boolean(value),
-            (Kind::Integer, _) if data_type.is_integral() => integer(parse_integer(node.source())?, data_type)?,
-            (Kind::Integer, DataType::Timestamp) => {
-                Value::Int(parse_integer(node.source())?.wrapping_mul(datetime::MICROS_PER_SECOND))
-            }
-            (Kind::Integer | Kind::Float, _) => fractional(node.source(), data_type)?,
-            (Kind::Array, DataType::Array(element)) => {
-                Value::Array(node.elements().map(|item| self.value(item, element, malformed)).collect::<Option<_>>()?)
-            }
-            (Kind::Object, DataType::Map(_, values)) => Value::Map(
-                node.fields()
-                    .map(|(key, item)| Some((Value::Bytes((*key).into()), self.value(item, values, malformed)?)))
-                    .collect::<Option<_>>()?,
-            ),
-            (Kind::Object, DataType::Struct(fields)) => Value::Struct(self.record(node, fields, malformed)),
-            _ => return None,
-        })
+    #[inline]
+    pub fn value(&self, node: Node, target: &Target, out: &mut VectorBuilder, malformed: &mut bool) -> Option<()> {
+        match target {
+            Target::Flat(data_type) => self.flat(node, data_type, &mut |datum| out.push(datum)),
+            _ => self.nested(node, target, out, malformed),
+        }
     }
 
-    /// The `fields` of an object. The last of two equal keys wins.
-    pub fn record(&self, object: Node, fields: &[StructField], malformed: &mut bool) -> Vec<Value> {
-        let mut values = vec![Value::Null; fields.len()];
-        // Keys mostly come in the order of the fields, so the search starts after the last match.
-        let mut next = 0;
+    fn nested(&self, node: Node, target: &Target, out: &mut VectorBuilder, malformed: &mut bool) -> Option<()> {
+        let row = out.len();
+        let filled = match (node.kind(), target) {
+            (Kind::Null, _) => {
+                out.push(Datum::Null);
+                return Some(());
+            }
+            (Kind::Object, Target::Struct(members)) => {
+                self.record(node, members, out.children(), malformed);
+                Some(())
+            }
+            (Kind::Array, Target::Array(element)) => {
+                let elements = out.elements();
+                node.elements().try_for_each(|item| self.value(item, element, elements, malformed))
+            }
+            (Kind::Object, Target::Map(values)) => {
+                let entries = out.elements();
+                node.fields().try_for_each(|(key, item)| {
+                    let [keys, items] = entries.children() else { return None };
+                    key.with_string(|key| keys.push(Datum::Bytes(key)));
+                    self.value(item, values, items, malformed).map(|()| entries.close())
+                })
+            }
+            _ => return None,
+        };
+        match filled {
+            Some(()) => out.close(),
+            None => out.truncate(row),
+        }
+        filled
+    }
+
+    /// Appends a value or NULL to each of `columns`, which are of one length. Of equal keys, the last that suits wins.
+    pub fn record(&self, object: Node, members: &Members, columns: &mut [VectorBuilder], malformed: &mut bool) {
+        let Some(row) = columns.first().map(VectorBuilder::len) else { return };
         for (key, node) in object.fields() {
-            if let Some(position) = (next..fields.len()).chain(0..next).find(|&at| fields[at].name.as_bytes() == &*key)
-            {
-                match self.value(node, &fields[position].data_type, malformed) {
-                    Some(value) => values[position] = value,
-                    None => *malformed = true,
+            let Some(position) = key.position_in(&members.names) else { continue };
+            let (target, column) = (&members.targets[position], &mut columns[position]);
+            if column.len() > row {
+                if !self.suits(node, target) {
+                    *malformed = true;
+                    continue;
                 }
-                next = position + 1;
+                column.truncate(row);
+            }
+            if self.value(node, target, column, malformed).is_none() {
+                *malformed = true;
             }
         }
-        values
+        for column in columns.iter_mut().filter(|column| column.len() == row) {
+            column.push(Datum::Null);
+        }
     }
 
-    fn string(&self, text: &[u8], data_type: &DataType) -> Option<Value> {
-        Some(match *data_type {
-            DataType::String => Value::Bytes(text.into()),
-            DataType::Binary => Value::Bytes(base64::decode(text)?.into()),
-            DataType::Float | DataType::Double if self.syntax.non_numeric_numbers && is_non_numeric(text) => {
-                fractional(text, data_type)?
+    /// Whether [`JsonReader::value`] would append `node`.
+    #[cold]
+    fn suits(&self, node: Node, target: &Target) -> bool {
+        match (node.kind(), target) {
+            (_, Target::Flat(data_type)) => self.flat(node, data_type, &mut |_| ()).is_some(),
+            (Kind::Null, _) | (Kind::Object, Target::Struct(_)) => true,
+            (Kind::Array, Target::Array(element)) => node.elements().all(|item| self.suits(item, element)),
+            (Kind::Object, Target::Map(values)) => node.fields().all(|(_, item)| self.suits(item, values)),
+            _ => false,
+        }
+    }
+
+    /// Gives `push` the value, if it is one of a flat type.
+    #[inline]
+    fn flat(&self, node: Node, data_type: &DataType, push: &mut impl FnMut(Datum)) -> Option<()> {
+        match (node.kind(), data_type) {
+            (Kind::Null, _) => push(Datum::Null),
+            (kind, DataType::String) if self.exact_strings && kind != Kind::String => push(Datum::Bytes(node.source())),
+            (_, DataType::String) => node.with_unquoted(|text| push(Datum::Bytes(text))),
+            (Kind::String, _) => node.with_string(|text| self.string(text, data_type, push))?,
+            (Kind::Boolean(value), DataType::Boolean) => push(Datum::Int(value.into())),
+            (Kind::Integer | Kind::Float, DataType::Double | DataType::Float | DataType::Decimal(..)) => {
+                push(fractional(node.source(), data_type)?);
             }
-            DataType::Decimal(..) => return crate::csv::grouped_decimal(text, data_type),
+            (Kind::Integer, _) => push(Datum::Int(integer(node.integer()?, data_type)?)),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// As [`JsonReader::flat`], for a value of another type that is written as a string.
+    #[inline(never)]
+    fn string(&self, text: &[u8], data_type: &DataType, push: &mut dyn FnMut(Datum)) -> Option<()> {
+        match *data_type {
+            DataType::Binary => push(Datum::Bytes(&base64::decode(text)?)),
+            DataType::Float | DataType::Double if self.syntax.non_numeric_numbers && NON_NUMERIC.contains(&text) => {
+                push(fractional(text, data_type)?);
+            }
+            DataType::Decimal(..) => push(crate::csv::grouped_decimal(text, data_type)?.as_flat()?),
             DataType::YearMonthInterval(from, to) | DataType::DayTimeInterval(from, to) => {
-                Value::Int(parse_ansi_interval(text, from, to).ok()?)
+                push(Datum::Int(parse_ansi_interval(text, from, to).ok()?));
             }
             DataType::CalendarInterval => {
-                Value::Interval(text::parse_multi_unit_interval(std::str::from_utf8(text).ok()?).ok()?.interval)
+                let parsed = text::parse_multi_unit_interval(std::str::from_utf8(text).ok()?).ok()?;
+                push(Datum::Bytes(&parsed.interval.to_bytes()));
             }
-            _ => Value::Int(self.temporal.parse(text, data_type)?),
-        })
+            _ => push(Datum::Int(self.temporal.parse(text, data_type)?)),
+        }
+        Some(())
     }
 }
 
-fn integer(value: i64, data_type: &DataType) -> Option<Value> {
-    // Jackson also takes a byte that is written without a sign.
-    if *data_type == DataType::Byte && (128..256).contains(&value) {
-        return Some(Value::Int(value - 256));
+#[inline]
+fn integer(value: i64, data_type: &DataType) -> Option<i64> {
+    match data_type {
+        DataType::Long => Some(value),
+        DataType::Integer => i32::try_from(value).ok().map(i64::from),
+        DataType::Short => i16::try_from(value).ok().map(i64::from),
+        // Jackson also takes a byte that is written without a sign.
+        DataType::Byte => (-128..256).contains(&value).then_some((value as i8).into()),
+        DataType::Timestamp => Some(value.wrapping_mul(datetime::MICROS_PER_SECOND)),
+        _ => None,
     }
-    data_type.bounds().filter(|&(low, high)| (low..=high).contains(&value.into())).map(|_| Value::Int(value))
 }
 
-fn fractional(text: &[u8], data_type: &DataType) -> Option<Value> {
+fn fractional(text: &[u8], data_type: &DataType) -> Option<Datum<'static>> {
     match *data_type {
-        DataType::Float => parse_float(text).map(|value| Value::Float(value.into())),
-        DataType::Double => parse_double(text).map(Value::Float),
-        DataType::Decimal(precision, scale) => parse_decimal(text, precision, scale).map(Value::Decimal),
+        DataType::Float => parse_float(text).map(|value| Datum::Float(value.into())),
+        DataType::Double => parse_double(text).map(Datum::Float),
+        DataType::Decimal(precision, scale) => parse_decimal(text, precision, scale).map(Datum::Wide),
         _ => None,
     }
 }

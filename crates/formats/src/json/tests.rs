@@ -1,4 +1,10 @@
+use firesteel_types::text::DoubleText;
+use firesteel_types::{Conf, DataType};
+use proptest::prelude::*;
+use serde_json::{Value as Json, json};
+
 use super::*;
+use crate::Options;
 
 fn compact(syntax: Syntax, text: &str) -> Option<String> {
     let mut out = Vec::new();
@@ -39,5 +45,91 @@ fn no_prefix_of_an_object_is_a_value() {
 fn malformed_text_is_refused() {
     for text in ["[1,]", "[1}", "{\"a\" 1}", "{,}", "1.", "1x", "truer", "\"\\u12\"", &"[".repeat(100_000)] {
         assert_eq!(compact(Syntax::default(), text), None);
+    }
+}
+
+#[test]
+fn a_quote_or_control_character_is_seen_at_any_place() {
+    for length in 0..150 {
+        let plain = "é!# ]".chars().cycle().take(length).collect::<String>();
+        for text in [format!(r#""{plain}""#), format!(r#"["{plain}\"{plain}","{plain}\\"]"#)] {
+            assert_eq!(compact(Syntax::default(), &text), Some(text));
+        }
+        assert_eq!(compact(Syntax::default(), &format!("\"{plain}\u{1f}{plain}\"")), None);
+    }
+}
+
+#[test]
+fn nesting_stops_at_jacksons_limit() {
+    let is_read = |depth| Syntax::default().parse(("[".repeat(depth) + &"]".repeat(depth)).as_bytes()).is_some();
+    assert_eq!([1000, 1001].map(is_read), [true, false]);
+}
+
+/// Small keys, so that objects share some.
+fn any_json() -> impl Strategy<Value = Json> {
+    let leaf = prop_oneof![
+        Just(Json::Null),
+        any::<bool>().prop_map(Json::from),
+        (any::<i64>(), 0..64).prop_map(|(bits, shift)| json!(bits >> shift)),
+        (-999..999).prop_map(|eighths| json!(f64::from(eighths) / 8.0)),
+        "[ -~\n\té😀]{0,12}".prop_map(Json::from),
+    ];
+    leaf.prop_recursive(4, 30, 4, |inner| {
+        let object = prop::collection::btree_map("[ab\"]{0,2}", inner.clone(), 0..4);
+        prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Json::from), object.prop_map(|fields| json!(fields))]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn standard_json_is_read_as_serde_wrote_it(value in any_json()) {
+        for text in [format!("{value}"), format!("{value:#}")] {
+            prop_assert_eq!(compact(Syntax::default(), &text), Some(value.to_string()));
+        }
+    }
+
+    #[test]
+    fn a_changed_byte_is_refused_when_serde_refuses_it(value in any_json(), at: prop::sample::Index, byte in b' '..b'~') {
+        let mut text = json!([value]).to_string().replace(['é', '😀'], "x").into_bytes();
+        *at.get_mut(&mut text[1..]) = byte;
+        let first = serde_json::Deserializer::from_slice(&text).into_iter::<Json>().next().unwrap();
+        // Jackson reads a number that is too large as an infinity.
+        let is_valid = first.err().is_none_or(|error| error.to_string().contains("out of range"));
+        prop_assert_eq!(Syntax::default().parse(&text).is_some(), is_valid);
+    }
+
+    #[test]
+    fn an_integer_has_its_value(text in "-?[0-9]{1,20}") {
+        let document = Syntax { leading_zeros: true, ..Syntax::default() }.parse(text.as_bytes()).unwrap();
+        prop_assert_eq!(document.root().integer(), text.parse().ok());
+    }
+
+    #[test]
+    fn a_fraction_is_written_as_its_double_prints(text in "-?(0|[1-9][0-9]{0,9})\\.0{0,4}[0-9]{1,9}0{0,2}(e1)?") {
+        prop_assert_eq!(compact(Syntax::default(), &text), Some(DoubleText(text.parse().unwrap()).to_string()));
+    }
+
+    #[test]
+    fn a_name_is_found_at_its_last_position(all in prop::collection::vec("a{0,30}[b\0]?a{0,9}", 1..60)) {
+        let listed = &all[..all.len() / 2];
+        let names: Names = listed.iter().map(String::as_bytes).collect();
+        for name in &all {
+            prop_assert_eq!(names.position(name.as_bytes()), listed.iter().rposition(|other| other == name));
+        }
+    }
+
+    #[test]
+    fn observing_values_is_merging_their_types(values in prop::collection::vec(any_json(), 1..4)) {
+        let inference = JsonInference::new(&Options::default(), &Conf::default()).unwrap();
+        let mut observed = Observed::default();
+        let mut merged = DataType::Null;
+        for text in values.iter().map(Json::to_string) {
+            let document = Syntax::default().parse(text.as_bytes()).unwrap();
+            inference.observe(document.root(), &mut observed);
+            merged = merge(&merged, &inference.infer(document.root()));
+        }
+        prop_assert_eq!(observed.data_type(), merged);
     }
 }

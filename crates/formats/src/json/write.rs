@@ -1,27 +1,69 @@
-//! From Spark's values to JSON.
+//! From Spark's columns to JSON.
 
-use firesteel_types::text::{DecimalText, cast_to_string, plan_literal};
-use firesteel_types::{Conf, DataType, Result, StructField, Value};
+use firesteel_types::text::{DecimalText, DoubleText, FloatText, plan_literal, write_cast};
+use firesteel_types::{Conf, DataType, Datum, Items, Result, StructField, Value};
 
+use super::spare;
+use super::words::plain_end;
 use crate::{Options, TemporalFormats, base64, put};
 
 /// Appends `text` in quotes.
 pub fn write_string(text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
-    for &byte in text {
+    let mut start = 0;
+    loop {
+        let end = plain_end::<false>(text, start);
+        out.extend_from_slice(&text[start..end]);
+        let Some(&byte) = text.get(end) else { break };
         match byte {
             b'"' | b'\\' => out.extend([b'\\', byte]),
-            b' '.. => out.push(byte),
-            _ => match b"\x08\x0c\n\r\t".iter().position(|&control| control == byte) {
-                Some(at) => out.extend([b'\\', b"bfnrt"[at]]),
-                None => put(out, format_args!("\\u{byte:04X}")),
-            },
+            0x08 => out.extend(b"\\b"),
+            0x0c => out.extend(b"\\f"),
+            b'\n' => out.extend(b"\\n"),
+            b'\r' => out.extend(b"\\r"),
+            b'\t' => out.extend(b"\\t"),
+            _ => put(out, format_args!("\\u{byte:04X}")),
         }
+        start = end + 1;
     }
     out.push(b'"');
 }
 
+/// As [`write_string`], with U+FFFD for whatever is not UTF-8.
+#[inline]
+fn write_text(text: &[u8], out: &mut Vec<u8>) {
+    if plain_end::<true>(text, 0) < text.len() {
+        return write_string(firesteel_runtime::lossy(text).as_bytes(), out);
+    }
+    out.push(b'"');
+    out.extend_from_slice(text);
+    out.push(b'"');
+}
+
+/// A type, prepared for writing.
+enum Shape {
+    Flat(DataType),
+    Array(Box<Shape>),
+    /// The type of the keys, and the shape of the values.
+    Map(DataType, Box<Shape>),
+    /// In the order in which they are written.
+    Struct(Vec<Member>),
+}
+
+struct Member {
+    position: usize,
+    /// The name in quotes, and its colon.
+    label: Vec<u8>,
+    shape: Shape,
+}
+
+/// Writes the values of one type.
 pub struct JsonWriter {
+    style: Style,
+    shape: Shape,
+}
+
+struct Style {
     temporal: TemporalFormats,
     ignore_null_fields: bool,
     sort_keys: bool,
@@ -29,97 +71,182 @@ pub struct JsonWriter {
 }
 
 impl JsonWriter {
-    pub fn new(options: &Options, conf: &Conf) -> Result<Self> {
+    pub fn new(data_type: &DataType, options: &Options, conf: &Conf) -> Result<Self> {
         let by_default =
             conf.get("spark.sql.jsonGenerator.ignoreNullFields").is_none_or(|x| x.eq_ignore_ascii_case("true"));
-        Ok(Self {
+        let style = Style {
             temporal: TemporalFormats::for_writing(options, conf)?,
             ignore_null_fields: options.flag("ignoreNullFields", by_default)?,
             sort_keys: options.flag("sortKeys", false)?,
             pretty: options.flag("pretty", false)?,
-        })
+        };
+        Ok(Self { shape: style.shape(data_type), style })
     }
 
     /// Appends a value.
-    pub fn value(&self, value: &Value, data_type: &DataType, out: &mut Vec<u8>) -> Result<()> {
-        self.nested(value, data_type, 0, out)
+    #[inline]
+    pub fn write(&self, value: Datum, out: &mut Vec<u8>) -> Result<()> {
+        self.style.value(value, &self.shape, 0, out)
     }
+}
 
-    /// Appends a row as an object.
-    pub fn record(&self, values: &[Value], fields: &[StructField], out: &mut Vec<u8>) -> Result<()> {
-        self.structure(values, fields, 0, out)
-    }
+/// Java's order of strings.
+pub(super) fn by_utf16(a: &str, b: &str) -> std::cmp::Ordering {
+    a.encode_utf16().cmp(b.encode_utf16())
+}
 
-    /// `depth` counts the objects around the value.
-    fn nested(&self, value: &Value, data_type: &DataType, depth: usize, out: &mut Vec<u8>) -> Result<()> {
-        let as_cast = || cast_to_string(value, data_type, self.temporal.zone());
-        match (value, data_type) {
-            (Value::Null, _) => out.extend(b"null"),
-            (Value::Boolean(value), _) => put(out, value),
-            (Value::Int(value), _) if data_type.is_integral() => put(out, value),
-            (Value::Decimal(value), _) => put(out, format_args!("{:#}", DecimalText(*value, data_type.scale()))),
-            (Value::Float(number), _) if number.is_finite() => put(out, as_cast()),
-            (Value::Bytes(bytes), DataType::Binary) => {
-                out.push(b'"');
-                base64::encode(bytes, out);
-                out.push(b'"');
-            }
-            (Value::Bytes(bytes), _) => write_string(String::from_utf8_lossy(bytes).as_bytes(), out),
-            (Value::Array(items), DataType::Array(element)) => {
-                out.push(b'[');
-                for (position, item) in items.iter().enumerate() {
-                    out.extend((position > 0).then_some(b',').into_iter().chain(self.pretty.then_some(b' ')));
-                    self.nested(item, element, depth, out)?;
-                }
-                out.extend(self.pretty.then_some(b' ').into_iter().chain([b']']));
-            }
-            (Value::Map(entries), DataType::Map(keys, values)) => {
-                let members = entries.iter().map(|(key, value)| (self.key(key, keys), value, &**values));
-                self.object(members.collect(), depth, out)?;
-            }
-            (Value::Struct(values), DataType::Struct(fields)) => self.structure(values, fields, depth, out)?,
-            _ => write_string(&self.temporal.format(value, data_type)?.unwrap_or_else(|| as_cast().into()), out),
+/// In each method, `depth` counts the objects around the value.
+impl Style {
+    fn shape(&self, data_type: &DataType) -> Shape {
+        match data_type {
+            DataType::Array(element) => Shape::Array(Box::new(self.shape(element))),
+            DataType::Map(keys, values) => Shape::Map((**keys).clone(), Box::new(self.shape(values))),
+            DataType::Struct(fields) => Shape::Struct(self.members(fields)),
+            flat => Shape::Flat(flat.clone()),
         }
+    }
+
+    fn members(&self, fields: &[StructField]) -> Vec<Member> {
+        let member = |(position, field): (usize, &StructField)| {
+            let mut label = Vec::new();
+            self.label(field.name.as_bytes(), &mut label);
+            Member { position, label, shape: self.shape(&field.data_type) }
+        };
+        let mut members: Vec<_> = fields.iter().enumerate().map(member).collect();
+        if self.sort_keys {
+            members.sort_by(|a, b| by_utf16(&fields[a.position].name, &fields[b.position].name));
+        }
+        members
+    }
+
+    #[inline(always)]
+    fn value(&self, value: Datum, shape: &Shape, depth: usize, out: &mut Vec<u8>) -> Result<()> {
+        match (value, shape) {
+            (Datum::Null, _) => out.extend_from_slice(b"null"),
+            (Datum::Bytes(text), Shape::Flat(DataType::String)) => write_text(text, out),
+            (_, Shape::Flat(data_type)) if data_type.is_integral() => put(out, value.i64()),
+            (_, Shape::Flat(data_type)) => self.flat(value, data_type, out)?,
+            (_, Shape::Array(element)) => self.array(value.items(), element, depth, out)?,
+            (_, Shape::Map(keys, values)) => self.map(value.items(), keys, values, depth, out)?,
+            (_, Shape::Struct(members)) => self.structure(value.items(), members, depth, out)?,
+        }
+        Ok(())
+    }
+
+    /// A value that is neither an integer nor a plain string.
+    fn flat(&self, value: Datum, data_type: &DataType, out: &mut Vec<u8>) -> Result<()> {
+        match *data_type {
+            DataType::Boolean => out.extend_from_slice(if value.i64() == 0 { b"false" } else { b"true" }),
+            DataType::Decimal(_, scale) => put(out, format_args!("{:#}", DecimalText(value.i128(), scale))),
+            DataType::Float if value.f64().is_finite() => put(out, FloatText(value.f64() as f32)),
+            DataType::Double if value.f64().is_finite() => put(out, DoubleText(value.f64())),
+            DataType::Char(_) | DataType::Varchar(_) => write_text(value.bytes(), out),
+            DataType::Binary => {
+                out.push(b'"');
+                base64::encode(value.bytes(), out);
+                out.push(b'"');
+            }
+            _ => {
+                let mut text = spare::bytes();
+                if !self.temporal.write(value.i64(), data_type, &mut text)? {
+                    write_cast(&mut text, &value.to_value(data_type), data_type, self.temporal.zone());
+                }
+                write_string(&text, out);
+            }
+        }
+        Ok(())
+    }
+
+    fn array(&self, items: Items, element: &Shape, depth: usize, out: &mut Vec<u8>) -> Result<()> {
+        out.push(b'[');
+        for (position, item) in items.iter().enumerate() {
+            if position > 0 {
+                out.push(b',');
+            }
+            if self.pretty {
+                out.push(b' ');
+            }
+            self.value(item, element, depth, out)?;
+        }
+        if self.pretty {
+            out.push(b' ');
+        }
+        out.push(b']');
+        Ok(())
+    }
+
+    fn structure(&self, items: Items, members: &[Member], depth: usize, out: &mut Vec<u8>) -> Result<()> {
+        out.push(b'{');
+        let mut is_empty = true;
+        for member in members {
+            let value = items.get(member.position);
+            if value.is_null() && self.ignore_null_fields {
+                continue;
+            }
+            self.start_member(std::mem::take(&mut is_empty), depth, out);
+            out.extend_from_slice(&member.label);
+            self.value(value, &member.shape, depth + 1, out)?;
+        }
+        self.end_object(is_empty, depth, out);
+        Ok(())
+    }
+
+    fn map(&self, items: Items, keys: &DataType, values: &Shape, depth: usize, out: &mut Vec<u8>) -> Result<()> {
+        out.push(b'{');
+        let mut is_empty = true;
+        let mut entry = |key: &[u8], value: Datum| {
+            self.start_member(std::mem::take(&mut is_empty), depth, out);
+            self.label(key, out);
+            self.value(value, values, depth + 1, out)
+        };
+        if *keys == DataType::String && !self.sort_keys {
+            items.entries().try_for_each(|(key, value)| entry(key.bytes(), value))?;
+        } else {
+            let mut entries: Vec<_> = items.entries().map(|(key, value)| (self.key(key, keys), value)).collect();
+            if self.sort_keys {
+                entries.sort_by(|a, b| by_utf16(&a.0, &b.0));
+            }
+            entries.iter().try_for_each(|(key, value)| entry(key.as_bytes(), *value))?;
+        }
+        self.end_object(is_empty, depth, out);
         Ok(())
     }
 
     /// Spark prints a key's inner form, so a date is its number of days.
-    fn key(&self, key: &Value, data_type: &DataType) -> String {
-        match key {
+    fn key(&self, key: Datum, data_type: &DataType) -> String {
+        match key.to_value(data_type) {
             Value::Int(number) => number.to_string(),
-            _ => plan_literal(key, data_type, self.temporal.zone()),
+            key => plan_literal(&key, data_type, self.temporal.zone()),
         }
     }
 
-    fn structure(&self, values: &[Value], fields: &[StructField], depth: usize, out: &mut Vec<u8>) -> Result<()> {
-        let members = fields.iter().zip(values).filter(|(_, value)| !(self.ignore_null_fields && value.is_null()));
-        self.object(members.map(|(field, value)| (&*field.name, value, &field.data_type)).collect(), depth, out)
+    fn label(&self, name: &[u8], out: &mut Vec<u8>) {
+        write_text(name, out);
+        if self.pretty { out.extend_from_slice(b" : ") } else { out.push(b':') }
     }
 
-    fn object(
-        &self,
-        mut members: Vec<(impl AsRef<str>, &Value, &DataType)>,
-        depth: usize,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
-        if self.sort_keys {
-            members.sort_by(|a, b| a.0.as_ref().encode_utf16().cmp(b.0.as_ref().encode_utf16()));
+    #[inline]
+    fn start_member(&self, is_first: bool, depth: usize, out: &mut Vec<u8>) {
+        if !is_first {
+            out.push(b',');
         }
-        let new_line = |out: &mut Vec<u8>, depth: usize| match self.pretty {
-            true if members.is_empty() => out.push(b' '),
-            true => put(out, format_args!("\n{:1$}", "", 2 * depth)),
-            false => {}
-        };
-        out.push(b'{');
-        for (position, (key, value, data_type)) in members.iter().enumerate() {
-            out.extend((position > 0).then_some(b','));
-            new_line(out, depth + 1);
-            write_string(key.as_ref().as_bytes(), out);
-            out.extend_from_slice(if self.pretty { b" : " } else { b":" });
-            self.nested(value, data_type, depth + 1, out)?;
+        if self.pretty {
+            new_line(depth + 1, out);
         }
-        new_line(out, depth);
+    }
+
+    #[inline]
+    fn end_object(&self, is_empty: bool, depth: usize, out: &mut Vec<u8>) {
+        match (self.pretty, is_empty) {
+            (true, true) => out.push(b' '),
+            (true, false) => new_line(depth, out),
+            (false, _) => {}
+        }
         out.push(b'}');
-        Ok(())
     }
+}
+
+fn new_line(depth: usize, out: &mut Vec<u8>) {
+    out.push(b'\n');
+    out.resize(out.len() + 2 * depth, b' ');
 }

@@ -15,7 +15,7 @@ pub(crate) use context::{Context, Prepare};
 pub(crate) use convert::exact;
 pub(crate) use firesteel_runtime::lossy;
 pub(crate) use overload::bind;
-pub(crate) use scalar::{Derived, Scalar};
+pub(crate) use scalar::{Derived, Scalar, building};
 
 /// What the code that the attributes generate refers to.
 pub(crate) mod derived {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use firesteel_eval::{Evaluator, Input};
-use firesteel_plan::function::{Kernel, ScalarFunction, ScalarRole, Signature, appends_only};
+use firesteel_plan::function::{ForFields, Kernel, ScalarFunction, ScalarRole, Signature, appends_only};
 use firesteel_plan::{Expr, ExprKind};
 use firesteel_runtime::interrupt::CANCELLED;
 use firesteel_runtime::{OUT_OF_MEMORY, Vector, VectorBuilder};
-use firesteel_types::{DataType, Datum, Error, Result, Value, datetime};
+use firesteel_types::{DataType, Datum, Error, Result, StructField, Value, datetime};
 
 use super::{Bound, Context, batch};
 
@@ -41,6 +41,7 @@ pub(crate) struct Scalar {
     deterministic: bool,
     or_null: bool,
     role: ScalarRole,
+    for_fields: Option<Box<ForFields>>,
 }
 
 struct Closure<F>(F);
@@ -59,6 +60,13 @@ where
 }
 
 struct Building<F>(F);
+
+/// The kernel of [`Bound::builder`], with no call around it.
+pub(crate) fn building(
+    body: impl Fn(&[Datum], &mut Vec<u8>, &mut VectorBuilder) -> Result<()> + Send + Sync + 'static,
+) -> Arc<dyn Kernel> {
+    Arc::new(Building(body))
+}
 
 impl<F> Kernel for Building<F>
 where
@@ -182,6 +190,7 @@ impl Bound<'_> {
             deterministic: true,
             or_null: false,
             role: ScalarRole::Plain,
+            for_fields: None,
         }
     }
 }
@@ -228,6 +237,11 @@ impl Scalar {
         Self { role, ..self }
     }
 
+    /// How the optimizer gets a kernel for just the fields that a query wants of a parse.
+    pub fn for_fields(self, make: impl Fn(&[StructField]) -> Arc<dyn Kernel> + Send + Sync + 'static) -> Self {
+        Self { for_fields: Some(Box::new(make)), ..self }
+    }
+
     /// If `is_try`, the `try_` form: it gives NULL wherever ANSI mode raises an error.
     pub fn or_null_if(self, is_try: bool) -> Self {
         Self { or_null: is_try, ..self }
@@ -239,7 +253,7 @@ impl Scalar {
     }
 
     pub fn build(self) -> Result<Expr> {
-        let Self { mut signature, arguments, mut context, strict, deterministic, or_null, role, .. } = self;
+        let Self { mut signature, arguments, mut context, strict, deterministic, or_null, role, for_fields, .. } = self;
         context.ansi |= or_null;
         context.types = arguments.iter().map(|argument| argument.data_type().clone()).collect();
         let (body_name, reads_context) = match self.body {
@@ -256,7 +270,8 @@ impl Scalar {
         };
         let kernel = if or_null { Arc::new(OrNull(kernel)) } else { kernel };
         let (makes_null, can_fail) = (self.makes_null || or_null, self.can_fail.unwrap_or(can_fail) && !or_null);
-        let function = ScalarFunction { signature, kernel, strict, makes_null, can_fail, deterministic, role };
+        let function =
+            ScalarFunction { signature, kernel, strict, makes_null, can_fail, deterministic, role, for_fields };
         Ok(Expr::new(ExprKind::Function(Arc::new(function)), arguments))
     }
 }

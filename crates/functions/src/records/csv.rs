@@ -26,7 +26,8 @@ fn from_csv(call: &Bound) -> Result<Expr> {
     }
     let (reader, on_malformed) = (CsvReader::new(&options, call.conf)?, Malformed::new(call, &options, &fields)?);
     let fails = on_malformed.fails;
-    let parse = of_first(call, &options, data_type, move |text, out| {
+    let parse = call.closure(data_type, move |row, out| {
+        let text = row[0];
         let (record, mut values) = (split(&reader, text.bytes()), vec![Value::Null; fields.len()]);
         let mut malformed = record.len() + usize::from(on_malformed.corrupt_field.is_some()) != fields.len();
         let positions = (0..fields.len()).filter(|&position| Some(position) != on_malformed.corrupt_field);
@@ -39,7 +40,7 @@ fn from_csv(call: &Bound) -> Result<Expr> {
         }
         Ok(on_malformed.apply(text.bytes(), Value::Struct(values), malformed)?.to_datum(out))
     });
-    parse.never_null().fails_if(fails).build()
+    of_first(parse, call, &options).never_null().fails_if(fails).build()
 }
 
 /// A struct as one CSV record.
@@ -49,10 +50,11 @@ fn to_csv(call: &Bound) -> Result<Expr> {
     let (data_type, options) = (call[0].data_type().clone(), options(call, 1)?);
     let DataType::Struct(fields) = data_type.clone() else { return Err(call.unexpected(0, "struct")) };
     let writer = CsvWriter::new(&options, call.conf)?;
-    let write = of_first(call, &options, DataType::String, move |value, out| {
+    let write = call.closure(DataType::String, move |row, out| {
+        let value = row[0];
         writer.record(&items(value.to_value(&data_type)), &fields, out).map(|()| Datum::Bytes(out))
     });
-    write.never_null().build()
+    of_first(write, call, &options).never_null().build()
 }
 
 /// The type of a constant CSV record, as `from_csv` takes it.

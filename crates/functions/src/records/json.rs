@@ -1,23 +1,71 @@
 //! Between JSON and values.
 
+use std::sync::Arc;
+
 use firesteel_formats::ParseMode;
-use firesteel_formats::json::{JsonInference, JsonReader, JsonWriter, Kind, Node, Syntax};
+use firesteel_formats::json::{JsonInference, JsonReader, JsonWriter, Kind, Node, Syntax, Target};
+use firesteel_plan::function::ScalarRole;
+use firesteel_types::StructField;
 
 use super::{Malformed, described, of_first, options, sample, schema};
+use crate::binding::building;
 use crate::prelude::*;
 
 /// What the functions that take no options allow.
-pub(super) fn plain_syntax() -> Syntax {
-    Syntax { single_quotes: true, control_characters: true, ..Syntax::default() }
+pub(super) const PLAIN_SYNTAX: Syntax = Syntax {
+    single_quotes: true,
+    control_characters: true,
+    comments: false,
+    unquoted_names: false,
+    leading_zeros: false,
+    non_numeric_numbers: false,
+    any_escape: false,
+};
+
+/// `from_json`, apart from its schema.
+struct FromJson {
+    reader: JsonReader,
+    on_malformed: Malformed,
 }
 
-/// An array of structs may also be read from one object.
-fn read_root(reader: &JsonReader, root: Node, data_type: &DataType, malformed: &mut bool) -> Option<Value> {
-    match (root.kind(), data_type) {
-        (Kind::Object, DataType::Array(element)) if matches!(**element, DataType::Struct(_)) => {
-            Some(Value::Array(vec![reader.value(root, element, malformed)?]))
+impl FromJson {
+    fn body(
+        self: &Arc<Self>,
+        schema: &DataType,
+    ) -> impl Fn(&[Datum], &mut Vec<u8>, &mut VectorBuilder) -> Result<()> + use<> {
+        let function = self.clone();
+        let target = Target::new(schema);
+        move |arguments, _, results| function.append(arguments[0].bytes(), &target, results)
+    }
+
+    fn append(&self, text: &[u8], target: &Target, results: &mut VectorBuilder) -> Result<()> {
+        let row = results.len();
+        let mut malformed = false;
+        let json = self.reader.syntax.parse(text);
+        if json.as_ref().and_then(|json| self.read_root(json.root(), target, results, &mut malformed)).is_none() {
+            malformed = !self.reader.syntax.is_blank(text);
+            if malformed && matches!(target, Target::Struct(_)) { results.close() } else { results.push(Datum::Null) }
         }
-        _ => reader.value(root, data_type, malformed).filter(|value| !value.is_null()),
+        if malformed && self.on_malformed.fails {
+            return Err(ParseMode::failure(text));
+        }
+        if let Some(position) = self.on_malformed.corrupt_field {
+            let corrupt = &mut results.children()[position];
+            corrupt.truncate(row);
+            corrupt.push(if malformed { Datum::Bytes(text) } else { Datum::Null });
+        }
+        Ok(())
+    }
+
+    /// As [`JsonReader::value`], but `null` is not a value, and an array of structs may be read from one object.
+    fn read_root(&self, root: Node, target: &Target, results: &mut VectorBuilder, malformed: &mut bool) -> Option<()> {
+        match (root.kind(), target) {
+            (Kind::Null, _) => None,
+            (Kind::Object, Target::Array(element)) if matches!(**element, Target::Struct(_)) => {
+                self.reader.value(root, element, results.elements(), malformed).map(|()| results.close())
+            }
+            _ => self.reader.value(root, target, results, malformed),
+        }
     }
 }
 
@@ -29,25 +77,26 @@ fn from_json(call: &Bound) -> Result<Expr> {
     if data_type.exists(&|inner| matches!(inner, DataType::Map(key, _) if **key != DataType::String)) {
         return Err(call.mismatch("INVALID_JSON_MAP_KEY_TYPE", "the keys of a map must be strings"));
     }
-    let (fields, nothing) = match &data_type {
-        DataType::Struct(fields) => (&**fields, Value::Struct(vec![Value::Null; fields.len()])),
-        DataType::Array(_) | DataType::Map(..) => (&[][..], Value::Null),
+    let fields = match &data_type {
+        DataType::Struct(fields) => &**fields,
+        DataType::Array(_) | DataType::Map(..) => &[],
         _ => return Err(call.mismatch("INVALID_JSON_SCHEMA", "the schema must be a struct, an array or a map")),
     };
-    let (reader, on_malformed) = (JsonReader::new(&options, call.conf)?, Malformed::new(call, &options, fields)?);
-    let (fails, is_map) = (on_malformed.fails, matches!(data_type, DataType::Map(..)));
-    let parse = of_first(call, &options, data_type.clone(), move |text, out| {
-        let (text, mut malformed) = (text.bytes(), false);
-        if reader.syntax.is_blank(text) {
-            return Ok(Datum::Null);
-        }
-        let value =
-            reader.syntax.parse(text).and_then(|json| read_root(&reader, json.root(), &data_type, &mut malformed));
-        malformed |= value.is_none();
-        Ok(on_malformed.apply(text, value.unwrap_or_else(|| nothing.clone()), malformed)?.to_datum(out))
-    });
-    let parse = parse.fails_if(fails).build()?;
-    if is_map { call.replaced_as("entries".into(), parse) } else { Ok(parse) }
+    let reader = JsonReader::new(&options, call.conf)?;
+    let function = Arc::new(FromJson { reader, on_malformed: Malformed::new(call, &options, fields)? });
+    let Malformed { fails, corrupt_field } = function.on_malformed;
+    let parse = call.builder(data_type.clone(), function.body(&data_type));
+    let mut parse = of_first(parse, call, &options).fails_if(fails);
+    // Otherwise a field that nothing reads may still show, by making the record malformed.
+    if !fails && corrupt_field.is_none() {
+        let pruned = move |fields: &[StructField]| building(function.body(&DataType::Struct(fields.into())));
+        parse = parse.role(ScalarRole::FromJson).for_fields(pruned);
+    }
+    if matches!(data_type, DataType::Map(..)) {
+        call.replaced_as("entries".into(), parse.build()?)
+    } else {
+        parse.build()
+    }
 }
 
 /// A struct, an array or a map as JSON. A struct's NULL fields are left out.
@@ -58,11 +107,9 @@ fn to_json(call: &Bound) -> Result<Expr> {
     if !data_type.is_nested() {
         return Err(call.mismatch("INVALID_JSON_SCHEMA", "the value must be a struct, an array or a map"));
     }
-    let writer = JsonWriter::new(&options, call.conf)?;
-    let write = of_first(call, &options, DataType::String, move |value, out| {
-        writer.value(&value.to_value(&data_type), &data_type, out).map(|()| Datum::Bytes(out))
-    });
-    write.never_null().build()
+    let writer = JsonWriter::new(&data_type, &options, call.conf)?;
+    let write = call.closure(DataType::String, move |row, out| writer.write(row[0], out).map(|()| Datum::Bytes(out)));
+    of_first(write, call, &options).never_null().build()
 }
 
 /// The type of a constant JSON text, as `from_json` takes it.
@@ -89,17 +136,18 @@ fn schema_of_json(call: &Bound) -> Result<Expr> {
 #[scalar("json_array_length(json: exact string) -> int")]
 #[example("json_array_length('[[1, 2], {}]'), json_array_length('{}')" => "2, NULL")]
 fn json_array_length(text: &[u8]) -> Option<i32> {
-    let json = plain_syntax().parse(text)?;
+    let json = PLAIN_SYNTAX.parse(text)?;
     (json.root().kind() == Kind::Array).then(|| json.root().elements().count() as i32)
 }
 
 /// The keys of a JSON object, or NULL for any other text.
 #[scalar("json_object_keys(json: exact string) -> array<string>")]
 #[example(r#"json_object_keys('{"z": {"inner": 1}, "a": 2}')"# => r#"["z","a"]"#)]
-fn json_object_keys(text: &[u8]) -> Option<Vec<Value>> {
-    let json = plain_syntax().parse(text)?;
-    (json.root().kind() == Kind::Object)
-        .then(|| json.root().fields().map(|(key, _)| Value::Bytes((*key).into())).collect())
+fn json_object_keys(text: &[u8], keys: &mut VectorBuilder) -> Option<()> {
+    let json = PLAIN_SYNTAX.parse(text).filter(|json| json.root().kind() == Kind::Object)?;
+    json.root().fields().for_each(|(key, _)| key.with_string(|key| keys.elements().push(Datum::Bytes(key))));
+    keys.close();
+    Some(())
 }
 
 /// One row that holds, as text, the value of each of `keys` in a JSON object.
@@ -109,23 +157,18 @@ fn json_tuple(call: &Bound) -> Result<Expr> {
     if call.arguments.iter().any(|argument| *argument.data_type() != DataType::String) {
         return Err(call.mismatch("NON_STRING_TYPE", "every argument must be a string"));
     }
-    let field = |position| firesteel_types::StructField::new(format!("c{position}"), DataType::String, true);
-    crate::generators::rows_of(
-        call,
-        &(0..call.arguments.len() - 1).map(field).collect::<Vec<_>>(),
-        |arguments, out, row| {
-            let json = plain_syntax().parse(arguments[0].bytes()).filter(|json| json.root().kind() == Kind::Object);
-            for (key, column) in arguments[1..].iter().zip(row.children()) {
-                let (Some(json), Datum::Bytes(key)) = (&json, key) else { continue };
-                let found = json.root().fields().filter(|(name, value)| **name == **key && value.kind() != Kind::Null);
-                if let Some((_, value)) = found.last() {
-                    out.clear();
-                    value.write_unquoted(out);
-                    column.push(Datum::Bytes(out));
-                }
+    let field = |position| StructField::new(format!("c{position}"), DataType::String, true);
+    let fields: Vec<_> = (0..call.arguments.len() - 1).map(field).collect();
+    crate::generators::rows_of(call, &fields, |arguments, _, row| {
+        let json = PLAIN_SYNTAX.parse(arguments[0].bytes()).filter(|json| json.root().kind() == Kind::Object);
+        for (key, column) in arguments[1..].iter().zip(row.children()) {
+            let (Some(json), Datum::Bytes(key)) = (&json, key) else { continue };
+            let found = json.root().fields().filter(|(name, value)| name.spells(key) && value.kind() != Kind::Null);
+            if let Some((_, value)) = found.last() {
+                value.with_unquoted(|text| column.push(Datum::Bytes(text)));
             }
-            row.close();
-            Ok(())
-        },
-    )
+        }
+        row.close();
+        Ok(())
+    })
 }

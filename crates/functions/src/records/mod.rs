@@ -49,14 +49,8 @@ fn nullable(data_type: &DataType) -> DataType {
     }
 }
 
-/// A call of the first argument alone, since the schema and the options are already in `body`.
-fn of_first(
-    call: &Bound,
-    options: &Options,
-    result: DataType,
-    body: impl for<'a> Fn(Datum<'a>, &'a mut Vec<u8>) -> Result<Datum<'a>> + Send + Sync + 'static,
-) -> Scalar {
-    let scalar = call.closure(result, move |row, out| body(row.first().copied().unwrap_or(Datum::Null), out));
+/// A call of the first argument alone, since the schema and the options are already in its body.
+fn of_first(scalar: Scalar, call: &Bound, options: &Options) -> Scalar {
     scalar.arguments([call[0].clone()]).variant(format!("{options:?}"))
 }
 

@@ -5,9 +5,9 @@ use firesteel_formats::csv::{CsvReader, merge};
 use firesteel_runtime::Flow;
 use firesteel_types::{Conf, DataType, Datum, Result, StructField, bail};
 
-use super::Format;
 use super::records::{Framing, Piece, Record, Text};
 use super::scan::Row;
+use super::{Format, ReadRecord};
 
 pub(super) struct Csv {
     reader: CsvReader,
@@ -114,6 +114,12 @@ impl Format for Csv {
         Ok(first.iter().enumerate().map(column).collect())
     }
 
+    fn record_reader(&self, _: &[StructField]) -> Result<Box<ReadRecord<'_>>> {
+        Ok(Box::new(|record, row| self.read(record, row)))
+    }
+}
+
+impl Csv {
     fn read(&self, record: &mut Record, row: &mut Row) -> Result<()> {
         if self.header && record.is_first {
             return Ok(());

@@ -1,18 +1,19 @@
 //! The columns and rows of JSON files.
 
-use firesteel_formats::json::{JsonInference, JsonReader, Kind, Node, merge};
+use firesteel_formats::json::{JsonInference, JsonReader, Kind, Members, Node, Observed, merge};
 use firesteel_formats::{Options, ParseMode};
 use firesteel_runtime::Flow;
-use firesteel_types::{Conf, DataType, Result, StructField};
+use firesteel_types::{Conf, DataType, Datum, Error, Result, StructField};
 
-use super::Format;
-use super::records::{Framing, Piece, Record, Text};
-use super::scan::Row;
+use super::records::{Framing, Piece, Text};
+use super::{Format, ReadRecord};
 
 const NOT_AN_OBJECT: &str = "it is not a JSON object. One that spans lines needs the option multiLine";
 
 pub(super) struct Json {
     reader: JsonReader,
+    /// For a compressed file that is one record. Spark cannot go back in it for a value's own spelling.
+    stream_reader: JsonReader,
     inference: JsonInference,
     multi_line: bool,
     /// What a malformed record adds to the inferred columns.
@@ -22,8 +23,12 @@ pub(super) struct Json {
 impl Json {
     pub fn new(options: &Options, conf: &Conf) -> Result<Self> {
         let column = StructField::new(options.corrupt_record_column(), DataType::String, true);
+        let stream_reader = JsonReader::new(options, conf)?;
+        let mut reader = stream_reader.clone();
+        reader.exact_strings = options.get("encoding").or(options.get("charset")).is_none();
         Ok(Self {
-            reader: JsonReader::new(options, conf)?,
+            reader,
+            stream_reader,
             inference: JsonInference::new(options, conf)?,
             multi_line: options.flag("multiLine", false)?,
             corrupt: DataType::Struct(
@@ -43,21 +48,24 @@ impl Json {
     }
 
     fn infer_piece(&self, text: &Text, piece: &Piece) -> Result<DataType> {
-        let mut known = DataType::Null;
+        let mut observed = Observed::default();
+        let mut has_malformed = false;
         text.read(piece, self.framing(), |record| {
             self.objects(record.text, |object| {
-                let found = object.map_or_else(|| self.corrupt.clone(), |object| self.inference.infer(object));
-                if object.is_none() {
-                    text.warnings.add("malformed", record, format_args!("{NOT_AN_OBJECT}."));
-                }
-                if found != known {
-                    known = merge(&known, &found);
+                match object {
+                    Some(object) => self.inference.observe(object, &mut observed),
+                    None if has_malformed => {}
+                    None => {
+                        has_malformed = true;
+                        text.warnings.add("malformed", record, format_args!("{NOT_AN_OBJECT}."));
+                    }
                 }
                 Ok(())
             })?;
             Ok(Flow::Continue)
         })?;
-        Ok(known)
+        let found = observed.data_type();
+        Ok(if has_malformed { merge(&found, &self.corrupt) } else { found })
     }
 }
 
@@ -77,16 +85,24 @@ impl Format for Json {
         })
     }
 
-    fn read(&self, record: &mut Record, row: &mut Row) -> Result<()> {
-        self.objects(record.text, |object| {
-            let mut unfit = false;
-            row.push_values(
-                &object.map(|object| self.reader.record(object, &row.wanted, &mut unfit)).unwrap_or_default(),
-            );
-            match object {
-                None => row.end(record, Some(&NOT_AN_OBJECT)),
-                Some(_) => row.end(record, unfit.then_some(&"a value in it is not of its column's type")),
-            }
-        })
+    fn record_reader(&self, wanted: &[StructField]) -> Result<Box<ReadRecord<'_>>> {
+        let has_other_keys = |part: &DataType| matches!(part, DataType::Map(keys, _) if **keys != DataType::String);
+        if wanted.iter().any(|field| field.data_type.exists(&has_other_keys)) {
+            return Err(Error::unsupported("reading a map whose keys are not strings from JSON"));
+        }
+        let members = Members::new(wanted);
+        Ok(Box::new(move |record, row| {
+            let is_stream = self.multi_line && record.file.path.extension().is_some_and(|it| it == "gz");
+            let reader = if is_stream { &self.stream_reader } else { &self.reader };
+            self.objects(record.text, |object| {
+                let Some(object) = object else {
+                    row.cells.iter_mut().for_each(|cells| cells.push(Datum::Null));
+                    return row.end(record, Some(&NOT_AN_OBJECT));
+                };
+                let mut unfit = false;
+                reader.record(object, &members, &mut row.cells, &mut unfit);
+                row.end(record, unfit.then_some(&"a value in it is not of its column's type"))
+            })
+        }))
     }
 }

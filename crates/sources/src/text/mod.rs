@@ -29,9 +29,12 @@ trait Format: Send + Sync {
     /// Reads what it needs of the files. With no `declared` columns, that includes what they are.
     fn columns(&self, text: &Text, declared: Option<Vec<StructField>>) -> Result<Vec<StructField>>;
 
-    /// Gives `row` the cells of each row in a record, and ends each.
-    fn read(&self, record: &mut Record, row: &mut Row) -> Result<()>;
+    /// Prepares to read the `wanted` columns.
+    fn record_reader(&self, wanted: &[StructField]) -> Result<Box<ReadRecord<'_>>>;
 }
+
+/// Gives a [`Row`] the cells of each row in a record, and ends each.
+type ReadRecord<'a> = dyn Fn(&mut Record, &mut Row) -> Result<()> + 'a;
 
 pub(crate) struct TextReader {
     index: FileIndex,

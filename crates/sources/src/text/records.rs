@@ -15,7 +15,14 @@ use memchr::{memchr, memchr_iter, memchr2, memchr3};
 use super::Warnings;
 use crate::files::{DataFile, unreadable};
 
-const PIECE_BYTES: u64 = if cfg!(test) { 64 } else { 8 << 20 };
+/// A file is cut into this many pieces, as far as the limits on their size allow. That depends on the file alone,
+/// because the machines of a cluster share pieces out by number.
+const PIECES_PER_FILE: u64 = 16;
+/// A smaller piece would not repay opening the file again.
+const MIN_PIECE_BYTES: u64 = if cfg!(test) { 64 } else { 256 << 10 };
+const MAX_PIECE_BYTES: u64 = if cfg!(test) { 64 } else { 8 << 20 };
+/// How far to look for the end of a line, or of a piece's last record, before giving up or reading on.
+const LOOK_AHEAD_BYTES: usize = READ_BYTES / 4;
 const READ_BYTES: usize = if cfg!(test) { 16 } else { 256 << 10 };
 /// A longer record is refused, so that memory does not grow with the file.
 const MAX_RECORD_BYTES: usize = 1 << 30;
@@ -137,7 +144,7 @@ impl Text {
             window.clear();
             let read = opened
                 .seek(SeekFrom::Start(offset))
-                .and_then(|_| (&opened).take(READ_BYTES as u64 / 4).read_to_end(&mut window));
+                .and_then(|_| (&opened).take(LOOK_AHEAD_BYTES as u64).read_to_end(&mut window));
             read.map(|_| window.clone()).map_err(|error| unreadable(&file.path, error))
         };
         let (encoding, mark) = Encoding::for_bom(&read_at(0)?).unwrap_or((self.encoding, 0));
@@ -148,9 +155,8 @@ impl Text {
             return Ok(vec![piece(0..u64::MAX)]);
         }
         let mut starts = vec![mark as u64];
-        for offset in
-            (PIECE_BYTES..file.size).step_by(PIECE_BYTES as usize).filter(|_| !matches!(framing, Framing::WholeFile))
-        {
+        let step = file.size.div_ceil(PIECES_PER_FILE).clamp(MIN_PIECE_BYTES, MAX_PIECE_BYTES);
+        for offset in (step..file.size).step_by(step as usize).filter(|_| !matches!(framing, Framing::WholeFile)) {
             starts.extend(memchr(b'\n', &read_at(offset)?).map(|at| offset + at as u64 + 1));
         }
         starts.push(file.size);
@@ -225,7 +231,8 @@ impl Text {
                 if rest.len() > MAX_RECORD_BYTES {
                     return Err(unreadable(&file.path, "it has a record of more than 1 GiB"));
                 }
-                let wanted = READ_BYTES.max(rest.len());
+                let unread = (piece.bytes.end - place).min(READ_BYTES as u64) as usize;
+                let wanted = (unread + LOOK_AHEAD_BYTES).min(READ_BYTES).max(rest.len());
                 buffer.drain(..std::mem::take(&mut used));
                 buffer.reserve(wanted);
                 let read = reader.by_ref().take(wanted as u64).read_to_end(&mut buffer);
@@ -239,7 +246,10 @@ impl Text {
                     break;
                 }
             }
-            line += memchr_iter(b'\n', whole).count() as u64;
+            line += match framing {
+                Framing::Line => u64::from(whole.ends_with(b"\n")),
+                _ => memchr_iter(b'\n', whole).count() as u64,
+            };
             (used, place) = (used + whole.len(), place + whole.len() as u64);
         }
         Ok((place, line))

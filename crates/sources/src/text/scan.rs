@@ -5,7 +5,7 @@ use std::sync::Arc;
 use firesteel_formats::ParseMode;
 use firesteel_plan::table::ScanRequest;
 use firesteel_runtime::{CHUNK_ROWS, Consume, Facts, Flow, Scan, Selector, Vector, VectorBuilder};
-use firesteel_types::{DataType, Datum, Error, Result, StructField, Value};
+use firesteel_types::{DataType, Datum, Error, Result, StructField};
 
 use super::records::{Piece, Record};
 use super::{TextReader, Warnings};
@@ -87,11 +87,6 @@ impl Row<'_> {
         self.kept.clear();
         (vectors, rows)
     }
-
-    pub fn push_values(&mut self, values: &[Value]) {
-        let values = values.iter().chain(std::iter::repeat(&Value::Null));
-        self.cells.iter_mut().zip(values).for_each(|(cells, value)| cells.push_value(value));
-    }
 }
 
 impl TextReader {
@@ -110,6 +105,7 @@ impl TextReader {
         let wanted: Vec<_> = positions.iter().map(|at| self.stored[*at].1.clone()).collect();
         let builder = |data_type| VectorBuilder::of_type(data_type, CHUNK_ROWS);
         let cells = wanted.iter().map(|field| builder(&field.data_type)).collect();
+        let read_record = self.format.record_reader(&wanted)?;
         let corrupt = builder(&DataType::String);
         let mut row = Row { table: self, wanted, positions, cells, corrupt, rows: 0, kept: Vec::new() };
         let mut flush = |row: &mut Row| match row.take(piece.file, columns, facts) {
@@ -117,7 +113,7 @@ impl TextReader {
             (vectors, rows) => emit(vectors, rows),
         };
         self.text.read(piece, self.format.framing(), |record| {
-            self.format.read(record, &mut row)?;
+            read_record(record, &mut row)?;
             if (row.rows as usize) < CHUNK_ROWS { Ok(Flow::Continue) } else { flush(&mut row) }
         })?;
         flush(&mut row).map(drop)

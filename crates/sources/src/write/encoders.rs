@@ -7,9 +7,9 @@ use std::sync::Arc;
 use firesteel_formats::Options;
 use firesteel_formats::csv::CsvWriter;
 use firesteel_formats::json::JsonWriter;
-use firesteel_runtime::Batch;
 use firesteel_runtime::arrow::{to_arrow_schema, to_record_batch};
-use firesteel_types::{Conf, DataType, Error, Result, StructField, Value, bail};
+use firesteel_runtime::{Batch, Vector};
+use firesteel_types::{Conf, DataType, Datum, Error, Result, StructField, bail};
 use flate2::write::GzEncoder;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
@@ -27,7 +27,8 @@ pub(super) trait Encoder: Send {
     fn close(self: Box<Self>) -> Outcome;
 }
 
-type WriteRecord = dyn Fn(&[Value], &[StructField], &mut Vec<u8>) -> Result<()> + Send + Sync;
+/// Appends a row, given as a struct.
+type WriteRecord = dyn Fn(Datum, &mut Vec<u8>) -> Result<()> + Send + Sync;
 
 /// A format with its options checked.
 pub(super) struct Format {
@@ -109,10 +110,14 @@ impl Format {
                 writer.header(&fields, &mut header)?;
                 header.extend_from_slice(&line_end);
             }
-            Arc::new(move |values, fields, out| writer.record(values, fields, out))
+            let fields = fields.clone();
+            Arc::new(move |row, out| {
+                let values = row.items().iter().zip(&fields).map(|(cell, field)| cell.to_value(&field.data_type));
+                writer.record(&values.collect::<Vec<_>>(), &fields, out)
+            })
         } else {
-            let writer = JsonWriter::new(&options, conf)?;
-            Arc::new(move |values, fields, out| writer.record(values, fields, out))
+            let writer = JsonWriter::new(&DataType::Struct(fields[..].into()), &options, conf)?;
+            Arc::new(move |row, out| writer.write(row, out))
         };
         let suffix = format!(".{name}{}", if gzip { ".gz" } else { "" });
         Ok(Self { fields: fields.into(), suffix, kind: Kind::Text { header, record, line_end, gzip } })
@@ -123,9 +128,9 @@ impl Format {
     }
 
     pub fn encoder(&self, file: File) -> Outcome<Box<dyn Encoder>> {
-        let fields = self.fields.clone();
         match &self.kind {
             Kind::Parquet(codec) => {
+                let fields = self.fields.clone();
                 let properties = WriterProperties::builder().set_compression(*codec).build();
                 let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
                 let writer = ArrowWriter::try_new_with_options(file, to_arrow_schema(&fields), options)?;
@@ -136,7 +141,7 @@ impl Format {
                     true => Output::Gzip(GzEncoder::new(file, Default::default())),
                     false => Output::Plain(BufWriter::new(file)),
                 };
-                let mut encoder = TextEncoder { output, fields, record: record.clone(), line_end: line_end.clone() };
+                let mut encoder = TextEncoder { output, record: record.clone(), line_end: line_end.clone() };
                 encoder.output.write_all(header)?;
                 Ok(Box::new(encoder))
             }
@@ -180,24 +185,16 @@ impl Output {
 
 struct TextEncoder {
     output: Output,
-    fields: Arc<[StructField]>,
     record: Arc<WriteRecord>,
     line_end: Arc<[u8]>,
 }
 
 impl Encoder for TextEncoder {
     fn write(&mut self, batch: &Batch) -> Outcome {
-        let (mut text, mut values) = (Vec::new(), Vec::new());
+        let rows = Vector::of_fields(batch.columns.iter().cloned().map(Some).collect(), batch.rows, None);
+        let mut text = Vec::new();
         for row in 0..batch.rows {
-            values.clear();
-            values.extend(
-                batch
-                    .columns
-                    .iter()
-                    .zip(&*self.fields)
-                    .map(|(column, field)| column.get(row).to_value(&field.data_type)),
-            );
-            (self.record)(&values, &self.fields, &mut text)?;
+            (self.record)(rows.get(row), &mut text)?;
             text.extend_from_slice(&self.line_end);
         }
         Ok(self.output.write_all(&text)?)
