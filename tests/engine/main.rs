@@ -6,6 +6,7 @@ mod files;
 mod functions;
 mod library;
 mod limits;
+mod pruning;
 mod rules;
 mod snapshots;
 mod spill;

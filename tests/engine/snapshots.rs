@@ -58,3 +58,34 @@ fn sales_and_items() {
     session.set("spark.sql.autoBroadcastJoinThreshold", "-1").unwrap();
     snapshot("sales_and_items_without_broadcast", &session, sql);
 }
+
+#[test]
+fn nested() {
+    let (folder, session) = (tempfile::tempdir().unwrap(), BackEnd::Compiled.session());
+    run(
+        &session,
+        &format!(
+            "CREATE TABLE visits USING parquet LOCATION '{}' AS
+             SELECT int(id) AS id, named_struct('os', concat('os', id % 3), 'cores', int(id % 8), 'city', 'x') AS device,
+               array(named_struct('sku', int(id % 20), 'price', id / 4, 'note', 'y')) AS basket, map('plan', 'free') AS tags
+             FROM range(1000);
+             CREATE TABLE skus AS SELECT int(id) AS sku, named_struct('brand', concat('b', id % 2), 'size', id) AS info FROM range(20)",
+            folder.path().join("visits").display()
+        ),
+    );
+    snapshot(
+        "nested_fields",
+        &session,
+        "SELECT device.os, count(*) FROM visits WHERE device.cores >= 4 GROUP BY device.os",
+    );
+    snapshot(
+        "nested_explode_and_join",
+        &session,
+        "SELECT info.brand, sum(item.price) FROM (SELECT explode(basket) AS item FROM visits) JOIN skus ON item.sku = sku GROUP BY 1",
+    );
+    snapshot(
+        "nested_lambdas",
+        &session,
+        "SELECT id, aggregate(filter(basket, i -> i.sku > 3), 0D, (sum, i) -> sum + i.price) FROM visits WHERE tags['plan'] = 'free'",
+    );
+}

@@ -171,7 +171,8 @@ impl<'a> Execution<'a> {
     fn open_table<'g>(&mut self, source: &'g TableSource) -> Result<Opened<'a, 'g>> {
         let given = self.run.inputs.iter().find(|(identity, _)| *identity == source.table.identity());
         let table = given.map_or(&source.table.0, |(_, table)| table).clone();
-        let facts: Vec<_> = source.columns.iter().map(|column| table.facts(*column)).collect();
+        let facts: Vec<_> =
+            source.columns.iter().map(|column| table.facts_as_read(*column, source.usage.of(*column))).collect();
         let max_rows = table.scan(ScanRequest::default())?.max_rows();
         let mut tests = Vec::new();
         for filter in &source.dynamic_filters {
@@ -204,6 +205,14 @@ impl<'a> Execution<'a> {
         let patterns = Patterns::BOUND_REFERENCE.or(Patterns::PARAMETER);
         let filters = source.filters.iter().map(|filter| filter.replace(patterns, &mut for_table)).collect();
         let columns = plan.columns.iter().map(|column| source.columns[*column]).collect();
-        table.scan(ScanRequest { columns, predicates: plan.predicates, needed: plan.needed, filters, share: None })
+        let usage = source.usage.clone();
+        table.scan(ScanRequest {
+            columns,
+            usage,
+            predicates: plan.predicates,
+            needed: plan.needed,
+            filters,
+            share: None,
+        })
     }
 }

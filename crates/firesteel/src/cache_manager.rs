@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier};
 use firesteel_plan::table::{Table, TableRef};
-use firesteel_plan::{Attribute, ExprKind, Name, Patterns, Plan, PlanKind, Subquery, TreeNode};
+use firesteel_plan::{ExprKind, Name, Patterns, Plan, PlanKind, Subquery, TreeNode};
 use firesteel_runtime::Flow;
 use firesteel_sources::{CacheBuilder, CachedTable};
 use firesteel_types::{Result, StructField};
@@ -84,16 +84,15 @@ impl CachedData {
 
     fn relation(&self, plan: &Plan, state: &State) -> Result<Plan> {
         let table = self.rows(state)?;
-        let output: Vec<Attribute> = plan.output().to_vec();
-        Ok(Plan::leaf(match plan.kind() {
-            PlanKind::Relation { name, columns, .. } if self.whole_table().is_some() => {
-                PlanKind::Relation { name: name.clone(), table, columns: columns.clone(), output }
+        Ok(match plan.kind().clone() {
+            PlanKind::Relation { name, columns, output, usage, .. } if self.whole_table().is_some() => {
+                Plan::leaf(PlanKind::Relation { name, table, columns, output, usage })
             }
             _ => {
                 let name = self.named.as_ref().map_or_else(Name::default, |(id, _)| id.name.clone());
-                PlanKind::Relation { name, table, columns: (0..output.len()).collect(), output }
+                Plan::relation(name, table, plan.output().to_vec())
             }
-        }))
+        })
     }
 
     /// Whether the view that it was cached for has been given another definition.

@@ -10,7 +10,7 @@ use arrow::array::RecordBatch;
 pub use firesteel_optimizer::fragments::Movement;
 use firesteel_optimizer::fragments::{Fragment, fragments};
 use firesteel_optimizer::{map_subquery_plans, subquery_plans};
-use firesteel_plan::table::{ColumnStatistics, ScanRequest, Table, TableRef};
+use firesteel_plan::table::{ColumnStatistics, Parts, ScanRequest, Table, TableRef, Usage};
 use firesteel_plan::{Attribute, Patterns, Plan, PlanKind, RuleContext, TreeNode};
 use firesteel_runtime::{Batch, Facts, Scan, guarded};
 use firesteel_sources::ArrowTable;
@@ -49,6 +49,10 @@ impl Table for Share {
         self.0.schema()
     }
 
+    fn parts(&self) -> Option<&Parts> {
+        self.0.parts()
+    }
+
     fn row_count(&self) -> u64 {
         self.0.row_count() / self.1.1 as u64
     }
@@ -63,6 +67,10 @@ impl Table for Share {
 
     fn facts(&self, column: usize) -> Facts {
         self.0.facts(column)
+    }
+
+    fn facts_as_read(&self, column: usize, usage: &Usage) -> Facts {
+        self.0.facts_as_read(column, usage)
     }
 
     fn scan(&self, request: ScanRequest) -> Result<Arc<dyn Scan>> {
@@ -80,8 +88,8 @@ fn tables(plan: &Plan) -> Vec<TableRef> {
 
 fn with_tables(plan: &Plan, replace: &dyn Fn(&TableRef) -> TableRef) -> Result<Option<Plan>> {
     plan.transform_up(Patterns::ALL, &mut |node| match node.kind().clone() {
-        PlanKind::Relation { name, table, columns, output } => {
-            Ok(Some(Plan::leaf(PlanKind::Relation { name, table: replace(&table), columns, output })))
+        PlanKind::Relation { name, table, columns, output, usage } => {
+            Ok(Some(Plan::leaf(PlanKind::Relation { name, table: replace(&table), columns, output, usage })))
         }
         _ => map_subquery_plans(node, &mut |subquery| with_tables(subquery, replace)),
     })

@@ -67,8 +67,7 @@ pub fn fragments(plan: &Plan, tasks: i32, placeholder: MakeTable, context: &Rule
 }
 
 fn read(fragment: &Fragment, output: &[Attribute]) -> Plan {
-    let (table, columns) = (fragment.placeholder.clone(), (0..output.len()).collect());
-    Plan::leaf(K::Relation { name: "exchange".into(), table, columns, output: output.to_vec() })
+    Plan::relation("exchange".into(), fragment.placeholder.clone(), output.to_vec())
 }
 
 impl Cutter<'_> {

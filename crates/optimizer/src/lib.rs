@@ -13,6 +13,7 @@ mod finish;
 pub mod fragments;
 mod joins;
 mod json;
+mod nested;
 mod operators;
 mod pushdown;
 pub mod statistics;
@@ -22,7 +23,7 @@ use firesteel_plan::{Plan, Rule, RuleBatch, RuleContext, RuleExecutor, Strategy}
 use firesteel_types::Result;
 
 pub use crate::algebra::definitions::{map_subquery_plans, subquery_plans};
-use crate::{aggregates::*, cte::*, expressions::*, joins::*, operators::*, pushdown::*, subquery::*};
+use crate::{aggregates::*, cte::*, expressions::*, joins::*, nested::*, operators::*, pushdown::*, subquery::*};
 
 const MAX_ROUNDS: usize = 100;
 
@@ -44,12 +45,14 @@ const OPERATOR_OPTIMIZATION: RuleBatch<Plan> = fixed_point(
         REMOVE_POSITIVE,
         SIMPLIFY_CONDITIONALS,
         SIMPLIFY_CASE_CONVERSION_EXPRESSIONS,
+        SIMPLIFY_EXTRACT_VALUE_OPS,
         UNWRAP_CAST_IN_BINARY_COMPARISON,
         LIKE_SIMPLIFICATION,
         BOOLEAN_SIMPLIFICATION,
         OPTIMIZE_IN,
         SIMPLIFY_FILTERS,
         PROPAGATE_EMPTY_RELATION,
+        NESTED_COLUMN_ALIASING,
         COLUMN_PRUNING,
         ELIMINATE_OUTER_JOIN,
         COMBINE_FILTERS,
@@ -102,6 +105,7 @@ pub const BATCHES: &[RuleBatch<Plan>] = &[
             ELIMINATE_COMMON_SUBEXPRESSIONS,
             NARROW_BUFFERED_INPUTS,
             NORMALIZE_FLOATING_NUMBERS,
+            SCHEMA_PRUNING,
             RESTORE_SCALAR_SUBQUERIES,
         ],
     ),

@@ -1,6 +1,6 @@
 //! The stages of a query, and the pipelines into each.
 
-use firesteel_plan::table::TableRef;
+use firesteel_plan::table::{ColumnUsage, TableRef};
 use firesteel_plan::{AttributeSet, Expr, ExprId};
 use firesteel_runtime::fold::Fold;
 use firesteel_runtime::sort::SortKey;
@@ -145,6 +145,7 @@ pub enum Source {
 pub struct TableSource {
     pub table: TableRef,
     pub columns: Vec<usize>,
+    pub usage: ColumnUsage,
     pub types: Vec<DataType>,
     /// Over positions in `columns`.
     pub filters: Vec<Expr>,

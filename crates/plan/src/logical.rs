@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use firesteel_types::{Result, Span};
 
+use crate::table::{ColumnUsage, TableRef};
 use crate::tree::Rewrite;
 use crate::{PlanKind as K, *};
 
@@ -53,6 +54,12 @@ impl Plan {
 
     pub fn leaf(kind: K) -> Self {
         Self::new(kind, Vec::new())
+    }
+
+    /// All of `table`, with its columns as `output`.
+    pub fn relation(name: Name, table: TableRef, output: Vec<Attribute>) -> Self {
+        let columns = (0..output.len()).collect();
+        Self::leaf(K::Relation { name, table, columns, output, usage: ColumnUsage::default() })
     }
 
     /// One row of no columns.

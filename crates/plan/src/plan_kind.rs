@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_types::Value;
 
-use crate::table::TableRef;
+use crate::table::{ColumnUsage, TableRef};
 use crate::{Attribute, Expr, ExprId, Name};
 
 /// A catalog's entry, compared by its address.
@@ -28,12 +28,13 @@ impl std::hash::Hash for Pinned {
 /// What a logical operator is, apart from its children.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum PlanKind {
-    /// `output[i]` is the table's column `columns[i]`.
+    /// `output[i]` is the table's column `columns[i]`. The fields that `usage` leaves out may read as NULL.
     Relation {
         name: Name,
         table: TableRef,
         columns: Vec<usize>,
         output: Vec<Attribute>,
+        usage: ColumnUsage,
     },
     /// Constant rows. One row of no columns is Spark's `OneRowRelation`.
     LocalRelation {

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::table::TableRef;
+use firesteel_plan::table::{ColumnUsage, TableRef};
 use firesteel_plan::{Attribute, Expr, ExprId, JoinType, Name};
 use firesteel_types::Value;
 
@@ -96,6 +96,7 @@ pub struct Scan {
     pub name: Name,
     pub table: TableRef,
     pub columns: Vec<usize>,
+    pub usage: ColumnUsage,
     /// Conjuncts of the `Filter` above, which still applies them, by which the table may skip data.
     pub pushed_filters: Vec<Expr>,
     pub dynamic_filters: Vec<DynamicFilter>,

@@ -29,7 +29,7 @@ pub use cell::{Cell, CellList, Expected, Holder, Reply};
 pub use facts::{Dictionary, Facts, Width};
 pub use join_table::{IndexKind, JoinTable, JoinUse, TablePart};
 pub use key_set::KeySet;
-pub use nested::{Child, ElementCursor, Lists, Stretch, Structs, admit_elements};
+pub use nested::{Child, ElementCursor, Lists, Stretch, Structs, Usage, admit_elements, child_fields};
 pub use pages::{MemoryBudget, OUT_OF_MEMORY, Pages, Reservation};
 pub use predicate::{Predicate, Selector, Test, VectorTest};
 pub use strings::{Arena, Owner, Str, Strings, lossy};

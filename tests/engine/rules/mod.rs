@@ -26,6 +26,7 @@ mod aggregates;
 mod analyzer;
 mod expressions;
 mod manual;
+mod nested;
 mod operators;
 mod preparations;
 mod pushdown;

@@ -82,7 +82,7 @@ fn read_table(name: Name, table: Arc<dyn Table>, scope: &Scope) -> Plan {
         Attribute::new(scope.next_id(), field.name.clone(), without_char_lengths(&field.data_type), field.nullable)
     };
     let output: Vec<_> = table.schema().iter().map(column).collect();
-    Plan::leaf(PlanKind::Relation { name, table: TableRef(table), columns: (0..output.len()).collect(), output })
+    Plan::relation(name, TableRef(table), output)
 }
 
 fn read_view(id: &TableIdentifier, view: &View, scope: &Scope) -> Result<Plan> {

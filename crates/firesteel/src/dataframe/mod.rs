@@ -88,8 +88,7 @@ impl DataFrame {
                 Attribute::new(ExprId(id), field.name.clone(), field.data_type.clone(), field.nullable)
             };
             let output: Vec<_> = table.schema().iter().zip(0..).map(column).collect();
-            let (name, columns) = (Arc::default(), (0..output.len()).collect());
-            Plan::leaf(PlanKind::Relation { name, table: TableRef(table), columns, output })
+            Plan::relation(Arc::default(), TableRef(table), output)
         };
         Self::new(session, table.map(relation))
     }

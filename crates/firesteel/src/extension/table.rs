@@ -187,7 +187,9 @@ impl ReaderScan {
 
     fn read_batch(&self, batch: RecordBatch, consume: Consume) -> Result<Flow> {
         let batch = ArrowTable::with_fields(self.fields.clone(), vec![by_name(batch, &self.fields)?])?;
-        let request = ScanRequest { columns: (0..self.fields.len()).collect(), ..self.request.clone() };
+        let usage =
+            self.request.columns.iter().map(|column| self.request.usage.of(*column).clone()).enumerate().collect();
+        let request = ScanRequest { columns: (0..self.fields.len()).collect(), usage, ..self.request.clone() };
         let scan = table::Table::scan(&batch, request)?;
         let mut flow = Flow::Continue;
         for morsel in 0..scan.morsels() {

@@ -11,6 +11,7 @@ mod remove_positive;
 mod simplify_case_conversion;
 mod simplify_casts;
 mod simplify_conditionals;
+mod simplify_extract_value_ops;
 mod unwrap_cast_in_binary_comparison;
 
 pub use boolean_simplification::{BOOLEAN_SIMPLIFICATION, simplify_booleans};
@@ -26,6 +27,7 @@ pub use remove_positive::REMOVE_POSITIVE;
 pub use simplify_case_conversion::SIMPLIFY_CASE_CONVERSION_EXPRESSIONS;
 pub use simplify_casts::SIMPLIFY_CASTS;
 pub use simplify_conditionals::SIMPLIFY_CONDITIONALS;
+pub use simplify_extract_value_ops::SIMPLIFY_EXTRACT_VALUE_OPS;
 pub use unwrap_cast_in_binary_comparison::UNWRAP_CAST_IN_BINARY_COMPARISON;
 
 /// A rule that offers `$simplify` each node of the expressions that hold one of `$patterns`, children first.

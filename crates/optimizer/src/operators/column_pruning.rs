@@ -126,10 +126,10 @@ impl Pruner {
                 results if results.is_empty() && keys.is_empty() => return Some(Plan::one_row()),
                 results => K::Aggregate { keys: keys.clone(), results },
             },
-            K::Relation { name, table, columns, output } => {
+            K::Relation { name, table, columns, output, usage } => {
                 let wanted = wanted()?;
                 let (columns, output) = (picked(columns, &wanted), picked(output, &wanted));
-                K::Relation { name: name.clone(), table: table.clone(), columns, output }
+                K::Relation { name: name.clone(), table: table.clone(), columns, output, usage: usage.clone() }
             }
             K::LocalRelation { output, rows } => {
                 let wanted = wanted()?;

@@ -191,6 +191,7 @@ impl Lowering {
         Ok(TableSource {
             table: scan.table.clone(),
             columns: scan.columns.clone(),
+            usage: scan.usage.clone(),
             types: output.iter().map(|column| column.data_type.clone()).collect(),
             filters: filters.map(|filter| self.slots.bind_to(filter, output)).collect::<Result<_>>()?,
             dynamic_filters: dynamic_filters.collect(),

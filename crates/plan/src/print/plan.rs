@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 
 use super::{Line, print_tree};
-use crate::table::IN_MEMORY;
+use crate::table::{IN_MEMORY, Usage};
 use crate::{PlanKind as K, *};
 
 /// `[a, b, c]`.
@@ -69,10 +69,17 @@ fn optional(prefix: &str, value: Option<impl Display>) -> String {
 
 fn label(kind: &K) -> String {
     match kind {
-        K::Relation { name, table, output, .. } => match table.format() {
-            IN_MEMORY => format!("InMemoryRelation {name}{}", list(output)),
-            format => format!("Relation {name}[{}] {format}", output.iter().format(",")),
-        },
+        K::Relation { name, table, columns, output, usage } => {
+            let pruned = columns.iter().zip(output).filter(|(column, _)| *usage.of(**column) != Usage::Whole);
+            let read = |(at, column): (&usize, &Attribute)| {
+                format!(", {column}: {}", usage.of(*at).read_type(&column.data_type))
+            };
+            let pruned: String = pruned.map(read).collect();
+            match table.format() {
+                IN_MEMORY => format!("InMemoryRelation {name}{}{pruned}", list(output)),
+                format => format!("Relation {name}[{}] {format}{pruned}", output.iter().format(",")),
+            }
+        }
         K::LocalRelation { output, rows } => match rows.len() {
             0 => format!("LocalRelation <empty>, {}", list(output)),
             1 if output.is_empty() => "OneRowRelation".to_owned(),

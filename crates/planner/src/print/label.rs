@@ -6,6 +6,7 @@ use firesteel_plan::{Expr, ExprId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::scan::{read_schema, source_filter};
 use crate::distribution::window_spec;
 use crate::*;
 
@@ -75,9 +76,17 @@ impl<'a> Names<'a> {
         let is_partition = |column: &firesteel_plan::Attribute| {
             node.position(column).is_some_and(|position| partition_columns.contains(&scan.columns[position]))
         };
-        let (mut partition, mut pushed, mut dynamic) = (Vec::new(), Vec::new(), Vec::new());
+        let is_in_files = scan.table.location().is_some();
+        let [mut partition, mut data, mut pushed, mut dynamic] = [const { Vec::new() }; 4];
         for filter in &scan.pushed_filters {
-            if filter.attributes().all(is_partition) { &mut partition } else { &mut pushed }.push(filter.to_string());
+            if filter.attributes().all(is_partition) {
+                partition.push(filter.to_string());
+            } else if is_in_files {
+                data.push(filter.to_string());
+                pushed.extend(source_filter(filter));
+            } else {
+                pushed.push(filter.to_string());
+            }
         }
         for DynamicFilter { column, exchange, key } in &scan.dynamic_filters {
             let key = self.0.get(exchange).and_then(|source| source.output().get(*key)).into_iter().join("");
@@ -89,9 +98,16 @@ impl<'a> Names<'a> {
             Some(read) => format!("true, {read} buckets"),
             None => "false".to_owned(),
         });
-        let filters = [("PartitionFilters", partition), ("PushedFilters", pushed), ("DynamicFilters", dynamic)];
+        let filters = [
+            ("DataFilters", data),
+            ("PartitionFilters", partition),
+            ("PushedFilters", pushed),
+            ("DynamicFilters", dynamic),
+        ];
         let filters = filters.into_iter().filter(|(_, all)| !all.is_empty()).map(|(name, all)| (name, list(all)));
-        buckets.map(|buckets| ("Bucketed", buckets)).into_iter().chain(filters).collect()
+        let is_pruned = !scan.usage.is_whole() || scan.columns.iter().any(|it| *it >= scan.table.schema().len());
+        let schema = (is_in_files || is_pruned).then(|| ("ReadSchema", read_schema(scan).to_string()));
+        buckets.map(|buckets| ("Bucketed", buckets)).into_iter().chain(filters).chain(schema).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod formatted;
 mod label;
+mod scan;
 
 use std::fmt::{self, Display, Formatter};
 

@@ -86,10 +86,18 @@ impl Planner<'_> {
     /// The operator for a logical one that has just one counterpart.
     fn basic_operator(&self, kind: &K) -> Result<Operator> {
         Ok(match kind.clone() {
-            K::Relation { name, table, columns, .. } => {
+            K::Relation { name, table, columns, usage, .. } => {
                 let read = |bucket_columns: &[usize]| bucket_columns.iter().all(|column| columns.contains(column));
                 let buckets = table.bucketing().filter(|it| read(&it.columns)).map(|it| it.buckets);
-                Operator::Scan(Scan { name, table, columns, pushed_filters: vec![], dynamic_filters: vec![], buckets })
+                Operator::Scan(Scan {
+                    name,
+                    table,
+                    columns,
+                    usage,
+                    pushed_filters: vec![],
+                    dynamic_filters: vec![],
+                    buckets,
+                })
             }
             K::LocalRelation { rows, .. } => Operator::LocalTableScan(rows),
             K::Range { start, end, step, .. } => Operator::Range { start, end, step },

@@ -8,7 +8,7 @@ use arrow::datatypes::{ArrowNativeType, DataType as Arrow, IntervalDayTime, Inte
 use firesteel_types::{Class, DataType, Error, Result, Value, bail, pow10};
 
 use super::{import_nested, invalid};
-use crate::{Int, Str, Strings, Values, Vector, Width};
+use crate::{Int, Str, Strings, Usage, Values, Vector, Width};
 
 type Nulls = Option<crate::Nulls>;
 
@@ -18,6 +18,11 @@ const MILLIS_PER_DAY: i64 = 86_400_000;
 ///
 /// Numbers of the right width are not copied, nor are the bytes of strings and binaries in any form, at any depth.
 pub fn from_arrow(array: &ArrayRef, data_type: &DataType) -> Result<Vector> {
+    from_arrow_pruned(array, data_type, &Usage::Whole)
+}
+
+/// As [`from_arrow`], with no look at the fields that `usage` leaves out.
+pub fn from_arrow_pruned(array: &ArrayRef, data_type: &DataType, usage: &Usage) -> Result<Vector> {
     let valid = array.logical_nulls().filter(|valid| valid.null_count() > 0);
     if valid.as_ref().map_or(0, NullBuffer::null_count) == array.len() {
         return Ok(Vector::repeat(data_type, &Value::Null, array.len()));
@@ -33,7 +38,7 @@ pub fn from_arrow(array: &ArrayRef, data_type: &DataType) -> Result<Vector> {
     };
     match data_type.class() {
         Class::Bytes => import_nested::intervals(&base),
-        Class::Nested => import_nested::nested(&base, nulls, data_type),
+        Class::Nested => import_nested::nested(&base, nulls, data_type, usage),
         Class::Float => Ok(Vector::new(Values::F64(floats(&base, data_type)?), nulls)),
         Class::Int => Ok(Vector::new(integers(&base, &nulls, data_type)?, nulls)),
     }

@@ -7,11 +7,11 @@ use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType as Arrow, IntervalMonthDayNano, IntervalMonthDayNanoType};
 use firesteel_types::{CalendarInterval, DataType, Result, StructField, Value, bail};
 
-use super::import::{from_arrow, mismatch, take};
+use super::import::{from_arrow, from_arrow_pruned, mismatch, take};
 use super::invalid;
 use super::types::find_field;
 use crate::nested::admit_elements;
-use crate::{Nulls, Vector, VectorBuilder};
+use crate::{Nulls, Usage, Vector, VectorBuilder};
 
 pub(super) fn intervals(array: &ArrayRef) -> Result<Vector> {
     let data_type = &DataType::CalendarInterval;
@@ -24,9 +24,10 @@ pub(super) fn intervals(array: &ArrayRef) -> Result<Vector> {
     Ok(intervals.finish())
 }
 
-pub(super) fn nested(array: &ArrayRef, nulls: Option<Nulls>, data_type: &DataType) -> Result<Vector> {
+pub(super) fn nested(array: &ArrayRef, nulls: Option<Nulls>, data_type: &DataType, usage: &Usage) -> Result<Vector> {
+    let of_elements = usage.child_or_outline(Usage::ELEMENTS);
     match (array.data_type(), data_type) {
-        (Arrow::Struct(_), DataType::Struct(fields)) => structs(array.as_struct(), nulls, fields),
+        (Arrow::Struct(_), DataType::Struct(fields)) => structs(array.as_struct(), nulls, fields, usage),
         (Arrow::Map(..), DataType::Map(key, value)) => {
             let map = array.as_map();
             let all: ArrayRef = std::sync::Arc::new(map.entries().clone());
@@ -36,12 +37,13 @@ pub(super) fn nested(array: &ArrayRef, nulls: Option<Nulls>, data_type: &DataTyp
             if keys.has_nulls() {
                 bail!("NULL_MAP_KEY", "A map has a NULL key.");
             }
-            let entries = Vector::of_fields(vec![Some(keys), Some(from_arrow(values, value)?)], entries.len(), None);
+            let values = of_elements.child(Usage::VALUE).map(|usage| from_arrow_pruned(values, value, usage));
+            let entries = Vector::of_fields(vec![Some(keys), values.transpose()?], entries.len(), None);
             Ok(Vector::of_offsets(entries, offsets, nulls))
         }
         (_, DataType::Array(element)) => {
             let (elements, offsets) = list_parts(array).ok_or_else(|| mismatch(array, data_type))??;
-            Ok(Vector::of_offsets(from_arrow(&elements, element)?, offsets, nulls))
+            Ok(Vector::of_offsets(from_arrow_pruned(&elements, element, of_elements)?, offsets, nulls))
         }
         _ => Err(mismatch(array, data_type)),
     }
@@ -104,11 +106,12 @@ fn spans(array: &ArrayRef, all: &ArrayRef, span: impl Fn(usize) -> (usize, usize
     Ok((take(all, positions, None)?, offsets.into()))
 }
 
-fn structs(array: &StructArray, nulls: Option<Nulls>, fields: &[StructField]) -> Result<Vector> {
+fn structs(array: &StructArray, nulls: Option<Nulls>, fields: &[StructField], usage: &Usage) -> Result<Vector> {
     let names = || array.fields().iter().map(|field| field.name().as_str());
     let field = |(position, field): (usize, &StructField)| {
+        let Some(usage) = usage.child(position) else { return Ok(None) };
         let values = match find_field(names(), &field.name, position) {
-            Some(at) => from_arrow(&masked(array.column(at), array.nulls())?, &field.data_type)?,
+            Some(at) => from_arrow_pruned(&masked(array.column(at), array.nulls())?, &field.data_type, usage)?,
             None => Vector::repeat(&field.data_type, &Value::Null, array.len()),
         };
         if !field.nullable

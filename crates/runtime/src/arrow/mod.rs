@@ -8,7 +8,7 @@ mod tests;
 mod types;
 
 pub use export::{to_arrow, to_record_batch};
-pub use import::from_arrow;
+pub use import::{from_arrow, from_arrow_pruned};
 pub use import_nested::masked;
 pub use types::{MissingFields, find_field, fits, from_arrow_schema, from_arrow_type, to_arrow_schema, to_arrow_type};
 

@@ -11,6 +11,7 @@ mod storing;
 mod structs;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ use firesteel_types::Datum;
 pub(crate) use key_index::KeyIndex;
 pub use lists::{Lists, admit_elements};
 pub use structs::Structs;
+pub use usage::{Usage, child_fields};
 
 use crate::{Dictionary, Vector};
 

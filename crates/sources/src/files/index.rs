@@ -1,6 +1,6 @@
 //! A table's files and columns, and the partition that each file is in.
 
-use firesteel_plan::table::ScanRequest;
+use firesteel_plan::table::{Parts, ScanRequest};
 use firesteel_runtime::{Batch, Vector};
 use firesteel_types::{Conf, DataType, Result, StructField, bail};
 use rustc_hash::FxHashMap;
@@ -12,6 +12,7 @@ use crate::pruning::{live_partitions, partition_metrics};
 #[derive(Debug)]
 pub(crate) struct FileIndex {
     pub schema: Vec<StructField>,
+    pub parts: Parts,
     pub partition_columns: Vec<usize>,
     /// A row for each partition, and a vector for each partition column.
     pub partitions: Batch,
@@ -98,7 +99,8 @@ impl FileIndex {
         };
         let vectors = partition_columns.iter().enumerate().map(vector).collect::<Result<_>>()?;
         let partitions = Batch::new(vectors, found.values.len());
-        Ok(Self { schema, partition_columns, partitions, files, partition_of_file: found.partition_of_file })
+        let parts = Parts::of(&schema);
+        Ok(Self { schema, parts, partition_columns, partitions, files, partition_of_file: found.partition_of_file })
     }
 
     /// The value of `column` in each partition, if it is a partition column.

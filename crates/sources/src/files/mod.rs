@@ -12,7 +12,7 @@ use std::fmt::{Debug, Display};
 use std::path::Path;
 use std::sync::Arc;
 
-use firesteel_plan::table::{Bucketing, ColumnStatistics, ScanRequest};
+use firesteel_plan::table::{Bucketing, ColumnStatistics, ScanRequest, Usage};
 use firesteel_runtime::{Facts, Scan, Vector};
 use firesteel_types::{Error, Result, StructField};
 
@@ -73,8 +73,13 @@ pub(crate) trait Reader: Send + Sync + Debug {
     /// Exact or estimated.
     fn row_count(&self) -> u64;
 
+    /// Whether a struct's field may be asked for as a column, by its number among the index's parts.
+    fn reads_fields(&self) -> bool {
+        false
+    }
+
     /// Of a column that is in the files.
-    fn facts(&self, column: usize) -> Facts;
+    fn facts(&self, column: usize, usage: &Usage) -> Facts;
 
     /// Some stretches of a column, with no dictionary codes: the same rows for every column.
     fn excerpts(&self, _column: usize) -> Option<Vec<Vector>> {

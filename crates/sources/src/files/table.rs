@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use firesteel_plan::table::{Bucketing, ColumnStatistics, ScanRequest, Table};
+use firesteel_plan::table::{Bucketing, ColumnStatistics, Parts, ScanRequest, Table, Usage};
 use firesteel_runtime::{Batch, Facts, Scan};
 use firesteel_types::datetime::zone_id;
 use firesteel_types::{Conf, Result, StructField};
@@ -58,7 +58,7 @@ impl FileTable {
         let age = |file: &DataFile| file.modified?.elapsed().ok();
         let is_settled = files.iter().all(|file| age(file).is_some_and(|age| age > CLOCK_TICK));
         let reader = open_reader(&source, files, conf)?;
-        let profiles = reader.index().schema.iter().map(|_| OnceLock::new()).collect();
+        let profiles = reader.index().parts.slots();
         let table = Self(Arc::new(Opened { identity, source, reader, profiles }));
         if is_settled {
             let mut recent = RECENT.lock();
@@ -76,7 +76,8 @@ impl FileTable {
     fn profile(&self, column: usize) -> Option<&Profile> {
         let reader = &self.0.reader;
         let build = || {
-            let data_type = &self.schema()[column].data_type;
+            // Excerpts of a nested column would be of all its leaves, of which a query may use few.
+            let data_type = Some(&reader.index().parts[column].field.data_type).filter(|it| !it.is_nested())?;
             let mut profile = Profile::of_excerpts(&reader.excerpts(column)?, reader.row_count() as usize, data_type);
             match reader.index().partition_values(column) {
                 Some(values) => {
@@ -104,6 +105,10 @@ impl Table for FileTable {
         &self.0.reader.index().schema
     }
 
+    fn parts(&self) -> Option<&Parts> {
+        self.0.reader.reads_fields().then(|| &self.0.reader.index().parts)
+    }
+
     fn row_count(&self) -> u64 {
         self.0.reader.row_count()
     }
@@ -117,11 +122,17 @@ impl Table for FileTable {
     }
 
     fn facts(&self, column: usize) -> Facts {
-        self.0.reader.index().partition_values(column).map_or_else(|| self.0.reader.facts(column), Facts::measure)
+        self.facts_as_read(column, &Usage::Whole)
+    }
+
+    fn facts_as_read(&self, column: usize, usage: &Usage) -> Facts {
+        let reader = &self.0.reader;
+        reader.index().partition_values(column).map_or_else(|| reader.facts(column, usage), Facts::measure)
     }
 
     fn scan(&self, request: ScanRequest) -> Result<Arc<dyn Scan>> {
-        let facts = request.columns.iter().map(|column| self.facts(*column)).collect();
+        let facts =
+            request.columns.iter().map(|column| self.facts_as_read(*column, request.usage.of(*column))).collect();
         self.0.reader.clone().scan(request, facts)
     }
 

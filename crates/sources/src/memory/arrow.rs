@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
-use firesteel_plan::table::{ColumnStatistics, ScanRequest, Table};
-use firesteel_runtime::arrow::{MissingFields, fits, from_arrow, from_arrow_schema};
+use firesteel_plan::table::{ColumnStatistics, ColumnUsage, Parts, ScanRequest, Table, Usage};
+use firesteel_runtime::arrow::{MissingFields, fits, from_arrow_pruned, from_arrow_schema};
 use firesteel_runtime::{Batch, Consume, Facts, Scan, Selector, Vector};
 use firesteel_types::{Result, StructField, bail};
 
+use super::segments::field;
 use crate::estimate::{Profile, excerpts, locate};
 
 /// The caller's batches, which are not copied. A scan converts only the columns that it reads, a morsel at a time.
@@ -20,6 +21,7 @@ pub struct ArrowTable(Arc<Batches>);
 struct Batches {
     identity: u64,
     schema: Vec<StructField>,
+    parts: Parts,
     batches: Vec<RecordBatch>,
     rows: usize,
     has_nulls: Vec<bool>,
@@ -55,22 +57,40 @@ impl ArrowTable {
             }
         }
         let rows = batches.iter().map(RecordBatch::num_rows).sum();
-        let profiles = schema.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self(Arc::new(Batches { identity: super::fresh_identity(), schema, batches, rows, has_nulls, profiles })))
+        let parts = Parts::of(&schema);
+        let profiles = parts.slots();
+        Ok(Self(Arc::new(Batches {
+            identity: super::fresh_identity(),
+            schema,
+            parts,
+            batches,
+            rows,
+            has_nulls,
+            profiles,
+        })))
     }
 }
 
 impl Batches {
-    fn read(&self, column: usize, batch: usize, rows: Range<usize>) -> Result<Vector> {
-        from_arrow(&self.batches[batch].column(column).slice(rows.start, rows.len()), &self.schema[column].data_type)
+    fn read(&self, column: usize, batch: usize, rows: Range<usize>, usage: &Usage) -> Result<Vector> {
+        let Some(parent) = self.parts[column].parent else {
+            let array = self.batches[batch].column(column).slice(rows.start, rows.len());
+            return from_arrow_pruned(&array, &self.schema[column].data_type, usage);
+        };
+        let position = column - self.parts[parent].children.start;
+        let structs = self.read(parent, batch, rows, &usage.clone().within(position))?;
+        Ok(field(&structs, position, &self.parts[column].field.data_type))
     }
 
     fn profile(&self, column: usize) -> Option<&Profile> {
         let build = || {
+            // Excerpts of a nested column would be of all its fields, of which a query may use few.
+            let data_type = Some(&self.parts[column].field.data_type).filter(|it| !it.is_nested())?;
             let lengths = self.batches.iter().map(RecordBatch::num_rows);
             let pieces = excerpts(self.rows).into_iter().flat_map(|wanted| locate(wanted, lengths.clone()));
-            let stretches: Result<Vec<_>> = pieces.map(|(batch, rows)| self.read(column, batch, rows)).collect();
-            Some(Profile::of_excerpts(&stretches.ok()?, self.rows, &self.schema[column].data_type))
+            let stretches: Result<Vec<_>> =
+                pieces.map(|(batch, rows)| self.read(column, batch, rows, &Usage::Whole)).collect();
+            Some(Profile::of_excerpts(&stretches.ok()?, self.rows, data_type))
         };
         self.profiles[column].get_or_init(build).as_ref()
     }
@@ -89,6 +109,10 @@ impl Table for ArrowTable {
         &self.0.schema
     }
 
+    fn parts(&self) -> Option<&Parts> {
+        Some(&self.0.parts)
+    }
+
     fn row_count(&self) -> u64 {
         self.0.rows as u64
     }
@@ -102,7 +126,7 @@ impl Table for ArrowTable {
     }
 
     fn facts(&self, column: usize) -> Facts {
-        Facts::of_type(&self.0.schema[column].data_type, self.0.has_nulls[column])
+        Facts::of_type(&self.0.parts[column].field.data_type, self.0.has_nulls.get(column).is_none_or(|found| *found))
     }
 
     fn scan(&self, request: ScanRequest) -> Result<Arc<dyn Scan>> {
@@ -111,6 +135,7 @@ impl Table for ArrowTable {
             facts: request.columns.iter().map(|column| self.facts(*column)).collect(),
             morsels: super::morsels(self.0.batches.iter().map(RecordBatch::num_rows).enumerate()),
             columns: request.columns,
+            usage: request.usage,
             selector: Selector::new(request.predicates),
         }))
     }
@@ -119,6 +144,7 @@ impl Table for ArrowTable {
 struct ArrowScan {
     table: Arc<Batches>,
     columns: Vec<usize>,
+    usage: ColumnUsage,
     facts: Vec<Facts>,
     morsels: Vec<(usize, Range<usize>)>,
     selector: Selector,
@@ -139,7 +165,8 @@ impl Scan for ArrowScan {
 
     fn read(&self, morsel: usize, consume: Consume) -> Result<()> {
         let (batch, rows) = &self.morsels[morsel];
-        let columns = self.columns.iter().map(|column| self.table.read(*column, *batch, rows.clone()));
+        let columns =
+            self.columns.iter().map(|column| self.table.read(*column, *batch, rows.clone(), self.usage.of(*column)));
         self.selector.run(&columns.collect::<Result<Vec<_>>>()?, 0..rows.len(), consume).map(drop)
     }
 }

@@ -2,23 +2,21 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::table::{ColumnStatistics, IN_MEMORY, ScanRequest, Table};
-use firesteel_runtime::{Batch, Facts, Flow, Scan, Vector, Workers};
-use firesteel_types::{Conf, DataType, Result, StructField, Value};
+use firesteel_plan::table::{ColumnStatistics, IN_MEMORY, Parts, ScanRequest, Table, Usage};
+use firesteel_runtime::{Batch, Facts, Flow, Scan, Workers};
+use firesteel_types::{Conf, Result, StructField};
 use parking_lot::Mutex;
 
 use super::encode::{Draft, unify};
+use super::measured::Measured;
 use super::segments::{Column, Pending, Segment, SegmentScan, concat};
-use crate::estimate::{Profile, measure, sample};
+use crate::estimate::Profile;
 
 #[derive(Debug)]
 pub struct CachedTable {
     identity: u64,
     schema: Vec<StructField>,
-    segments: Vec<Arc<Segment>>,
-    rows: usize,
-    facts: Vec<Facts>,
-    profiles: Vec<Profile>,
+    data: Measured,
 }
 
 /// Makes a [`CachedTable`] of batches as they come, holding few of them at a time.
@@ -89,41 +87,32 @@ impl CachedTable {
     }
 
     fn of_drafts(schema: Vec<StructField>, drafts: Vec<DraftSegment>, workers: Workers) -> Result<Self> {
-        let mut segments: Vec<_> =
-            drafts.iter().map(|draft| Segment { columns: Vec::new(), rows: draft.rows }).collect();
-        let rows = segments.iter().map(|segment| segment.rows).sum();
+        let mut segments: Vec<_> = drafts.iter().map(|draft| (Vec::new(), draft.rows)).collect();
+        let workers = workers.for_rows(drafts.iter().map(|draft| draft.rows).sum());
         let mut by_column: Vec<_> = schema.iter().map(|field| (Vec::new(), &field.data_type)).collect();
         for segment in drafts {
             by_column.iter_mut().zip(segment.columns).for_each(|((column, _), draft)| column.push(draft));
         }
-        let finished =
-            workers.for_rows(rows).map_items(by_column, |(drafts, data_type)| Ok(finish(drafts, data_type)))?;
-        let (mut facts, mut profiles) = (Vec::new(), Vec::new());
-        for (parts, column_facts, profile) in finished {
-            segments.iter_mut().zip(parts).for_each(|(segment, part)| segment.columns.push(part));
-            facts.push(column_facts);
-            profiles.push(profile);
+        let unified = workers.map_items(by_column, |(drafts, data_type)| {
+            let (vectors, model) = unify(drafts, data_type);
+            Ok((vectors.into_iter().map(Column::new).collect::<Vec<_>>(), model))
+        })?;
+        let mut models = Vec::new();
+        for (pieces, model) in unified {
+            segments.iter_mut().zip(pieces).for_each(|((columns, _), piece)| columns.push(piece));
+            models.push(model);
         }
-        let segments = segments.into_iter().map(Arc::new).collect();
-        Ok(Self { identity: super::fresh_identity(), schema, segments, rows, facts, profiles })
+        let segments = segments.into_iter().map(|(columns, rows)| Arc::new(Segment::new(columns, rows))).collect();
+        let data = Measured::new(&schema, models, segments);
+        // Now, on every thread, so that no query waits for it.
+        let columns = data.parts.readable();
+        workers.map(columns.len(), |number| {
+            data.profile(columns[number]);
+            data.facts(columns[number], &Usage::Whole);
+            Ok(())
+        })?;
+        Ok(Self { identity: super::fresh_identity(), schema, data })
     }
-}
-
-fn finish(drafts: Vec<Draft>, data_type: &DataType) -> (Vec<Column>, Facts, Profile) {
-    let (parts, model) = unify(drafts, data_type);
-    let mut statistics = measure(&parts, if model.dictionary.is_some() { &DataType::Long } else { data_type });
-    if let Some(dictionary) = &model.dictionary {
-        for bound in [&mut statistics.min, &mut statistics.max].into_iter().flatten() {
-            if let Value::Int(code) = *bound {
-                *bound = dictionary.entries().get(code as usize).to_value(data_type);
-            }
-        }
-    }
-    let sampled: Vector = sample(&parts, &model);
-    let parts: Vec<_> = parts.into_iter().map(Column::new).collect();
-    let facts = Column::facts(parts.iter(), &model);
-    let sample = facts.decode(&sampled).plain(data_type);
-    (parts, facts, Profile { statistics, sample })
 }
 
 impl Table for CachedTable {
@@ -139,23 +128,31 @@ impl Table for CachedTable {
         &self.schema
     }
 
+    fn parts(&self) -> Option<&Parts> {
+        Some(&self.data.parts)
+    }
+
     fn row_count(&self) -> u64 {
-        self.rows as u64
+        self.data.rows as u64
     }
 
     fn statistics(&self, column: usize) -> ColumnStatistics {
-        self.profiles[column].statistics.clone()
+        self.data.profile(column).statistics.clone()
     }
 
     fn sample(&self, columns: &[usize]) -> Option<Batch> {
-        Profile::samples(columns.iter().map(|column| self.profiles.get(*column)))
+        Profile::samples(columns.iter().map(|column| Some(self.data.profile(*column))))
     }
 
     fn facts(&self, column: usize) -> Facts {
-        self.facts[column].clone()
+        self.data.facts(column, &Usage::Whole)
+    }
+
+    fn facts_as_read(&self, column: usize, usage: &Usage) -> Facts {
+        self.data.facts(column, usage)
     }
 
     fn scan(&self, request: ScanRequest) -> Result<Arc<dyn Scan>> {
-        Ok(Arc::new(SegmentScan::new(self.segments.clone(), &self.facts, request, Vec::new())))
+        Ok(Arc::new(SegmentScan::new(self.data.segments.clone(), &self.data, request, Vec::new())))
     }
 }

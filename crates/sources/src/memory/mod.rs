@@ -3,6 +3,7 @@
 mod arrow;
 mod cache;
 mod encode;
+mod measured;
 mod segments;
 mod table;
 

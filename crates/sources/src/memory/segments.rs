@@ -1,13 +1,14 @@
 //! Rows held as vectors, with the range of each block so that a scan can skip it.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-use firesteel_plan::table::ScanRequest;
+use firesteel_plan::table::{ColumnUsage, Parts, ScanRequest};
 use firesteel_runtime::{Batch, CHUNK_ROWS, Consume, Facts, Flow, Scan, Selector, Test, Vector, Width};
-use firesteel_types::Result;
+use firesteel_types::{DataType, Result};
 
+use super::measured::Measured;
 use crate::estimate::enclosing;
 
 /// Small batches are gathered until they have this many rows.
@@ -30,33 +31,39 @@ impl Column {
         Self { blocks: (0..rows).step_by(BLOCK_ROWS).map(range).collect(), vector }
     }
 
-    /// The facts of a table's column, which is all in `parts`. Each has the form of `model`.
-    pub fn facts<'a>(parts: impl Iterator<Item = &'a Self> + Clone, model: &Facts) -> Facts {
-        let range = enclosing(parts.clone().flat_map(|part| part.blocks.iter().flatten().copied()));
-        let vectors: Vec<_> = parts.map(|part| &part.vector).collect();
-        measured(&vectors, model, range)
-    }
-}
-
-fn measured(parts: &[&Vector], model: &Facts, range: Option<(i128, i128)>) -> Facts {
-    let child = |(position, model)| {
-        let children: Vec<_> = parts.iter().filter_map(|part| Some(&part.children().nth(position)?.vector)).collect();
-        measured(&children, model, enclosing(children.iter().filter_map(|child| child.range())))
-    };
-    Facts {
-        width: model.width,
-        nullable: parts.iter().any(|part| part.has_nulls()),
-        range: model.width.is_int().then(|| range.unwrap_or((0, 0))),
-        dictionary: model.dictionary.clone(),
-        lasting: true,
-        children: model.children.iter().enumerate().map(child).collect(),
+    /// The least range that holds its integers.
+    pub fn range(&self) -> Option<(i128, i128)> {
+        enclosing(self.blocks.iter().flatten().copied())
     }
 }
 
 #[derive(Debug)]
 pub(super) struct Segment {
-    pub columns: Vec<Column>,
     pub rows: usize,
+    columns: Vec<Column>,
+    /// By part, the fields that have been read as columns.
+    fields: OnceLock<Vec<OnceLock<Column>>>,
+}
+
+impl Segment {
+    pub fn new(columns: Vec<Column>, rows: usize) -> Self {
+        Self { rows, columns, fields: OnceLock::new() }
+    }
+
+    /// A column, or a field that lies within structs alone.
+    pub fn column(&self, parts: &Parts, part: usize) -> &Column {
+        let Some(parent) = parts[part].parent else { return &self.columns[part] };
+        self.fields.get_or_init(|| parts.slots())[part].get_or_init(|| {
+            let position = part - parts[parent].children.start;
+            Column::new(field(&self.column(parts, parent).vector, position, &parts[part].field.data_type))
+        })
+    }
+}
+
+/// One field of each of `structs`, which is of `data_type`, in whatever encoding it has.
+pub(super) fn field(structs: &Vector, position: usize, data_type: &DataType) -> Vector {
+    let absent = || Facts::of_type(data_type, true).nulls(structs.len());
+    structs.field(position).map_or_else(absent, |field| field.vector)
 }
 
 /// Batches of the same columns as one.
@@ -89,7 +96,9 @@ impl Pending {
 
 pub(super) struct SegmentScan {
     segments: Vec<Arc<Segment>>,
+    parts: Arc<Parts>,
     columns: Vec<usize>,
+    usage: ColumnUsage,
     facts: Vec<Facts>,
     morsels: Vec<(usize, Range<usize>)>,
     selector: Selector,
@@ -98,17 +107,19 @@ pub(super) struct SegmentScan {
 }
 
 impl SegmentScan {
-    /// `facts` are those of all the table's columns. `metrics` are reported with the scan's own.
+    /// `segments` are among those of `table`. `metrics` are reported with the scan's own.
     pub fn new(
         segments: Vec<Arc<Segment>>,
-        facts: &[Facts],
+        table: &Measured,
         request: ScanRequest,
         metrics: Vec<(&'static str, u64)>,
     ) -> Self {
         Self {
             morsels: super::morsels(segments.iter().map(|segment| segment.rows).enumerate()),
             segments,
-            facts: request.columns.iter().map(|column| facts[*column].clone()).collect(),
+            facts: request.columns.iter().map(|column| table.facts(*column, request.usage.of(*column))).collect(),
+            parts: table.parts.clone(),
+            usage: request.usage,
             columns: request.columns,
             selector: Selector::new(request.predicates),
             metrics,
@@ -118,7 +129,7 @@ impl SegmentScan {
 
     fn may_match(&self, segment: &Segment, block: usize) -> bool {
         self.selector.predicates().iter().all(|predicate| {
-            match segment.columns[self.columns[predicate.column]].blocks.get(block) {
+            match segment.column(&self.parts, self.columns[predicate.column]).blocks.get(block) {
                 Some(Some(range)) => predicate.may_match(*range),
                 Some(None) => matches!(predicate.test, Test::IsNull | Test::Custom(_)),
                 None => true,
@@ -143,7 +154,8 @@ impl Scan for SegmentScan {
     fn read(&self, morsel: usize, consume: Consume) -> Result<()> {
         let (segment, rows) = &self.morsels[morsel];
         let segment = &self.segments[*segment];
-        let columns: Vec<_> = self.columns.iter().map(|column| segment.columns[*column].vector.clone()).collect();
+        let read = |column: &usize| segment.column(&self.parts, *column).vector.pruned(self.usage.of(*column));
+        let columns: Vec<_> = self.columns.iter().map(read).collect();
         let (mut start, mut skipped) = (rows.start, 0);
         for block in rows.clone().step_by(BLOCK_ROWS) {
             if !self.may_match(segment, block / BLOCK_ROWS) {

@@ -1,14 +1,15 @@
 //! A table that `INSERT` writes to, kept in memory.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use firesteel_plan::table::{Bucketing, ColumnStatistics, ScanRequest, Table};
+use firesteel_plan::table::{Bucketing, ColumnStatistics, Parts, ScanRequest, Table, Usage};
 use firesteel_runtime::{Batch, Facts, Scan, Vector};
 use firesteel_types::{Result, StructField, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::measured::Measured;
 use super::segments::{Column, Pending, Segment, SegmentScan, concat};
-use crate::estimate::{Profile, measure, sample};
+use crate::estimate::Profile;
 use crate::partitioning::{WriteMode, split_by_values};
 use crate::pruning::{live_partitions, partition_metrics};
 
@@ -20,9 +21,7 @@ pub struct MemoryTable {
     partition_columns: Vec<usize>,
     bucketing: Option<Bucketing>,
     partitions: Vec<Partition>,
-    rows: usize,
-    facts: OnceLock<Vec<Facts>>,
-    profiles: Vec<OnceLock<Profile>>,
+    data: Measured,
 }
 
 /// A table with no partition columns has at most one.
@@ -32,12 +31,21 @@ struct Partition {
     segments: Vec<Arc<Segment>>,
 }
 
+fn measured(schema: &[StructField], partitions: &[Partition]) -> Measured {
+    let models = schema.iter().map(|field| Facts::of_type(&field.data_type, true)).collect();
+    Measured::new(schema, models, partitions.iter().flat_map(|partition| &partition.segments).cloned().collect())
+}
+
 impl MemoryTable {
     /// A table with no rows.
     pub fn new(schema: Vec<StructField>, partition_columns: Vec<usize>, bucketing: Option<Bucketing>) -> Self {
-        let profiles = schema.iter().map(|_| OnceLock::new()).collect();
-        let (identity, facts) = (super::fresh_identity(), OnceLock::new());
-        Self { identity, schema, partition_columns, bucketing, partitions: Vec::new(), rows: 0, facts, profiles }
+        let data = measured(&schema, &[]);
+        Self { identity: super::fresh_identity(), schema, partition_columns, bucketing, partitions: Vec::new(), data }
+    }
+
+    fn with_partitions(&self, partitions: Vec<Partition>) -> Self {
+        let empty = Self::new(self.schema.clone(), self.partition_columns.clone(), self.bucketing.clone());
+        Self { data: measured(&self.schema, &partitions), partitions, ..empty }
     }
 
     /// The table after writing `batches`, which have all its columns and no dictionary codes.
@@ -55,12 +63,7 @@ impl MemoryTable {
                 None => partitions.push(partition),
             }
         }
-        let rows = partitions.iter().flat_map(|partition| &partition.segments).map(|segment| segment.rows).sum();
-        Ok(Self {
-            partitions,
-            rows,
-            ..Self::new(self.schema.clone(), self.partition_columns.clone(), self.bucketing.clone())
-        })
+        Ok(self.with_partitions(partitions))
     }
 
     /// The table with a partition of no rows, which it must not have yet.
@@ -68,8 +71,7 @@ impl MemoryTable {
         let is_new = self.partitions.iter().all(|partition| partition.values != values);
         let partitions =
             self.partitions.iter().cloned().chain(is_new.then(|| Partition { values, segments: Vec::new() })).collect();
-        let empty = Self::new(self.schema.clone(), self.partition_columns.clone(), self.bucketing.clone());
-        Self { partitions, rows: self.rows, ..empty }
+        self.with_partitions(partitions)
     }
 
     /// The values of the partition columns, for each partition.
@@ -100,25 +102,7 @@ impl MemoryTable {
     fn segment(&self, batches: &[Batch]) -> Result<Arc<Segment>> {
         let Batch { columns, rows } = concat(batches)?;
         let column = |(vector, field): (Vector, &StructField)| Column::new(vector.plain(&field.data_type).compact());
-        Ok(Arc::new(Segment { columns: columns.into_iter().zip(&self.schema).map(column).collect(), rows }))
-    }
-
-    fn parts(&self, column: usize) -> impl Iterator<Item = &Column> + Clone {
-        self.partitions.iter().flat_map(|partition| &partition.segments).map(move |segment| &segment.columns[column])
-    }
-
-    fn all_facts(&self) -> &[Facts] {
-        let facts =
-            |(at, field): (usize, &StructField)| Column::facts(self.parts(at), &Facts::of_type(&field.data_type, true));
-        self.facts.get_or_init(|| self.schema.iter().enumerate().map(facts).collect())
-    }
-
-    fn profile(&self, column: usize) -> &Profile {
-        self.profiles[column].get_or_init(|| {
-            let parts: Vec<_> = self.parts(column).map(|part| part.vector.clone()).collect();
-            let data_type = &self.schema[column].data_type;
-            Profile { statistics: measure(&parts, data_type), sample: sample(&parts, &Facts::of_type(data_type, true)) }
-        })
+        Ok(Arc::new(Segment::new(columns.into_iter().zip(&self.schema).map(column).collect(), rows)))
     }
 }
 
@@ -135,20 +119,28 @@ impl Table for MemoryTable {
         &self.schema
     }
 
+    fn parts(&self) -> Option<&Parts> {
+        Some(&self.data.parts)
+    }
+
     fn row_count(&self) -> u64 {
-        self.rows as u64
+        self.data.rows as u64
     }
 
     fn statistics(&self, column: usize) -> ColumnStatistics {
-        self.profile(column).statistics.clone()
+        self.data.profile(column).statistics.clone()
     }
 
     fn sample(&self, columns: &[usize]) -> Option<Batch> {
-        Profile::samples(columns.iter().map(|column| Some(self.profile(*column))))
+        Profile::samples(columns.iter().map(|column| Some(self.data.profile(*column))))
     }
 
     fn facts(&self, column: usize) -> Facts {
-        self.all_facts()[column].clone()
+        self.data.facts(column, &Usage::Whole)
+    }
+
+    fn facts_as_read(&self, column: usize, usage: &Usage) -> Facts {
+        self.data.facts(column, usage)
     }
 
     fn scan(&self, request: ScanRequest) -> Result<Arc<dyn Scan>> {
@@ -161,7 +153,7 @@ impl Table for MemoryTable {
         let kept = self.partitions.iter().zip(&live).filter(|(_, live)| **live);
         let segments = kept.flat_map(|(partition, _)| partition.segments.iter().cloned()).collect();
         let metrics = if self.partition_columns.is_empty() { Vec::new() } else { partition_metrics(&live) };
-        Ok(Arc::new(SegmentScan::new(segments, self.all_facts(), request, metrics)))
+        Ok(Arc::new(SegmentScan::new(segments, &self.data, request, metrics)))
     }
 
     fn partition_columns(&self) -> &[usize] {

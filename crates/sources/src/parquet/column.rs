@@ -2,23 +2,35 @@
 
 use std::ops::Range;
 
-use firesteel_runtime::Vector;
+use firesteel_runtime::{Facts, Vector};
 use firesteel_types::Result;
 
+use super::assembly::Assembly;
 use super::decode::{all_below, gather};
-use super::general::Batches;
 use super::pages::{Page, Pages, damaged};
+use super::place::Levels;
 
 /// The most rows that are decoded at once.
 pub(super) const WINDOW_ROWS: usize = 8192;
 /// With fewer than one wanted row in this many, picking their codes out beats unpacking them all.
 const SPARSE: usize = 16;
 
+/// Rows cut into windows of [`WINDOW_ROWS`], from the first.
+pub(super) struct Windows(pub Range<usize>);
+
+impl Windows {
+    /// The window that holds `row`.
+    pub fn around(&self, row: usize) -> Range<usize> {
+        let start = row - (row - self.0.start) % WINDOW_ROWS;
+        start..self.0.end.min(start + WINDOW_ROWS)
+    }
+}
+
 pub(super) enum Source<'a> {
     /// A window's worth of the one value that every row has.
     Constant(Vector),
-    Flat(Box<Pages<'a>>),
-    General(Box<Batches<'a>>),
+    Flat(Box<Pages<'a>>, Levels, &'a Facts),
+    Assembled(Box<Assembly<'a>>),
 }
 
 pub(super) struct ColumnReader<'a> {
@@ -65,8 +77,8 @@ impl<'a> ColumnReader<'a> {
             self.page = None;
             self.rows = match &mut self.source {
                 Source::Constant(values) => row..row + values.len(),
-                Source::Flat(pages) => pages.seek(row)?,
-                Source::General(batches) => batches.seek(row)?,
+                Source::Flat(pages, ..) => pages.seek(row)?,
+                Source::Assembled(assembly) => assembly.windows.around(row),
             };
         }
         Ok(self.rows.end.min(row + WINDOW_ROWS))
@@ -77,13 +89,15 @@ impl<'a> ColumnReader<'a> {
         if self.page.is_none() {
             self.page = Some(match &mut self.source {
                 Source::Constant(values) => Page::Values(values.clone()),
-                Source::Flat(pages) => pages.read()?,
-                Source::General(batches) => Page::Values(batches.read()?),
+                Source::Flat(pages, levels, facts) => pages.read(*levels, facts)?,
+                Source::Assembled(assembly) => Page::Values(assembly.read(&self.rows)?),
             });
         }
-        let (Some(Page::Codes(..)), Source::Flat(pages)) = (&self.page, &self.source) else { return Ok(None) };
+        let (Some(Page::Codes(..)), Source::Flat(pages, _, facts)) = (&self.page, &self.source) else {
+            return Ok(None);
+        };
         if self.dictionary.is_none() {
-            self.dictionary = Some(pages.dictionary()?);
+            self.dictionary = Some(pages.dictionary(facts)?);
         }
         Ok(self.dictionary.as_ref())
     }

@@ -3,15 +3,16 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use firesteel_runtime::arrow::{MissingFields, fits, from_arrow_schema, from_arrow_type};
+use firesteel_runtime::arrow::from_arrow_schema;
 use firesteel_runtime::guarded;
-use firesteel_types::{Conf, DataType, Error, Result, StructField, bail};
+use firesteel_types::{DataType, Error, Result, StructField};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::basic::{ColumnOrder, Encoding};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaDataReader};
 
 use super::io::Handle;
 use super::physical::Physical;
+use super::place::{Place, Stored};
 use crate::files::{DataFile, unreadable};
 use crate::pruning::Zone;
 
@@ -20,19 +21,6 @@ pub(super) struct Footer {
     pub view: ArrowReaderMetadata,
     /// The rows of each row group.
     pub rows: Vec<usize>,
-}
-
-/// Where a table's column is in one file.
-#[derive(Debug)]
-pub(super) enum Place {
-    Missing,
-    /// It cannot be read as the table's type. That is an error only for a query that reads it.
-    Mismatch(Error),
-    Stored {
-        root: usize,
-        /// The leaf and its form, if it can be decoded without Arrow's reader.
-        flat: Option<(usize, Physical)>,
-    },
 }
 
 /// The cause of a failure to read a file, before it is given the file's name.
@@ -70,51 +58,23 @@ impl Footer {
         from_arrow_schema(self.view.schema()).map_err(|error| Error::new("PARQUET_TYPE_ILLEGAL", named(error)))
     }
 
-    pub fn place(&self, file: &DataFile, field: &StructField, conf: &Conf) -> Place {
-        self.find(file, field, conf).unwrap_or_else(Place::Mismatch)
-    }
-
-    fn find(&self, file: &DataFile, field: &StructField, conf: &Conf) -> Result<Place> {
-        let (path, name, wanted) = (file.path.display(), &field.name, &field.data_type);
-        let mut matches =
-            self.view.schema().fields().iter().enumerate().filter(|(_, it)| conf.same_name(it.name(), name));
-        let Some((root, stored)) = matches.next() else { return Ok(Place::Missing) };
-        if matches.next().is_some() {
-            return Err(unreadable(&file.path, format_args!("more than one of its columns matches `{name}`")));
-        }
-        let is_timestamp = |data_type: &DataType| matches!(data_type, DataType::Timestamp | DataType::TimestampNtz);
-        let can_read = |found: &DataType| {
-            fits(found, wanted, MissingFields::Null) || (is_timestamp(found) && is_timestamp(wanted))
-        };
-        match from_arrow_type(stored.data_type()) {
-            Ok(found) if can_read(&found) => {}
-            found => {
-                let found = found.map_or_else(|_| stored.data_type().to_string(), |found| found.to_string());
-                bail!(
-                    "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH",
-                    "`{name}` is {found} in {path}, and cannot be read as {wanted}."
-                );
-            }
-        }
-        let leaves = self.view.parquet_schema();
-        let leaf = (root..leaves.num_columns()).find(|leaf| leaves.get_column_root_idx(*leaf) == root);
-        let flat = leaf.and_then(|leaf| Some((leaf, Physical::of(&leaves.column(leaf), stored.data_type(), wanted)?)));
-        Ok(Place::Stored { root, flat })
-    }
-
     pub fn chunk(&self, group: usize, leaf: usize) -> &ColumnChunkMetaData {
         self.view.metadata().row_group(group).column(leaf)
     }
 
-    /// What the statistics promise about one column of one row group.
+    /// What the statistics promise about one part of the table in one row group.
     pub fn zone(&self, group: usize, place: &Place, data_type: &DataType) -> Zone {
-        let (leaf, physical) = match place {
+        let (stored, physical) = match place {
             Place::Missing => return Zone { values: false, nans: false, ..Zone::UNKNOWN },
-            Place::Stored { flat: Some(flat), .. } => *flat,
+            Place::Stored(stored @ Stored { physical: Some(physical), .. }) => (stored, *physical),
+            Place::Stored(stored) if data_type.is_nested() => {
+                return Zone { nulls: stored.levels.may_be_null(), ..Zone::UNKNOWN };
+            }
             _ => return Zone::UNKNOWN,
         };
+        let (leaf, levels) = (stored.leaves.start, stored.levels);
         let chunk = self.chunk(group, leaf);
-        let is_optional = chunk.column_descr().max_def_level() > 0;
+        let is_optional = levels.may_be_null();
         let Some(statistics) = chunk.statistics() else { return Zone { nulls: is_optional, ..Zone::UNKNOWN } };
         // Old writers compared bytes as signed.
         let order = self.view.metadata().file_metadata().column_order(leaf);
@@ -124,8 +84,9 @@ impl Footer {
         let bounds = bound(statistics.min_bytes_opt()).zip(bound(statistics.max_bytes_opt()));
         Zone {
             bounds: bounds.filter(|(low, high)| is_ordered && low.compare(high).is_le()),
-            nulls: is_optional && statistics.null_count_opt() != Some(0),
-            values: statistics.null_count_opt() != Some(self.rows[group] as u64),
+            // Not every writer counts a field as NULL when its struct is.
+            nulls: is_optional && (!stored.route.is_empty() || statistics.null_count_opt() != Some(0)),
+            values: levels.repeats > 0 || statistics.null_count_opt() != Some(self.rows[group] as u64),
             nans: statistics.nan_count_opt() != Some(0),
         }
     }

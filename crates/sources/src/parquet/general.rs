@@ -1,66 +1,90 @@
-//! One column of one row group, of any type and encoding, through Arrow's reader.
+//! Leaves of any type and encoding, through Arrow's reader.
 
 use std::ops::Range;
 
-use firesteel_runtime::arrow::from_arrow;
+use arrow::array::{Array, ArrayRef, AsArray};
+use firesteel_runtime::arrow::{from_arrow, masked};
 use firesteel_runtime::{Facts, Vector};
 use firesteel_types::{DataType, Result};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 
-use super::column::WINDOW_ROWS;
+use super::column::{WINDOW_ROWS, Windows};
 use super::footer::{Footer, corrupt};
 use super::io::Handle;
+use super::levels::Outline;
 use super::pages::{contradiction, damaged};
 use super::physical::narrowed;
 
-pub(super) struct Batches<'a> {
+/// Some leaves of one column of one row group.
+pub(super) struct Batches {
+    pub leaves: Range<usize>,
     reader: ParquetRecordBatchReader,
-    data_type: &'a DataType,
-    facts: &'a Facts,
     /// The rows that the reader has yet to give.
-    rows: Range<usize>,
+    windows: Windows,
 }
 
-impl<'a> Batches<'a> {
-    /// Reads `rows` of the column at `root` in row group `group`.
+impl Batches {
     pub fn new(
         handle: &Handle,
         footer: &Footer,
-        (group, root): (usize, usize),
+        group: usize,
+        leaves: Range<usize>,
         rows: Range<usize>,
-        data_type: &'a DataType,
-        facts: &'a Facts,
     ) -> Result<Self> {
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(handle.clone(), footer.view.clone())
-            .with_projection(ProjectionMask::roots(footer.view.parquet_schema(), [root]))
+            .with_projection(ProjectionMask::leaves(footer.view.parquet_schema(), leaves.clone()))
             .with_row_groups(vec![group])
             .with_batch_size(WINDOW_ROWS);
         let is_whole = rows.len() == footer.rows[group];
         let builder = if is_whole { builder } else { builder.with_offset(rows.start).with_limit(rows.len()) };
-        Ok(Self { reader: builder.build().map_err(corrupt)?, data_type, facts, rows })
+        Ok(Self { leaves, reader: builder.build().map_err(corrupt)?, windows: Windows(rows) })
     }
 
-    /// Passes over batches until the next holds `row`, and gives its rows.
-    pub fn seek(&mut self, row: usize) -> Result<Range<usize>> {
-        while row >= self.rows.start + WINDOW_ROWS {
-            self.next()?;
+    /// The column in one of the [`Windows`] of its rows, after any that has been read.
+    pub fn read(&mut self, window: &Range<usize>) -> Result<ArrayRef> {
+        loop {
+            let batch = self.reader.next().ok_or_else(damaged)?.map_err(corrupt)?;
+            let rows = self.windows.around(self.windows.0.start);
+            self.windows.0.start = rows.end;
+            if rows.end >= window.end {
+                let is_expected = |column: &&ArrayRef| rows == *window && column.len() == rows.len();
+                return batch.columns().first().filter(is_expected).cloned().ok_or_else(damaged);
+            }
         }
-        Ok(self.rows.start..self.rows.end.min(self.rows.start + WINDOW_ROWS))
     }
+}
 
-    fn next(&mut self) -> Result<arrow::array::ArrayRef> {
-        let batch = self.reader.next().ok_or_else(damaged)?.map_err(corrupt)?;
-        let expected = self.rows.len().min(WINDOW_ROWS);
-        self.rows.start += expected;
-        batch.columns().first().filter(|column| column.len() == expected).cloned().ok_or_else(damaged)
-    }
+/// What `route` leads to within `column`. A field is NULL wherever its struct is.
+fn descend(column: &ArrayRef, route: &[usize]) -> Result<ArrayRef> {
+    route.iter().try_fold(column.clone(), |array, position| {
+        if let Some(structs) = array.as_struct_opt() {
+            return masked(structs.columns().get(*position).ok_or_else(damaged)?, structs.nulls());
+        }
+        match array.as_map_opt() {
+            Some(maps) => Ok(std::sync::Arc::new(maps.entries().clone())),
+            None => Ok(array.as_list_opt::<i32>().ok_or_else(damaged)?.values().clone()),
+        }
+    })
+}
 
-    /// Reads the batch that [`Batches::seek`] found.
-    pub fn read(&mut self) -> Result<Vector> {
-        let vector = from_arrow(&self.next()?, self.data_type)?;
-        narrowed(vector, self.facts)
-            .filter(|vector| self.facts.nullable || !vector.has_nulls())
-            .ok_or_else(contradiction)
-    }
+/// The structs or lists that `route` leads to within `column`.
+pub(super) fn outline(column: &ArrayRef, route: &[usize]) -> Result<Outline> {
+    let array = descend(column, route)?;
+    let offsets = array.as_map_opt().map(|maps| maps.offsets());
+    let offsets = offsets.or_else(|| Some(array.as_list_opt::<i32>()?.offsets()));
+    Ok(Outline {
+        count: array.len(),
+        nulls: array
+            .nulls()
+            .filter(|it| it.null_count() > 0)
+            .map(|it| it.iter().map(|valid| u8::from(!valid)).collect()),
+        offsets: offsets.map(|offsets| offsets.inner().clone()),
+    })
+}
+
+/// The values of the leaf that `route` leads to within `column`.
+pub(super) fn values(column: &ArrayRef, route: &[usize], data_type: &DataType, facts: &Facts) -> Result<Vector> {
+    let vector = from_arrow(&descend(column, route)?, data_type)?;
+    narrowed(vector, facts).filter(|vector| facts.nullable || !vector.has_nulls()).ok_or_else(contradiction)
 }

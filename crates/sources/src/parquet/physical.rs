@@ -16,6 +16,7 @@ const EPOCH_DAY: i128 = 2_440_588;
 /// A stored form whose values are the table's as they stand, with no change of unit, scale or sign.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Physical {
+    Boolean,
     Int32,
     Int64,
     Int96,
@@ -27,7 +28,7 @@ pub(super) enum Physical {
 }
 
 impl Physical {
-    /// The form of a flat column that Arrow would read as `arrow`, and that fits `wanted`.
+    /// The form of a leaf that Arrow would read as `arrow`, and that fits `wanted`.
     pub fn of(leaf: &ColumnDescriptor, arrow: &Arrow, wanted: &DataType) -> Option<Self> {
         let is_same_integer = match arrow {
             Arrow::Int8 | Arrow::Int16 | Arrow::Int32 | Arrow::Int64 => wanted.scale() == 0 && !wanted.is_floating(),
@@ -36,6 +37,7 @@ impl Physical {
             _ => false,
         };
         match (leaf.physical_type(), arrow) {
+            (Type::BOOLEAN, Arrow::Boolean) => Some(Self::Boolean),
             (Type::INT32, _) if is_same_integer => Some(Self::Int32),
             (Type::INT64, _) if is_same_integer => Some(Self::Int64),
             (Type::INT96, _) if is_same_integer => Some(Self::Int96),
@@ -55,6 +57,11 @@ impl Physical {
             Some(bytes.as_chunks().0.get(..count)?.iter().map(|word| read(*word)).collect())
         }
         let wide: Vec<i128> = match self {
+            Self::Boolean => {
+                let bytes = bytes.get(..count.div_ceil(8))?;
+                let bit = |at: usize| (bytes[at / 8] >> (at % 8) & 1) as i8;
+                return Some(Vector::new((0..count).map(bit).collect::<Vec<_>>(), None));
+            }
             Self::Int32 => return Some(Vector::new(plain::int32s(&bytes, count, facts.width, facts.range?)?, None)),
             Self::Int64 => return Some(Vector::new(plain::int64s(&bytes, count, facts.width, facts.range?)?, None)),
             Self::Float => return Some(Vector::new(words(&bytes, count, |w| f64::from(f32::from_le_bytes(w)))?, None)),
@@ -71,6 +78,7 @@ impl Physical {
     /// One bound from a footer. `None` if it cannot be trusted.
     pub fn bound(self, bytes: &[u8], data_type: &DataType) -> Option<Value> {
         let datum = match self {
+            Self::Boolean => Datum::Int((*bytes.first()? & 1).into()),
             Self::Int32 => Datum::Int(i32::from_le_bytes(bytes.try_into().ok()?).into()),
             Self::Int64 => Datum::Int(i64::from_le_bytes(bytes.try_into().ok()?)),
             Self::BigEndian(size) if size == bytes.len() => Datum::Wide(big_endian(bytes)),

@@ -3,15 +3,18 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use firesteel_plan::table::{ColumnStatistics, ScanRequest};
+use firesteel_plan::table::{ColumnStatistics, ScanRequest, Usage};
 use firesteel_runtime::{Dictionary, Facts, Scan, Vector, Width, Workers};
-use firesteel_types::{Conf, DataType, Error, Result, StructField, Value, bail};
+use firesteel_types::{Conf, DataType, Error, Result, StructField, bail};
+use parquet::file::metadata::ColumnChunkMetaData;
 
+use super::assembly::{Assembly, all_null};
 use super::column::{ColumnReader, Selection, Source, WINDOW_ROWS};
-use super::footer::{Footer, Place, has_simple_pages, is_all_coded, reading};
+use super::footer::{Footer, has_simple_pages, is_all_coded, reading};
 use super::general::Batches;
 use super::io::Handle;
 use super::pages::Pages;
+use super::place::{Finder, Place, Stored};
 use super::scan::ParquetScan;
 use crate::estimate::{enclosing, excerpts, locate, repays_dictionary};
 use crate::files::{DataFile, FileIndex, FileSource, Options, Reader, setting};
@@ -28,6 +31,7 @@ pub(crate) struct ParquetReader {
     pub(super) conf: Conf,
     footers: Vec<Footer>,
     trusts_statistics: bool,
+    /// By part.
     columns: Vec<OnceLock<Column>>,
     merged: Vec<OnceLock<Option<Merged>>>,
 }
@@ -40,7 +44,7 @@ pub(super) struct RowGroup {
     pub rows: usize,
 }
 
-/// What the footers say about one column.
+/// What the footers say about one column, or one part inside a column.
 #[derive(Debug)]
 struct Column {
     /// By file.
@@ -88,8 +92,8 @@ impl ParquetReader {
             groups: groups.filter(|group| group.rows > 0).collect(),
             conf: conf.clone(),
             trusts_statistics: setting(conf, "spark.sql.parquet.filterPushdown", true)?,
-            columns: index.schema.iter().map(|_| OnceLock::new()).collect(),
-            merged: index.schema.iter().map(|_| OnceLock::new()).collect(),
+            columns: index.parts.slots(),
+            merged: index.parts.slots(),
             footers,
             index,
         }))
@@ -97,9 +101,13 @@ impl ParquetReader {
 
     fn column(&self, column: usize) -> &Column {
         self.columns[column].get_or_init(|| {
-            let field = &self.index.schema[column];
-            let files = self.footers.iter().zip(&self.index.files);
-            let places: Vec<_> = files.map(|(footer, file)| footer.place(file, field, &self.conf)).collect();
+            let parts = &self.index.parts;
+            let field = &parts[column].field;
+            let parent = parts[column].parent.map(|parent| self.column(parent));
+            let place = |(number, (footer, file))| {
+                Finder { parts, footer, file, conf: &self.conf }.place(column, parent.map(|it| &it.places[number]))
+            };
+            let places: Vec<_> = self.footers.iter().zip(&self.index.files).enumerate().map(place).collect();
             let is_known = self.trusts_statistics && self.index.partition_values(column).is_none();
             let zone = |group: &RowGroup| match is_known {
                 true => self.footers[group.file].zone(group.number, &places[group.file], &field.data_type),
@@ -123,7 +131,7 @@ impl ParquetReader {
     }
 
     fn merged(&self, column: usize) -> Option<&Merged> {
-        let is_string = self.index.schema[column].data_type == DataType::String;
+        let is_string = self.index.parts[column].field.data_type == DataType::String;
         let may_merge = is_string && self.trusts_statistics && self.groups.len() <= MERGED_GROUPS;
         let is_stored = || self.index.partition_values(column).is_none();
         self.merged[column].get_or_init(|| (may_merge && is_stored()).then(|| self.merge(column)).flatten()).as_ref()
@@ -133,10 +141,12 @@ impl ParquetReader {
     fn merge(&self, column: usize) -> Option<Merged> {
         let Column { places, facts, .. } = self.column(column);
         let chunks = self.groups.iter().map(|group| {
-            let Place::Stored { flat: Some((leaf, physical)), .. } = places[group.file] else { return None };
-            let chunk = self.footers[group.file].chunk(group.number, leaf);
+            let Place::Stored(Stored { physical: physical @ Some(_), leaves, .. }) = &places[group.file] else {
+                return None;
+            };
+            let chunk = self.footers[group.file].chunk(group.number, leaves.start);
             let bytes = chunk.data_page_offset().checked_sub(chunk.dictionary_page_offset()?)?;
-            is_all_coded(chunk).then_some((group, chunk, physical, bytes.clamp(0, MERGED_BYTES)))
+            is_all_coded(chunk).then_some((group, chunk, *physical, bytes.clamp(0, MERGED_BYTES)))
         });
         let chunks: Vec<_> = chunks.collect::<Option<_>>()?;
         if chunks.iter().map(|(.., bytes)| bytes).sum::<i64>() >= MERGED_BYTES {
@@ -144,7 +154,7 @@ impl ParquetReader {
         }
         let read = chunks.into_iter().map(|(group, chunk, physical, _)| {
             let file = &self.index.files[group.file];
-            reading(file, || Pages::new(&Handle::open(file)?, chunk, group.rows, physical, facts)?.dictionary()).ok()
+            reading(file, || Pages::new(&Handle::open(file)?, chunk, group.rows, physical)?.dictionary(facts)).ok()
         });
         let own: Vec<_> = read.map(|entries| entries?.strings().cloned()).collect::<Option<_>>()?;
         let dictionary = Dictionary::new(own.iter().flat_map(|entries| entries.iter()).collect());
@@ -159,40 +169,33 @@ impl ParquetReader {
         Some(Merged { facts, codes })
     }
 
-    /// A reader of `rows` of one column of a row group, whose file is open as `handle`.
-    pub(super) fn column_reader(
-        &self,
-        handle: &Handle,
-        group: usize,
-        column: usize,
-        rows: Range<usize>,
-    ) -> Result<ColumnReader<'_>> {
-        let RowGroup { file, number, rows: group_rows } = self.groups[group];
-        let window = rows.len().min(WINDOW_ROWS);
-        if let Some(constant) = self.index.constant(file, column, window) {
-            return Ok(ColumnReader::new(Source::Constant(constant), None));
-        }
-        let (footer, data_type, merged) =
-            (&self.footers[file], &self.index.schema[column].data_type, self.merged(column));
-        let facts = merged.map_or(&self.column(column).facts, |merged| &merged.facts);
-        let source = match self.column(column).places[file] {
-            Place::Missing => Source::Constant(Vector::repeat(data_type, &Value::Null, window).with_width(facts.width)),
-            Place::Mismatch(ref error) => return Err(error.clone()),
-            Place::Stored { flat: Some((leaf, physical)), .. } if has_simple_pages(footer.chunk(number, leaf)) => {
-                Source::Flat(Box::new(Pages::new(handle, footer.chunk(number, leaf), group_rows, physical, facts)?))
-            }
-            Place::Stored { root, .. } => {
-                Source::General(Box::new(Batches::new(handle, footer, (number, root), rows, data_type, facts)?))
-            }
+    /// Those of a part that holds no others.
+    pub(super) fn leaf_facts(&self, part: usize) -> &Facts {
+        self.merged(part).map_or(&self.column(part).facts, |merged| &merged.facts)
+    }
+
+    /// Nothing is learnt about the parts that `usage` leaves out, since that may take reading their dictionaries.
+    pub(super) fn facts_as_read(&self, part: usize, usage: &Usage) -> Facts {
+        let parts = &self.index.parts;
+        let child = |(position, child): (usize, usize)| match usage.child(position) {
+            Some(usage) => self.facts_as_read(child, usage),
+            None => Facts::of_type(&parts[child].field.data_type, true),
         };
-        Ok(ColumnReader::new(source, merged.map(|merged| merged.codes[group].clone())))
+        let children = parts[part].children.clone().enumerate().map(child).collect();
+        Facts { children, ..self.leaf_facts(part).clone() }
+    }
+
+    /// Opens the file of a row group, to read its `rows`.
+    pub(super) fn open_group(&self, group: usize, rows: Range<usize>) -> Result<OpenGroup<'_>> {
+        let file = self.groups[group].file;
+        let handle = Handle::open(&self.index.files[file])?;
+        Ok(OpenGroup { table: self, footer: &self.footers[file], handle, group, rows })
     }
 
     /// Some stretches of one column of a row group, in ascending order.
     fn read_stretches(&self, group: usize, column: usize, stretches: &[Range<usize>]) -> Result<Vec<Vector>> {
-        let file = &self.index.files[self.groups[group].file];
         let rows = stretches.first().map_or(0, |first| first.start)..stretches.last().map_or(0, |last| last.end);
-        let mut reader = self.column_reader(&Handle::open(file)?, group, column, rows)?;
+        let mut reader = self.open_group(group, rows)?.column_reader(column, &Usage::Whole)?;
         let read = |stretch: &Range<usize>| {
             let (mut start, mut windows) = (stretch.start, Vec::new());
             while start < stretch.end {
@@ -207,6 +210,53 @@ impl ParquetReader {
     }
 }
 
+/// Some rows of a row group whose file is open.
+pub(super) struct OpenGroup<'a> {
+    pub table: &'a ParquetReader,
+    pub footer: &'a Footer,
+    pub rows: Range<usize>,
+    handle: Handle,
+    group: usize,
+}
+
+impl<'a> OpenGroup<'a> {
+    pub fn place(&self, part: usize) -> &'a Place {
+        &self.table.column(part).places[self.table.groups[self.group].file]
+    }
+
+    pub fn chunk(&self, leaf: usize) -> &'a ColumnChunkMetaData {
+        self.footer.chunk(self.table.groups[self.group].number, leaf)
+    }
+
+    /// The code in the whole table's dictionary, if `part` has one, of each entry of this group's own.
+    pub fn merged_codes(&self, part: usize) -> Option<Vector> {
+        self.table.merged(part).map(|merged| merged.codes[self.group].clone())
+    }
+
+    pub fn pages(&self, leaf: &Stored) -> Result<Pages<'a>> {
+        Pages::new(&self.handle, self.chunk(leaf.leaves.start), self.table.groups[self.group].rows, leaf.physical)
+    }
+
+    pub fn batches(&self, leaves: Range<usize>) -> Result<Batches> {
+        Batches::new(&self.handle, self.footer, self.table.groups[self.group].number, leaves, self.rows.clone())
+    }
+
+    pub fn column_reader(&self, column: usize, usage: &Usage) -> Result<ColumnReader<'a>> {
+        let window = self.rows.len().min(WINDOW_ROWS);
+        if let Some(constant) = self.table.index.constant(self.table.groups[self.group].file, column, window) {
+            return Ok(ColumnReader::new(Source::Constant(constant), None));
+        }
+        let source = match self.place(column) {
+            Place::Missing => Source::Constant(all_null(&self.table.facts_as_read(column, usage), window)),
+            Place::Stored(leaf) if leaf.physical.is_some() && has_simple_pages(self.chunk(leaf.leaves.start)) => {
+                Source::Flat(Box::new(self.pages(leaf)?), leaf.levels, self.table.leaf_facts(column))
+            }
+            _ => Source::Assembled(Box::new(Assembly::new(self, column, usage)?)),
+        };
+        Ok(ColumnReader::new(source, self.merged_codes(column)))
+    }
+}
+
 impl Reader for ParquetReader {
     fn index(&self) -> &FileIndex {
         &self.index
@@ -216,8 +266,12 @@ impl Reader for ParquetReader {
         self.groups.iter().map(|group| group.rows as u64).sum()
     }
 
-    fn facts(&self, column: usize) -> Facts {
-        self.merged(column).map_or(&self.column(column).facts, |merged| &merged.facts).clone()
+    fn reads_fields(&self) -> bool {
+        true
+    }
+
+    fn facts(&self, column: usize, usage: &Usage) -> Facts {
+        self.facts_as_read(column, usage)
     }
 
     fn excerpts(&self, column: usize) -> Option<Vec<Vector>> {

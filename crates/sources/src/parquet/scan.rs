@@ -3,14 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use firesteel_plan::table::ScanRequest;
+use firesteel_plan::table::{ColumnUsage, ScanRequest};
 use firesteel_runtime::{CHUNK_ROWS, Chunk, Consume, Facts, Flow, KeySet, Predicate, Scan, Selector, Test, Vector};
 use firesteel_types::Result;
 
 use super::ParquetReader;
 use super::column::{ColumnReader, Selection, WINDOW_ROWS};
 use super::footer::reading;
-use super::io::Handle;
 use crate::pruning::may_pass;
 
 /// Each piece of a row group decodes its dictionaries again, so pieces are no smaller than this.
@@ -31,6 +30,7 @@ static ALL_ROWS: [u32; WINDOW_ROWS] = {
 pub(super) struct ParquetScan {
     table: Arc<ParquetReader>,
     columns: Vec<usize>,
+    usage: ColumnUsage,
     needed: usize,
     facts: Vec<Facts>,
     /// A row group, and some of its rows.
@@ -99,6 +99,7 @@ impl ParquetScan {
             morsels: groups.into_iter().flat_map(pieces).collect(),
             table,
             columns: request.columns,
+            usage: request.usage,
             needed: request.needed,
             facts,
             tests: request.predicates.iter().map(|predicate| alone(predicate.test.clone())).collect(),
@@ -192,8 +193,8 @@ impl Scan for ParquetScan {
     fn read(&self, morsel: usize, consume: Consume) -> Result<()> {
         let (group, rows) = self.morsels[morsel].clone();
         let file = &self.table.index.files[self.table.groups[group].file];
-        let handle = Handle::open(file)?;
-        let open = |column: &usize| self.table.column_reader(&handle, group, *column, rows.clone());
+        let group = self.table.open_group(group, rows.clone())?;
+        let open = |column: &usize| group.column_reader(*column, self.usage.of(*column));
         let readers = reading(file, || self.columns.iter().map(open).collect())?;
         let mut cursor = Cursor { scan: self, readers, rows, code_tests: self.tests.iter().map(|_| None).collect() };
         let mut windows = morsel;

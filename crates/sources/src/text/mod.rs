@@ -10,7 +10,7 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use firesteel_formats::{Options, ParseMode};
-use firesteel_plan::table::ScanRequest;
+use firesteel_plan::table::{ScanRequest, Usage};
 use firesteel_runtime::{Facts, Flow, Scan, Vector, Workers};
 use firesteel_types::{Conf, DataType, Error, Result, StructField, bail};
 use parking_lot::Mutex;
@@ -107,7 +107,7 @@ impl Reader for TextReader {
         self.text.pieces.iter().map(|piece| piece.records).sum()
     }
 
-    fn facts(&self, column: usize) -> Facts {
+    fn facts(&self, column: usize, _: &Usage) -> Facts {
         Facts::of_type(&self.index.schema[column].data_type, true)
     }
 
@@ -118,7 +118,7 @@ impl Reader for TextReader {
                 first = columns.pop();
                 Ok(Flow::Stop)
             };
-            self.read_piece(piece, &[column], &[self.facts(column)], &mut keep).ok().and(first)
+            self.read_piece(piece, &[column], &[self.facts(column, &Usage::Whole)], &mut keep).ok().and(first)
         };
         Some(
             self.text

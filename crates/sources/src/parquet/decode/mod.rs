@@ -5,7 +5,9 @@
 mod avx2;
 mod gather;
 mod hybrid;
+pub mod nesting;
 pub mod plain;
+pub mod snappy;
 #[cfg(test)]
 mod tests;
 mod validity;

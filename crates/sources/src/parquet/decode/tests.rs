@@ -46,9 +46,11 @@ proptest! {
     }
 
     #[test]
-    fn codes_spread_over_the_rows_that_have_values(runs in runs(), skip in 0..100usize) {
-        let (bytes, levels) = encode(&runs, 1);
-        let validity = Validity::parse(&bytes, levels.len()).unwrap();
+    fn codes_spread_over_the_rows_that_have_values(runs in runs(), width in 1..4usize, skip in 0..100usize) {
+        let (bytes, levels) = encode(&runs, width);
+        let valid = (1 << width) - 1;
+        let validity = Validity::parse(&bytes, valid as u8, levels.len()).unwrap();
+        let levels: Vec<_> = levels.iter().map(|level| i32::from(*level == valid)).collect();
         let rank = |row: usize| levels[..row].iter().sum::<i32>();
         let rows = skip.min(levels.len())..levels.len();
         let codes: Vec<_> = (rank(rows.start)..rank(rows.end)).collect();
@@ -58,8 +60,30 @@ proptest! {
     }
 
     #[test]
+    fn levels_of_any_width_unpack_to_bytes(runs in runs(), width in 0..=8usize) {
+        let (bytes, values) = encode(&runs, width);
+        let expected: Vec<_> = values.iter().map(|value| *value as u8).collect();
+        prop_assert_eq!(nesting::unpack_bytes(&bytes, width, values.len()), Some(expected));
+    }
+
+    #[test]
+    fn snappy_agrees_with_another_decoder(
+        pieces in prop::collection::vec(("[ab]{0,9}|[a-z]{50,300}", 1..40usize), 0..60),
+        damage in prop::option::of((any::<prop::sample::Index>(), any::<u8>())),
+    ) {
+        let text: String = pieces.iter().map(|(piece, times)| piece.repeat(*times)).collect();
+        let mut bytes = snap::raw::Encoder::new().compress_vec(text.as_bytes()).unwrap();
+        if let Some((at, byte)) = damage {
+            *at.get_mut(&mut bytes) = byte;
+        }
+        let mut out = b"levels".to_vec();
+        let ours = snappy::decompress(&bytes, &mut out).map(|()| out.split_off(6));
+        prop_assert_eq!(ours, snap::raw::Decoder::new().decompress_vec(&bytes).ok());
+    }
+
+    #[test]
     fn what_parses_has_every_value(bytes in prop::collection::vec(any::<u8>(), 0..80), width in 0..40u8, count in 0..300usize) {
-        if let Some(validity) = Validity::parse(&bytes, count) {
+        if let Some(validity) = Validity::parse(&bytes, width, count) {
             prop_assert_eq!(validity.expand(0..count, &[], 0).len(), count);
         }
         if let Some(hybrid) = Hybrid::parse(Buffer::from_vec(bytes), width, count) {

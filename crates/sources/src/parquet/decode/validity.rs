@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::hybrid::{Run, for_each_run};
+use super::nesting::{level_width, unpack_bytes};
 use super::{vectorized, word_at};
 
 /// A bit for each row, set unless it is NULL.
@@ -36,9 +37,12 @@ impl BitWriter {
 }
 
 impl Validity {
-    /// Reads the one-bit definition levels of `rows` rows.
-    pub fn parse(levels: &[u8], rows: usize) -> Option<Self> {
+    /// Reads the definition levels of `rows` rows, of which those that have a value are at level `valid`.
+    pub fn parse(levels: &[u8], valid: u8, rows: usize) -> Option<Self> {
         i32::try_from(rows).ok()?;
+        if valid > 1 {
+            return Some(Self::of_levels(&unpack_bytes(levels, level_width(valid), rows)?, valid));
+        }
         vectorized(
             #[inline(always)]
             || {
@@ -54,14 +58,40 @@ impl Validity {
                         done += BitWriter::MOST;
                     }
                 })?;
-                let (mut ranks, mut total) = (vec![0; writer.bytes.len() / 8], 0);
-                for (rank, word) in ranks.iter_mut().zip(writer.bytes.as_chunks().0) {
-                    *rank = total;
-                    total += u64::from_le_bytes(*word).count_ones();
-                }
-                Some(Self { bits: writer.bytes, ranks, rows })
+                Some(Self::of_bits(writer.bytes, rows))
             },
         )
+    }
+
+    fn of_levels(levels: &[u8], valid: u8) -> Self {
+        /// Multiplying by it gathers the low bit of each byte of a word in the highest byte.
+        const GATHER: u64 = 0x0102_0408_1020_4080;
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut flags = vec![0; (levels.len() / 64 + 1) * 64];
+                for (flag, level) in flags.iter_mut().zip(levels) {
+                    *flag = u8::from(*level >= valid);
+                }
+                let mut bits = vec![0; flags.len() / 8];
+                for (byte, flags) in bits.iter_mut().zip(flags.as_chunks().0) {
+                    *byte = (u64::from_le_bytes(*flags).wrapping_mul(GATHER) >> 56) as u8;
+                }
+                Self::of_bits(bits, levels.len())
+            },
+        )
+    }
+
+    /// `bits` are whole words, and reach past the last row.
+    #[inline(always)]
+    fn of_bits(bits: Vec<u8>, rows: usize) -> Self {
+        let mut ranks = vec![0; bits.len() / 8];
+        let mut total = 0;
+        for (rank, word) in ranks.iter_mut().zip(bits.as_chunks().0) {
+            *rank = total;
+            total += u64::from_le_bytes(*word).count_ones();
+        }
+        Self { bits, ranks, rows }
     }
 
     /// The number of values.

@@ -1,12 +1,18 @@
 //! What a plan needs from a table.
 
+mod parts;
+mod usage;
+
 use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
+pub use firesteel_runtime::Usage;
 use firesteel_runtime::{Batch, Facts, Predicate, Scan};
 use firesteel_types::{Result, StructField, Value};
 
+pub use self::parts::{Part, Parts};
+pub use self::usage::ColumnUsage;
 use crate::Expr;
 
 /// An immutable snapshot of rows.
@@ -18,6 +24,11 @@ pub trait Table: Any + Send + Sync + Debug {
     fn format(&self) -> &str;
 
     fn schema(&self) -> &[StructField];
+
+    /// Present if a field that lies within structs alone may stand wherever a column does, under its number here.
+    fn parts(&self) -> Option<&Parts> {
+        None
+    }
 
     /// An estimate of the number of rows. It is asked for often.
     fn row_count(&self) -> u64;
@@ -34,6 +45,11 @@ pub trait Table: Any + Send + Sync + Debug {
 
     /// What a scan will give for one column.
     fn facts(&self, column: usize) -> Facts;
+
+    /// What a scan will give for a column of which it is told this `usage`. A table need not leave anything out.
+    fn facts_as_read(&self, column: usize, _usage: &Usage) -> Facts {
+        self.facts(column)
+    }
 
     fn scan(&self, request: ScanRequest) -> Result<Arc<dyn Scan>>;
 
@@ -60,10 +76,11 @@ pub trait Table: Any + Send + Sync + Debug {
 /// The format of a cached table, which prints as `InMemoryRelation`.
 pub const IN_MEMORY: &str = "cache";
 
-/// What to read. The chunks have a vector for each of `columns`, with the table's [`Table::facts`].
+/// What to read. The chunks have a vector for each of `columns`, with the table's [`Table::facts_as_read`].
 #[derive(Clone, Debug, Default)]
 pub struct ScanRequest {
     pub columns: Vec<usize>,
+    pub usage: ColumnUsage,
     /// The scan must apply all that are not optional. They test the vectors as delivered, so a code and not its string.
     pub predicates: Vec<Predicate>,
     /// The first `needed` columns are used after the predicates. The rest may be delivered as any vector, even an empty one.
