@@ -32,6 +32,11 @@ pub(crate) enum Slot {
     /// The rows that the output buffers hold. The function updates it.
     Buffered,
     Store(StoreId, StorePart),
+    /// The code that one of the function's constants has in a store's dictionary, or -1.
+    Code {
+        store: StoreId,
+        constant: usize,
+    },
     OutputValues(usize),
     OutputNulls(usize),
     /// The key of the lookup's first entry.

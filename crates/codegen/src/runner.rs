@@ -101,6 +101,7 @@ fn bind(
     for (slot, word) in emitted.slots.iter().zip(words) {
         *word = match *slot {
             Slot::Store(store, part) => bound[store].part(part, zeros, &holders[store]),
+            Slot::Code { store, constant } => bound[store].code_of(emitted.vectors[constant].get(0).bytes()) as u64,
             Slot::Counter(_) | Slot::Crowded => 0,
             _ => continue,
         };

@@ -132,6 +132,11 @@ impl<'a> Bound<'a> {
         Some(self.dictionary.map(Dictionary::entries).or(self.vector)?.strings()?.owner())
     }
 
+    /// The code of `text` in its dictionary, or -1.
+    pub fn code_of(self, text: &[u8]) -> i64 {
+        self.dictionary.and_then(|dictionary| dictionary.search(text).ok()).map_or(-1, |code| code as i64)
+    }
+
     /// How many bytes of zeros must stand in for what it lacks.
     pub fn zeros_needed(self, shape: &Shape) -> usize {
         const WIDEST: usize = size_of::<i128>();

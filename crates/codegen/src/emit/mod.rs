@@ -29,6 +29,7 @@ mod group;
 mod hashing;
 mod lambdas;
 mod loops;
+mod maps;
 mod nested;
 mod probe;
 mod registers;

@@ -8,7 +8,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use firesteel_pipeline::Shape;
 use firesteel_plan::function::ScalarRole;
-use firesteel_plan::{Comparison, Expr, ExprKind, TreeNode};
+use firesteel_plan::{Expr, ExprKind, TreeNode};
 use firesteel_runtime::{Facts, Vector};
 use firesteel_types::{DataType, Error, Result};
 
@@ -18,9 +18,6 @@ use crate::abi::Slot;
 use crate::calls;
 use crate::stores::{Origin, StorePart};
 use crate::workspace::Purpose;
-
-/// A map of up to this many entries is searched inline. The kernel has an index for a larger one.
-const SMALL_MAP: i64 = 32;
 
 impl Emitter<'_> {
     /// The one row of a store that is not part of the data.
@@ -190,42 +187,5 @@ impl Emitter<'_> {
         }
         let missing = self.either(Some(outside), null);
         self.item(operands[0], position, missing, expr.data_type(), true)
-    }
-
-    /// A stored map's value is then loaded from the entry that was found, so that it is still in a store.
-    fn map_value(&mut self, expr: &Expr) -> Result<Val> {
-        let (operands, null) = self.operands(expr, true)?;
-        let (map, key) = (operands[0], operands[1]);
-        let Payload::List { store, start, length } = map.payload else { return self.by_kernel(expr, &operands, null) };
-        let entries = self.child_of(store, 0)?;
-        let (keys, values) = (self.child_of(entries, 0)?, self.child_of(entries, 1)?);
-        let (head, large, done) = (self.block(), self.cold_block(), self.block());
-        let [row, found] = [head, done].map(|block| self.builder.append_block_param(block, I64));
-        let (end, none) = (ins!(self, iadd(start, length)), self.int(-1));
-        if let Some(null) = null {
-            self.leave_if(null, (done, &[none]));
-        }
-        let is_large = ins!(self, icmp_imm_s(IntCC::UnsignedGreaterThan, length, SMALL_MAP));
-        self.branch(is_large, (large, &[]), (head, &[start]));
-
-        self.enter(large);
-        let cells = self.fill_cells(&operands);
-        let position = self.call_in_context(calls::nested::find_key as _, &[cells]);
-        let is_within = ins!(self, icmp(IntCC::UnsignedLessThan, position, length));
-        let place = ins!(self, select(is_within, ins!(self, iadd(start, position)), none));
-        self.jump(done, &[place]);
-
-        self.enter(head);
-        let more = ins!(self, icmp(IntCC::NotEqual, row, end));
-        self.leave_unless(more, (done, &[none]));
-        let candidate = self.load_decoded(keys, row, None);
-        let (is_equal, following) = (self.compare(Comparison::Equal, candidate, key), ins!(self, iadd_imm_s(row, 1)));
-        self.branch(is_equal, (done, &[row]), (head, &[following]));
-
-        self.enter(done);
-        let missing = ins!(self, icmp_imm_s(IntCC::SignedLessThan, found, 0));
-        let row = ins!(self, smax(found, self.int(0)));
-        let value = self.load_decoded(values, row, Some(missing));
-        Ok(self.typed(value, expr.data_type()))
     }
 }
