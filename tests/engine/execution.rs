@@ -2,7 +2,7 @@
 
 use firesteel::{ExplainMode, Session};
 
-use crate::support::{BackEnd, metrics, run};
+use crate::support::{BackEnd, failure, metrics, run};
 
 fn explained(session: &Session, sql: &str, mode: ExplainMode) -> String {
     session.sql(sql).unwrap().explain(mode).unwrap()
@@ -27,6 +27,35 @@ fn an_empty_build_side_cancels_the_probe() {
     let sql =
         "SELECT count(*) FROM range(100000000000) a JOIN (SELECT id FROM range(10) WHERE id * id < 0) b USING (id)";
     assert_eq!(metrics(&session, sql).counter("cancelled pipelines"), 1);
+}
+
+/// The second build side may start beside the first, and one thread would never have run it.
+#[test]
+fn a_stage_that_turns_out_not_to_be_needed_neither_fails_nor_delays_the_query() {
+    let session = BackEnd::Compiled.session();
+    for unneeded in ["raise_error('unneeded') IS NULL", "hash(id) = id"] {
+        let sql = format!(
+            "SELECT /*+ BROADCAST(b, c) */ count(c.id) FROM range(10) a
+             JOIN (SELECT id FROM range(300000) WHERE id * id < 0) b ON a.id = b.id
+             LEFT JOIN (SELECT id FROM range(100000000000) WHERE {unneeded}) c ON a.id + b.id = c.id"
+        );
+        assert_eq!(run(&session, &sql), "0");
+    }
+}
+
+#[test]
+fn of_stages_that_fail_side_by_side_the_first_gives_the_error() {
+    let session = BackEnd::Compiled.session();
+    let sql = "SELECT max(1 DIV (2999999 - id)) FROM range(3000000) UNION ALL SELECT max(int(id * 1000000)) FROM range(90000)";
+    assert_eq!(failure(&session, sql), "DIVIDE_BY_ZERO");
+}
+
+#[test]
+fn a_stage_reports_how_long_one_thread_was_busy() {
+    let session = BackEnd::Compiled.session();
+    let all = metrics(&session, "SELECT sum(id) FROM range(10)");
+    assert!(all.stages().iter().all(|stage| stage.serial_time == stage.run_time));
+    assert!(explained(&session, "SELECT sum(id) FROM range(10)", ExplainMode::Analyze).contains("one thread="));
 }
 
 #[test]

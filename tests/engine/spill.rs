@@ -67,9 +67,57 @@ fn each_kind_of_join_runs_in_passes_and_gives_the_same_rows() {
     }
 }
 
-/// The aggregate starts again when a pass runs out of memory, and must then see all of the build side.
 #[test]
-fn a_join_gives_all_its_rows_or_fails_under_any_budget() {
+fn one_keys_build_rows_are_taken_in_stretches() {
+    let build = "(SELECT if(id % 20 = 0, id, 7) AS k, id, s FROM t) b";
+    let joined = |hint: &str, kind: &str| {
+        format!(
+            "SELECT count(*), sum(hash(*)) FROM (SELECT /*+ {hint}(b) */ * FROM (SELECT id % 12 AS j, id AS i FROM range(60)) a
+             {kind} JOIN {build} ON j = k AND (b.id % 9973 = i OR length(s) = i))"
+        )
+    };
+    let kinds = ["INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"];
+    let mut queries: Vec<_> =
+        kinds.iter().flat_map(|kind| [joined("SHUFFLE_HASH", kind), joined("MERGE", kind)]).collect();
+    queries.extend([
+        format!("SELECT sum(i), count(*) FROM range(60) a(i) WHERE i = 2 OR EXISTS (SELECT /*+ BROADCAST(b) */ 1 FROM {build} WHERE i % 12 = k AND b.id % 9973 = i AND length(s) > i - 20)"),
+        "SELECT /*+ BROADCAST(t) */ count(*), sum(hash(r.id, s)) FROM range(9) r LEFT JOIN t ON hash(r.id, s) % 50000 = 1".into(),
+    ]);
+    for session in BackEnd::BOTH.map(BackEnd::session) {
+        run(&session, TABLE);
+        let expected: Vec<_> = queries.iter().map(|sql| run(&session, sql)).collect();
+        run(&session, "SET spark.driver.memory=1m");
+        for (sql, expected) in queries.iter().zip(expected) {
+            assert_eq!(run(&session, sql), expected, "{sql}");
+        }
+        assert!(metrics(&session, &queries[0]).counter("join passes") > 1);
+    }
+}
+
+/// The passes of several oversized joins add up, and do not multiply.
+#[test]
+fn each_oversized_join_is_divided_once() {
+    let joins = |kinds: [&str; 3]| {
+        let [first, second, third] = kinds;
+        format!(
+            "SELECT /*+ SHUFFLE_HASH(b, c, d) */ count(*), sum(hash(a.s, b.s, c.s, d.s)) FROM t a
+             {first} JOIN t b ON a.id = b.id * 2 {second} JOIN t c ON b.k = c.id {third} JOIN t d ON c.id + 1 = d.id"
+        )
+    };
+    let queries = [["INNER"; 3], ["FULL"; 3], ["RIGHT", "LEFT", "RIGHT"]].map(joins);
+    for session in BackEnd::BOTH.map(BackEnd::session) {
+        run(&session, TABLE);
+        let expected = queries.each_ref().map(|sql| run(&session, sql));
+        run(&session, "SET spark.driver.memory=1500k");
+        for (sql, expected) in queries.iter().zip(expected) {
+            assert_eq!(run(&session, sql), expected, "{sql}");
+            assert!((4..100).contains(&metrics(&session, sql).counter("join passes")), "{sql}");
+        }
+    }
+}
+
+#[test]
+fn a_skewed_join_gives_all_its_rows_under_any_budget() {
     let session = BackEnd::Interpreted.session();
     let sql = "SELECT sum(n) FROM (SELECT /*+ BROADCAST(b) */ id % 3, count(v) AS n FROM range(10009) JOIN b ON id * 1000003 = k GROUP BY 1)";
     for skewed in [0, 40, 80] {
@@ -78,10 +126,7 @@ fn a_join_gives_all_its_rows_or_fails_under_any_budget() {
         run(&session, &format!("CREATE TABLE b AS SELECT {key} AS k, nullif(id, -1) AS v FROM range(10000)"));
         for kilobytes in (100..400).step_by(25) {
             run(&session, &format!("SET spark.driver.memory={kilobytes}k"));
-            match session.sql(sql).unwrap().rows() {
-                Ok(rows) => assert_eq!(rows.to_text(), [["10000"]], "{skewed}% in {kilobytes}k"),
-                Err(error) => assert!(skewed > 0 && error.condition() == "UNABLE_TO_ACQUIRE_MEMORY", "{error}"),
-            }
+            assert_eq!(run(&session, sql), "10000", "{skewed}% in {kilobytes}k");
         }
     }
 }

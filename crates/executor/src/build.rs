@@ -3,25 +3,31 @@
 use std::sync::Arc;
 
 use firesteel_eval::{Evaluator, Input};
-use firesteel_pipeline::{Build, Pipeline, StageId, as_register, registers_of};
+use firesteel_pipeline::{Build, StageId, as_register, registers_of};
 use firesteel_plan::Expr;
 use firesteel_runtime::{Batch, Dictionary, Facts, JoinTable, JoinUse, Pages, Reservation, Vector};
 use firesteel_types::{Result, Value};
 use rustc_hash::FxHashMap;
 
-use crate::execution::Execution;
-use crate::held::Rows;
+use crate::held::{Held, Rows};
+use crate::stage_run::StageRun;
 
-/// A build side that has run.
-pub(crate) struct Built {
-    pub rows: Rows,
-    /// The table, its key columns and its share of the budget, once a probe has asked for it.
-    table: Option<(Arc<JoinTable>, Vec<usize>, Reservation)>,
+/// A build side that a stage is using, or one part of it.
+pub(crate) struct BuildSide {
+    rows: Rows,
+    /// Made when a probe first asks for it.
+    indexed: Option<Arc<Indexed>>,
 }
 
-impl Built {
+pub(crate) struct Indexed {
+    table: Arc<JoinTable>,
+    key_columns: Vec<usize>,
+    _reservation: Reservation,
+}
+
+impl BuildSide {
     pub fn new(rows: Rows) -> Self {
-        Self { rows, table: None }
+        Self { rows, indexed: None }
     }
 }
 
@@ -56,14 +62,12 @@ impl<'a> Encoder<'a> {
     }
 }
 
-impl Execution<'_> {
-    pub fn build_rows(&mut self, build: usize) -> Result<Rows> {
-        if let Some(built) = self.builds.get(&build) {
-            return Ok(built.rows.clone());
+impl StageRun<'_> {
+    pub fn build_rows(&self, build: usize) -> Result<Rows> {
+        match self.builds.get(&build) {
+            Some(side) => Ok(side.rows.clone()),
+            None => Ok(self.input(self.graph.builds[build].stage)?.rows.clone()),
         }
-        let rows = self.stage(self.graph.builds[build].stage)?;
-        self.builds.insert(build, Built::new(rows.clone()));
-        Ok(rows)
     }
 
     /// The table and its key columns, for a probe whose keys are codes of `dictionaries`.
@@ -73,13 +77,31 @@ impl Execution<'_> {
         dictionaries: &[Option<Arc<Dictionary>>],
     ) -> Result<(Arc<JoinTable>, Vec<usize>)> {
         let rows = self.build_rows(id)?;
-        if let Some((table, keys, _)) = self.builds.get(&id).and_then(|built| built.table.as_ref()) {
-            return Ok((table.clone(), keys.clone()));
-        }
+        let indexed = match self.builds.get(&id) {
+            Some(BuildSide { indexed: Some(indexed), .. }) => indexed.clone(),
+            None if self.suits_every_round(id) => {
+                let output = self.input(self.graph.builds[id].stage)?.clone();
+                let indexed = output.table.get().cloned().map_or_else(|| self.index(id, &rows, &[]), Ok)?;
+                output.table.get_or_init(|| indexed).clone()
+            }
+            _ => self.index(id, &rows, dictionaries)?,
+        };
+        let table = (indexed.table.clone(), indexed.key_columns.clone());
+        self.builds.insert(id, BuildSide { rows, indexed: Some(indexed) });
+        Ok(table)
+    }
+
+    /// Whether this stage is in a recursion, and the table depends on nothing but the build side's rows.
+    fn suits_every_round(&self, id: usize) -> bool {
+        let changes = |stage: StageId| !self.graph.stages[stage].loops.is_empty();
+        changes(self.id) && !self.graph.builds[id].marked && !self.graph.subqueries_of(self.stage).any(changes)
+    }
+
+    fn index(&mut self, id: usize, rows: &Held, dictionaries: &[Option<Arc<Dictionary>>]) -> Result<Arc<Indexed>> {
         let Build { keys, payload, merged, marked, existence, probes, .. } = &self.graph.builds[id];
-        // A table that several probes share, or that outlives a round, cannot suit one dictionary.
-        let dictionaries = if *probes == 1 && !self.in_recursion() { dictionaries } else { &[] };
-        let (mut pages, mut columns) = (rows.in_memory(&self.budget)?, Vec::new());
+        // A table that several probes share, or that is probed again, cannot suit one dictionary.
+        let dictionaries = if *probes == 1 && !self.is_repeated() { dictionaries } else { &[] };
+        let (mut pages, mut columns) = (self.in_memory(rows)?, Vec::new());
         for (position, (key, null_safe)) in keys.iter().enumerate().filter(|_| !merged) {
             let wanted = dictionaries.get(position).and_then(Option::as_ref);
             columns.push((self.key_column(&mut pages, key, wanted)?, *null_safe));
@@ -89,8 +111,7 @@ impl Execution<'_> {
         let (columns, mut reservation): (Vec<_>, _) =
             (columns.iter().map(|key| key.0).collect(), self.budget.reservation());
         reservation.grow(table.memory())?;
-        self.builds.insert(id, Built { rows, table: Some((table.clone(), columns.clone(), reservation)) });
-        Ok((table, columns))
+        Ok(Arc::new(Indexed { table, key_columns: columns, _reservation: reservation }))
     }
 
     /// The column that holds `key` as the probe will give it, which is added if need be.
@@ -113,15 +134,5 @@ impl Execution<'_> {
         pages.batches.iter_mut().zip(values).for_each(|(batch, values)| batch.columns.push(values));
         pages.facts.push(facts);
         Ok(pages.facts.len() - 1)
-    }
-
-    /// Drops a finished stage's tables, but for those that the next round of a recursion can use as they are.
-    pub fn release_builds(&mut self, stage: StageId) {
-        for &id in self.graph.stages[stage].pipelines.iter().flat_map(Pipeline::chain).flat_map(|it| &it.builds) {
-            let build = &self.graph.builds[id];
-            if !self.in_recursion() || build.marked || self.graph.stages[build.stage].volatile {
-                self.builds.remove(&id);
-            }
-        }
     }
 }

@@ -1,39 +1,37 @@
 //! Turns a finished exchange's keys into a predicate for a scan.
 
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use firesteel_pipeline::DynamicFilter;
-use firesteel_plan::ExprId;
 use firesteel_runtime::{Facts, KeySet, Pages, Test};
 use firesteel_types::Result;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::build::Encoder;
-use crate::execution::Execution;
+use crate::stage_run::StageRun;
 
-/// The sets of plain values that have been made, by exchange and column.
-pub(crate) type KeySets = FxHashMap<(ExprId, usize), Arc<KeySet>>;
+/// The sets of plain values that have been made of an exchange, by column.
+pub(crate) type KeySets = Mutex<FxHashMap<usize, Arc<KeySet>>>;
 
 /// Adding a key costs about as much as the work that this many rejected rows save.
 const ROWS_PER_KEY: usize = 2;
+/// A set of no more keys costs too little to weigh.
+const FEW_KEYS: usize = 1024;
 
-impl Execution<'_> {
+impl StageRun<'_> {
     /// The test for a column with `facts` in a table of `scanned` rows, unless it could not repay its making.
-    pub fn dynamic_test(&mut self, filter: &DynamicFilter, facts: &Facts, scanned: usize) -> Result<Option<Test>> {
-        let rows = self.exchange(filter.exchange)?;
-        if rows.rows() > (scanned / ROWS_PER_KEY).max(1024) || rows.is_spilled() {
+    pub fn dynamic_test(&self, filter: &DynamicFilter, facts: &Facts, scanned: usize) -> Result<Option<Test>> {
+        let exchange = self.named_input(self.graph.exchanges.get(&filter.exchange))?;
+        if exchange.count > (scanned / ROWS_PER_KEY).max(FEW_KEYS) || exchange.rows.is_spilled() {
             return Ok(None);
         }
-        let rows = rows.in_memory(&self.budget)?;
-        let keys = match facts.dictionary {
-            Some(_) => key_set(&rows, filter.key, facts)?,
-            None if self.in_recursion() => key_set(&rows, filter.key, facts)?,
-            None => match self.key_sets.entry((filter.exchange, filter.key)) {
-                Entry::Occupied(made) => made.get().clone(),
-                Entry::Vacant(place) => place.insert(key_set(&rows, filter.key, facts)?).clone(),
-            },
-        };
+        let is_plain = facts.dictionary.is_none();
+        let made = exchange.key_sets.lock().get(&filter.key).filter(|_| is_plain).cloned();
+        let keys = made.map_or_else(|| key_set(&self.in_memory(&exchange.rows)?, filter.key, facts), Ok)?;
+        if is_plain {
+            exchange.key_sets.lock().insert(filter.key, keys.clone());
+        }
         Ok(match keys.as_range() {
             Some((low, high)) if !facts.nullable && facts.range.is_some_and(|all| low <= all.0 && high >= all.1) => {
                 None

@@ -47,6 +47,8 @@ pub(crate) struct Held {
     pub facts: Vec<Facts>,
     pub pages: Vec<Page>,
     _reservations: Vec<Reservation>,
+    /// Those that its pages were taken from, and are charged to.
+    _wholes: Vec<Rows>,
 }
 
 pub(crate) type Rows = Arc<Held>;
@@ -140,7 +142,7 @@ impl Held {
         // Pages in memory are charged once, here, however many later sinks keep views of their strings.
         let lasting = !pages.iter().any(Page::is_spilled);
         let facts = facts.iter().map(|facts| facts.with_lasting(lasting)).collect();
-        Arc::new(Self { facts, pages, _reservations: reservations })
+        Arc::new(Self { facts, pages, _reservations: reservations, _wholes: Vec::new() })
     }
 
     /// Rows that count against no budget.
@@ -174,9 +176,25 @@ impl Held {
         self.pages.iter().any(Page::is_spilled)
     }
 
-    /// All the rows at once, for an operator that cannot take them in parts. It fails if they would not fit.
-    pub fn in_memory(&self, budget: &Arc<MemoryBudget>) -> Result<Pages> {
-        budget.reservation().grow(self.pages.iter().filter(|page| page.is_spilled()).map(|page| page.bytes).sum())?;
-        Ok(Pages { facts: self.facts.clone(), batches: self.pages.iter().map(Page::read).collect::<Result<_>>()? })
+    /// The bytes that reading all of the rows would add to memory.
+    pub fn spilled_bytes(&self) -> usize {
+        self.pages.iter().filter(|page| page.is_spilled()).map(|page| page.bytes).sum()
+    }
+
+    /// The same rows, whose readers copy the strings that they keep, so that these can be freed.
+    pub fn transient(self: Rows) -> Rows {
+        let facts = self.facts.iter().map(|facts| facts.with_lasting(false)).collect();
+        Arc::new(Self { facts, pages: self.pages.clone(), _reservations: Vec::new(), _wholes: vec![self] })
+    }
+
+    /// The rows of all of `parts`, if there are any and they are in one form.
+    pub fn concat(parts: &[Rows]) -> Option<Rows> {
+        let mut filled = parts.iter().filter(|part| part.rows() > 0);
+        let mut facts = filled.next().or(parts.first())?.facts.clone();
+        for part in filled {
+            facts = facts.iter().zip(&part.facts).map(|(some, other)| some.union(other)).collect::<Option<_>>()?;
+        }
+        let pages = parts.iter().flat_map(|part| &part.pages).filter(|page| page.rows > 0).cloned().collect();
+        Some(Arc::new(Self { facts, pages, _reservations: Vec::new(), _wholes: parts.to_vec() }))
     }
 }

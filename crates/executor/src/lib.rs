@@ -8,11 +8,14 @@ mod execution;
 mod held;
 mod metrics;
 mod scans;
+mod schedule;
 mod sink;
 mod small_fits;
 mod source;
 mod spill;
+mod stage_run;
 mod task;
+mod wave;
 mod window;
 
 use std::sync::Arc;
@@ -85,35 +88,28 @@ impl PreparedPlan {
 
 impl Executor {
     pub fn execute(&self, plan: &PreparedPlan, run: &Run) -> Result<Output> {
-        run.interrupt.watching(|| {
-            let mut execution = Execution::new(self, plan, run, false)?;
-            let rows = execution.adaptively(|execution| execution.stage(execution.graph.root))?;
-            let pages = rows.in_memory(&execution.budget)?;
-            let batches = pages.batches.iter().map(|batch| sink::decoded(batch, &pages.facts)).collect();
-            Ok(Output { batches, metrics: execution.finish() })
-        })
+        let (batches, metrics) = Execution::new(&self.cache, plan, run)?.run(|root| {
+            let rows = root.rows()?;
+            let pages = root.in_memory(&rows)?;
+            Ok((rows.rows(), pages.batches.iter().map(|batch| sink::decoded(batch, &pages.facts)).collect()))
+        })?;
+        Ok(Output { batches, metrics })
     }
 
     /// Hands on the rows as they are made, and makes no more than a morsel a thread ahead of `deliver`.
     pub fn stream(&self, plan: &PreparedPlan, run: &Run, deliver: Deliver) -> Result<Metrics> {
-        run.interrupt.watching(|| {
-            let mut execution = Execution::new(self, plan, run, false)?;
-            execution.adaptively(|execution| execution.stream(deliver))?;
-            Ok(execution.finish())
-        })
+        let ((), metrics) = Execution::new(&self.cache, plan, run)?.run(|root| Ok((root.stream(deliver)?, ())))?;
+        Ok(metrics)
     }
 
     /// Each pipeline and its Cranelift IR. A pipeline's code depends on its inputs, so all stages but the last run.
     pub fn explain_codegen(&self, plan: &PreparedPlan, run: &Run) -> Result<String> {
-        run.interrupt.watching(|| {
-            let mut execution = Execution::new(self, plan, run, true)?;
-            execution.adaptively(|execution| execution.prepare(execution.graph.root).map(drop))?;
-            let listings = execution.listings.unwrap_or_default();
-            let mut text = format!("Found {} compiled pipelines.\n", listings.len());
-            for (number, listing) in listings.iter().enumerate() {
-                text += &format!("== Pipeline {} / {} ==\n{listing}\n", number + 1, listings.len());
-            }
-            Ok(text)
-        })
+        let execution = Execution { is_explained: true, ..Execution::new(&self.cache, plan, run)? };
+        let ((), Metrics { listings, .. }) = execution.run(|root| root.prepare().map(|_| (0, ())))?;
+        let mut text = format!("Found {} compiled pipelines.\n", listings.len());
+        for (number, listing) in listings.iter().enumerate() {
+            text += &format!("== Pipeline {} / {} ==\n{listing}\n", number + 1, listings.len());
+        }
+        Ok(text)
     }
 }

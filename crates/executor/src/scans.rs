@@ -8,7 +8,7 @@ use firesteel_runtime::{Batch, CHUNK_ROWS, Consume, Facts, Flow, JoinTable, Scan
 use firesteel_types::{DataType, Result};
 
 use crate::held::Rows;
-use crate::task::Task;
+use crate::wave::Wave;
 
 const MORSEL_ROWS: usize = 32 * CHUNK_ROWS;
 
@@ -22,7 +22,7 @@ pub(crate) enum Morsels<'a> {
         rows: usize,
     },
     BuildRows(Arc<JoinTable>),
-    Pipeline(Box<Task<'a>>),
+    Pipeline(Wave<'a>),
 }
 
 impl Morsels<'_> {
@@ -60,14 +60,14 @@ impl Morsels<'_> {
             Self::Pages(rows, _) => rows.rows(),
             Self::Range { rows, .. } => *rows,
             Self::BuildRows(table) => table.rows(),
-            Self::Pipeline(task) => task.max_rows,
+            Self::Pipeline(wave) => wave.max_rows(),
         }
     }
 
     fn count(&self) -> usize {
         match self {
             Self::Pages(_, morsels) => morsels.len(),
-            Self::Pipeline(task) => task.morsels(),
+            Self::Pipeline(wave) => wave.morsels(),
             _ => self.max_rows().div_ceil(MORSEL_ROWS),
         }
     }
@@ -133,9 +133,9 @@ impl Scan for MorselScan<'_> {
                 };
                 self.feed(column, 0..rows.len(), consume)?;
             }
-            Morsels::Pipeline(task) => {
+            Morsels::Pipeline(wave) => {
                 let mut pass = |batch: Batch| self.feed(|at| batch.columns[at].clone(), 0..batch.rows, consume);
-                task.worker().morsel(morsel, &mut Target::Batches(&mut pass), true)?;
+                wave.worker().morsel(morsel, &mut Target::Batches(&mut pass), true)?;
             }
         }
         Ok(())

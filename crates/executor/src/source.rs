@@ -1,4 +1,4 @@
-//! Readies a stage's pipelines: runs what they read, fits them to it, and opens their scans.
+//! Readies a stage's pipelines: specializes them to what they read, and opens their scans.
 
 use std::sync::Arc;
 
@@ -6,15 +6,16 @@ use firesteel_pipeline::*;
 use firesteel_plan::table::{ScanRequest, Table};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode, with_stack};
 use firesteel_runtime::{Facts, Predicate, Scan, Test};
-use firesteel_types::{DataType, Error, Result};
+use firesteel_types::{DataType, Result};
 
-use crate::execution::Execution;
 use crate::scans::{MorselScan, Morsels};
 use crate::small_fits::{Fit, SmallFits, has_no_join, is_small};
+use crate::stage_run::StageRun;
 use crate::task::Task;
+use crate::wave::{Wave, add_task};
 
 /// A stage's pipelines, ready to run, and the form of their rows.
-pub(crate) type Prepared<'a> = (Vec<Task<'a>>, StageLayout);
+pub(crate) type Prepared<'a> = (Vec<Wave<'a>>, StageLayout);
 
 /// A source whose facts are known, and which is yet to learn what to read.
 struct Opened<'a, 'g> {
@@ -35,42 +36,34 @@ enum OpenedRows<'a, 'g> {
     Morsels(Morsels<'a>),
 }
 
-impl<'a> Execution<'a> {
-    /// The pipelines of a stage that can give rows, and the form of those rows.
-    pub fn prepare(&mut self, id: StageId) -> Result<Prepared<'a>> {
-        self.prepare_for(id, Some(&self.graph.clone().stages[id].sink))
+impl<'a> StageRun<'a> {
+    /// The pipelines that can give rows, and the form of those rows.
+    pub fn prepare(&mut self) -> Result<Prepared<'a>> {
+        self.prepare_for(Some(&self.stage.sink))
     }
 
     /// With no `sink`, the rows are just handed on.
-    pub fn prepare_for(&mut self, id: StageId, sink: Option<&Sink>) -> Result<Prepared<'a>> {
-        let graph = self.graph.clone();
-        let stage = &graph.stages[id];
-        let mut live = Vec::new();
-        for pipeline in &stage.pipelines {
-            if self.can_give_rows(pipeline)? { live.push(pipeline) } else { self.metrics.add("cancelled pipelines", 1) }
+    pub fn prepare_for(&mut self, sink: Option<&Sink>) -> Result<Prepared<'a>> {
+        let stage = self.stage;
+        self.builds.clear();
+        if self.live.len() < stage.pipelines.len() {
+            self.metrics.add("cancelled pipelines", (stage.pipelines.len() - self.live.len()) as u64);
         }
-        if !live.is_empty() {
-            self.run_subqueries(&stage.subqueries)?;
-        }
-        if let Some(kept) = self.small_fits().filter(|_| sink.is_some() && stage.pipelines.iter().all(has_no_join))
-            && live.len() == stage.pipelines.len()
+        if let Some(kept) = self.execution.small_fits()
+            && sink.is_some()
+            && stage.pipelines.iter().all(has_no_join)
         {
-            return self.repeated_tasks(id, stage, &live, kept);
+            return self.repeated_waves(kept);
         }
-        match self.join_in_passes(stage, &live, sink)? {
-            Some(prepared) => Ok(prepared),
-            None => self.tasks(&live, &stage.types, sink, stage.estimated_rows),
-        }
+        let remaining = self.after_oversized_joins()?;
+        let pipelines = remaining.as_ref().map_or_else(|| self.live.clone(), |all| all.iter().collect());
+        self.waves(&pipelines, &stage.types, sink, stage.estimated_rows)
     }
 
-    /// As [`Self::tasks`], for a whole stage of a plan that runs many times.
-    fn repeated_tasks(
-        &mut self,
-        id: StageId,
-        stage: &Stage,
-        all: &[&Pipeline],
-        kept: &SmallFits,
-    ) -> Result<Prepared<'a>> {
+    /// As [`Self::waves`], for a whole stage of a plan that runs many times.
+    fn repeated_waves(&mut self, kept: &SmallFits) -> Result<Prepared<'a>> {
+        let (id, stage) = (self.id, self.stage);
+        let all = &self.live.clone();
         let sources =
             all.iter().map(|pipeline| with_stack(|| self.open(&pipeline.source))).collect::<Result<Vec<_>>>()?;
         let mut fit = |inputs: &[Input]| {
@@ -86,22 +79,7 @@ impl<'a> Execution<'a> {
         self.start(all, sources, fitted)
     }
 
-    /// Runs a pipeline's build sides, until one turns out to be empty and needed.
-    fn can_give_rows(&mut self, pipeline: &Pipeline) -> Result<bool> {
-        for pipeline in pipeline.chain() {
-            for step in &pipeline.steps {
-                if let Step::Probe(probe) = step
-                    && self.build_rows(pipeline.builds[probe.table])?.rows() == 0
-                    && matches!(probe.mode, ProbeMode::Inner | ProbeMode::Semi)
-                {
-                    return Ok(false);
-                }
-            }
-        }
-        Ok(true)
-    }
-
-    pub fn tasks(
+    pub fn waves(
         &mut self,
         pipelines: &[&Pipeline],
         types: &[DataType],
@@ -118,23 +96,30 @@ impl<'a> Execution<'a> {
     }
 
     fn specializer<'g>(&mut self, pipeline: &'g Pipeline, input: &Input) -> Result<Specializer<'g>> {
-        self.run.interrupt.check()?;
+        self.back_ends.interrupt.check()?;
         Specializer::new(pipeline, input, &self.parameters.clone(), &mut |build, keys| self.join_table(build, keys))
     }
 
     fn start(&mut self, pipelines: &[&Pipeline], sources: Vec<Opened<'a, '_>>, fit: Fit) -> Result<Prepared<'a>> {
-        let ((specialized, layout), mut tasks) = (fit, Vec::with_capacity(pipelines.len()));
+        let (specialized, layout) = fit;
+        let mut waves = Vec::new();
         for ((specialized, source), pipeline) in specialized.into_iter().zip(sources).zip(pipelines) {
             let Specialized { program, scan, max_rows } = specialized;
-            let program = program.for_run(self.parameters.clone(), self.counters.clone());
+            let program = program.for_run(self.parameters.clone(), self.execution.counters.clone());
             let scan = self.scan(source, scan)?;
             let task = Task::new(self.back_ends, program, scan, max_rows, pipeline.compilable);
-            if let Some(listings) = &mut self.listings {
-                listings.extend(task.listing()?);
+            if self.execution.is_explained {
+                self.metrics.listings.extend(task.listing()?);
             }
-            tasks.push(task);
+            let reads_marks = matches!(pipeline.first_source(), Source::BuildRows(_));
+            add_task(&mut waves, task, reads_marks);
         }
-        Ok((tasks, layout))
+        Ok((waves, layout))
+    }
+
+    /// Adds to the metrics what the waves did, once they have run.
+    pub fn record(&mut self, waves: &[Wave]) {
+        waves.iter().flat_map(Wave::tasks).for_each(|task| task.record(&mut self.metrics));
     }
 
     fn open<'g>(&mut self, source: &'g Source) -> Result<Opened<'a, 'g>> {
@@ -153,14 +138,11 @@ impl<'a> Execution<'a> {
                 (Morsels::BuildRows(table), facts)
             }
             Source::Pipeline(inner) => {
-                let types: Vec<_> = inner.outputs.iter().flatten().map(|output| output.data_type().clone()).collect();
-                let (mut tasks, layout) = self.tasks(&[inner], &types, None, 0.0)?;
-                (Morsels::Pipeline(Box::new(tasks.remove(0))), layout.facts)
+                let (mut waves, layout) = self.waves(&[inner], &inner.output_types(), None, 0.0)?;
+                (Morsels::Pipeline(waves.pop().unwrap_or_default()), layout.facts)
             }
             _ => {
-                let rows = self
-                    .held_rows(source)?
-                    .ok_or_else(|| Error::internal("A recursive reference is outside its loop"))?;
+                let rows = self.held_rows(source)?;
                 let facts = rows.facts.clone();
                 (Morsels::of_pages(rows, self.workers.threads()), facts)
             }
@@ -169,7 +151,7 @@ impl<'a> Execution<'a> {
     }
 
     fn open_table<'g>(&mut self, source: &'g TableSource) -> Result<Opened<'a, 'g>> {
-        let given = self.run.inputs.iter().find(|(identity, _)| *identity == source.table.identity());
+        let given = self.execution.run.inputs.iter().find(|(identity, _)| *identity == source.table.identity());
         let table = given.map_or(&source.table.0, |(_, table)| table).clone();
         let facts: Vec<_> =
             source.columns.iter().map(|column| table.facts_as_read(*column, source.usage.of(*column))).collect();

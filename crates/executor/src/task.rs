@@ -10,11 +10,12 @@ use std::time::{Duration, Instant};
 use firesteel_codegen::{Code, Options, compile};
 use firesteel_interpreter::Interpreter;
 use firesteel_pipeline::{BoundProgram, Program, Runner, Target, Terminal, UNINTERRUPTED_ROWS};
-use firesteel_runtime::{CHUNK_ROWS, Chunk, Flow, Scan, Workers};
+use firesteel_runtime::{CHUNK_ROWS, Chunk, Flow, Scan};
 use firesteel_types::{Conf, Result};
 
+use crate::Interrupt;
 use crate::code_cache::CodeCache;
-use crate::{Interrupt, Metrics};
+use crate::metrics::StageReport;
 
 /// How many variants of its pipelines one plan keeps.
 const PLAN_CACHE_ENTRIES: usize = 256;
@@ -91,14 +92,14 @@ impl<'a> Task<'a> {
         self.scan.morsels()
     }
 
-    /// Those of `workers` that are worth waking.
-    pub fn workers(&self, workers: &Workers) -> Workers {
-        let workers = workers.for_rows(self.max_rows.max(self.scan.max_rows()));
-        // A seeded sequence must meet the rows in their order.
-        if workers.threads() > 1 && !self.bound.program().expressions().all(|expr| expr.is_deterministic()) {
-            return Workers::new(1);
-        }
-        workers
+    /// No fewer than the rows that are scanned, or that reach any step.
+    pub fn work_rows(&self) -> usize {
+        self.max_rows.max(self.scan.max_rows())
+    }
+
+    /// Whether one thread must see all the rows in their order, as a seeded sequence must.
+    pub fn is_serial(&self) -> bool {
+        !self.bound.program().expressions().all(|expr| expr.is_deterministic())
     }
 
     pub fn worker(&self) -> Worker<'_, 'a> {
@@ -113,7 +114,7 @@ impl<'a> Task<'a> {
         Ok(code.map(|code| format!("{}\nGenerated code:\n{}", self.bound.program(), code.listing())))
     }
 
-    pub fn record(&self, metrics: &mut Metrics) {
+    pub fn record(&self, metrics: &mut StageReport) {
         match self.code.get() {
             Some((_, Some(time))) => {
                 metrics.compile_time += *time;

@@ -68,9 +68,9 @@ fn analyze(execution: &QueryExecution) -> Result<Vec<String>> {
     execution.stream(&arguments, &mut |_| Ok(Flow::Continue))?;
     let metrics = execution.metrics().ok_or_else(|| Error::internal("A run left no metrics"))?;
     let stages = (1..).zip(metrics.stages()).map(|(number, stage)| {
-        let (compile, run) = (millis(stage.compile_time), millis(stage.run_time));
+        let [compile, run, serial] = [stage.compile_time, stage.run_time, stage.serial_time].map(millis);
         format!(
-            "{number}. {}: rows={}, pipelines={}, compile={compile}, run={run}",
+            "{number}. {}: rows={}, pipelines={}, compile={compile}, run={run}, one thread={serial}",
             stage.sink, stage.rows, stage.pipelines
         )
     });

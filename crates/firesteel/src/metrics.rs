@@ -30,6 +30,8 @@ pub struct StageMetrics {
     pub compile_time: Duration,
     /// The time from start to end, less that of the stages that it reads.
     pub run_time: Duration,
+    /// The part of that time in which only one thread was working on the query.
+    pub serial_time: Duration,
 }
 
 impl Metrics {
@@ -51,8 +53,9 @@ impl Metrics {
     /// Each stage, in the order in which they finished.
     pub fn stages(&self) -> Vec<StageMetrics> {
         let stage = |stage: &firesteel_executor::StageMetrics| {
-            let firesteel_executor::StageMetrics { sink, pipelines, rows, compile_time, run_time, .. } = *stage;
-            StageMetrics { sink, pipelines, rows, compile_time, run_time }
+            let firesteel_executor::StageMetrics { sink, pipelines, rows, compile_time, run_time, serial_time } =
+                *stage;
+            StageMetrics { sink, pipelines, rows, compile_time, run_time, serial_time }
         };
         self.0.stages.iter().map(stage).collect()
     }

@@ -68,7 +68,7 @@ impl State {
 
     pub fn interrupt(&self) -> Interrupt {
         let buffer_limit = Some(MemoryBudget::buffer_limit(self.conf.memory, self.conf.threads));
-        Interrupt { cancelled: [Some(self.cancel.flag()), None, None], deadline: None, buffer_limit }
+        Interrupt { cancelled: [Some(self.cancel.flag()), None, None], buffer_limit, ..Interrupt::default() }
     }
 
     /// The phases of an unresolved plan, none of which has run.

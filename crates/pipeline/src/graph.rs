@@ -18,6 +18,8 @@ pub struct Graph {
     pub root: StageId,
     /// The stage of each exchange.
     pub exchanges: FxHashMap<ExprId, StageId>,
+    /// The stage of each recursion.
+    pub loops: FxHashMap<ExprId, StageId>,
     /// The exchanges that more than one operator reads.
     pub shared: AttributeSet,
     /// The stages whose values are the first parameters. The run's own parameters follow them.
@@ -27,7 +29,7 @@ pub struct Graph {
     pub counted: Vec<usize>,
 }
 
-/// Pipelines that run one after another into one sink, whose result is pages.
+/// Pipelines into one sink, whose result is pages. Their rows count as coming one pipeline after another.
 #[derive(Debug)]
 pub struct Stage {
     pub pipelines: Vec<Pipeline>,
@@ -37,8 +39,10 @@ pub struct Stage {
     /// The parameters, among those of subqueries, that it reads.
     pub subqueries: Vec<usize>,
     pub exchange: Option<ExprId>,
-    /// It reads a recursion's latest rows, so its result cannot be kept.
-    pub volatile: bool,
+    /// Every stage whose rows it may read, in ascending order. It is given no others.
+    pub inputs: Vec<StageId>,
+    /// The recursions, by their own stages, in each of whose rounds its rows may differ.
+    pub loops: Vec<StageId>,
     /// The planner's guess at the rows that enter the sink.
     pub estimated_rows: f64,
 }
@@ -74,9 +78,7 @@ pub enum Sink {
     },
     /// The rows, and those of `step` again and again, until it gives none.
     Loop {
-        id: ExprId,
         step: StageId,
-        distinct: bool,
         max_depth: Option<i64>,
         limit: Option<u64>,
     },
@@ -131,8 +133,8 @@ pub enum Source {
     Rows(firesteel_runtime::Pages),
     Stage(StageId),
     Exchange(ExprId),
-    /// Rows that the executor has set aside, in a pipeline of its own making.
-    Staged,
+    /// Rows that a spilling stage has set aside under this number, in a pipeline of its own making.
+    Staged(usize),
     /// The rows that a recursion's latest step gave.
     LoopRows(ExprId),
     /// Whether each row of a build side has matched, and then its columns.
@@ -179,6 +181,10 @@ impl Sink {
         matches!(self, Self::Collect { limit: None, offset: 0 })
     }
 
+    pub fn is_loop(&self) -> bool {
+        matches!(self, Self::Loop { .. })
+    }
+
     /// Whether it has expressions of its own.
     pub fn evaluates(&self) -> bool {
         matches!(self, Self::Window(_) | Self::Merge { .. })
@@ -204,6 +210,11 @@ impl Pipeline {
     pub fn passes_through(&self) -> bool {
         let is_source = |(at, output)| as_register(output).is_some_and(|it| self.registers[it] == Register::Source(at));
         self.steps.is_empty() && self.outputs.as_ref().is_some_and(|outputs| outputs.iter().enumerate().all(is_source))
+    }
+
+    /// The source of the first pipeline of its chain.
+    pub fn first_source(&self) -> &Source {
+        &self.chain().last().unwrap_or(self).source
     }
 
     /// This pipeline and those that feed it, the last first.

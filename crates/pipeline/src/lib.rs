@@ -5,7 +5,9 @@
 //! here; the back ends only translate.
 #![forbid(unsafe_code)]
 
+mod cut;
 mod display;
+mod edges;
 mod graph;
 mod lower;
 mod program;

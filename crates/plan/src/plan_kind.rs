@@ -124,7 +124,6 @@ pub enum PlanKind {
     /// \[anchor, step]: a recursive CTE, which ends when a step gives no rows.
     UnionLoop {
         id: ExprId,
-        distinct: bool,
         max_depth: Option<i64>,
         limit: Option<u64>,
         output: Vec<Attribute>,

@@ -71,7 +71,6 @@ pub enum Operator {
     /// \[anchor, step]
     UnionLoop {
         id: ExprId,
-        distinct: bool,
         max_depth: Option<i64>,
         limit: Option<u64>,
     },

@@ -164,6 +164,22 @@ impl Facts {
         Self { lasting, children, dictionary: self.dictionary.clone(), ..*self }
     }
 
+    /// What holds for the rows of both, if they are in one form.
+    pub fn union(&self, other: &Self) -> Option<Self> {
+        let dictionary = |facts: &Self| facts.dictionary.as_ref().map(Arc::as_ptr);
+        if self.width != other.width || dictionary(self) != dictionary(other) {
+            return None;
+        }
+        Some(Self {
+            width: self.width,
+            nullable: self.nullable || other.nullable,
+            range: self.range.zip(other.range).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))),
+            dictionary: self.dictionary.clone(),
+            lasting: self.lasting && other.lasting,
+            children: self.children.iter().zip(&other.children).map(|(a, b)| a.union(b)).collect::<Option<_>>()?,
+        })
+    }
+
     /// A column of NULLs in the form that these facts describe.
     pub fn nulls(&self, rows: usize) -> Vector {
         self.empty().take_or_null(&vec![Vector::NO_ROW; rows])

@@ -20,6 +20,8 @@ pub(crate) const UNCHECKED_ROWS: usize = 1 << 20;
 pub struct Interrupt {
     /// The flags of the session, of the run's handle and of its stream's reader.
     pub cancelled: [Option<Arc<AtomicBool>>; 3],
+    /// The flag of a stage, which is raised when its query turns out not to need it.
+    pub abandoned: Option<Arc<AtomicBool>>,
     pub deadline: Option<Instant>,
     /// The most bytes that one buffer outside the memory budget may hold.
     pub buffer_limit: Option<usize>,
@@ -31,7 +33,7 @@ thread_local! {
 
 impl Interrupt {
     pub fn check(&self) -> Result<()> {
-        if self.cancelled.iter().flatten().any(|cancelled| cancelled.load(Relaxed)) {
+        if self.cancelled.iter().flatten().chain(&self.abandoned).any(|cancelled| cancelled.load(Relaxed)) {
             bail!(CANCELLED, "The query was cancelled.");
         }
         if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {

@@ -101,7 +101,7 @@ impl Recursion<'_> {
         let step = visible(&inner.resolve(&step)?);
         self.check_references(&step)?;
         let step = with_types_of(&output, &step, scope)?;
-        let kind = PlanKind::UnionLoop { id: self.id, distinct: false, max_depth: self.max_depth, limit: None, output };
+        let kind = PlanKind::UnionLoop { id: self.id, max_depth: self.max_depth, limit: None, output };
         Ok(Plan::new(kind, vec![anchor, step]))
     }
 

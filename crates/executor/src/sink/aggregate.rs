@@ -6,28 +6,28 @@ use firesteel_runtime::{Batch, Facts, Pages, Workers};
 use firesteel_types::{Error, Result};
 use parking_lot::Mutex;
 
-use crate::execution::Execution;
 use crate::held::Rows;
-use crate::task::Task;
+use crate::stage_run::StageRun;
+use crate::wave::Wave;
 
 /// The rows that may go to each radix partition before there are more partitions, and the most that there are.
 const PARTITION_ROWS: usize = 1 << 14;
 const MAX_PARTITIONS: usize = 128;
 
-impl Execution<'_> {
+impl StageRun<'_> {
     /// If `ordered`, one thread sees all the rows, in order.
-    pub fn aggregate(&self, tasks: &[Task], layout: StageLayout, keys: usize, ordered: bool) -> Result<Rows> {
+    pub fn aggregate(&self, waves: &[Wave], layout: StageLayout, keys: usize, ordered: bool) -> Result<Rows> {
         let groups = layout.groups.as_ref().ok_or_else(|| Error::internal("An aggregate has no layout"))?;
         let workers = if ordered { Workers::new(1) } else { self.workers };
         let partitions = (layout.max_rows / PARTITION_ROWS).clamp(1, MAX_PARTITIONS).next_power_of_two();
         let budget = &self.budget;
         let new_table = || GroupTable::new(groups.clone(), &layout.dense_keys, partitions, budget.reservation());
         let idle = Mutex::new(vec![new_table()?]);
-        for task in tasks {
-            task.workers(&workers).run(task.morsels(), |queue| {
+        for wave in waves {
+            wave.workers(&workers).run(wave.morsels(), |queue| {
                 let Some(first) = queue.take() else { return Ok(()) };
                 let reused = idle.lock().pop();
-                let (mut worker, mut table) = (task.worker(), reused.map_or_else(new_table, Ok)?);
+                let (mut worker, mut table) = (wave.worker(), reused.map_or_else(new_table, Ok)?);
                 for morsel in std::iter::once(first).chain(std::iter::from_fn(|| queue.take())) {
                     worker.morsel(morsel, &mut Target::Groups(&mut table), false)?;
                 }

@@ -8,8 +8,8 @@ use firesteel_runtime::{Batch, Facts, Pages, Vector};
 use firesteel_types::{DataType, Result, Value};
 
 use crate::build::evaluate;
-use crate::execution::Execution;
 use crate::held::{Held, Rows};
+use crate::stage_run::StageRun;
 
 /// The starts and the ends of some rows' runs.
 type Runs = [Vec<i64>; 2];
@@ -54,9 +54,9 @@ pub(crate) fn with_runs(mut batch: Batch, runs: Runs) -> Batch {
     batch
 }
 
-impl Execution<'_> {
+impl StageRun<'_> {
     /// Adds to each of the sorted rows the start and end of its run.
-    pub(super) fn merge(&mut self, streamed: Rows, keys: &[Expr], build: usize) -> Result<Rows> {
+    pub(super) fn merge(&self, streamed: Rows, keys: &[Expr], build: usize) -> Result<Rows> {
         let built = self.build_rows(build)?;
         let (build_keys, null_safe) = self.graph.builds[build].keys.iter().cloned().unzip();
         let matcher = Matcher { streamed: keys, built: build_keys, null_safe, parameters: self.parameters.clone() };
@@ -69,7 +69,7 @@ impl Execution<'_> {
     }
 
     fn merge_at_once(&self, streamed: &Held, built: &Held, matcher: &Matcher) -> Result<Pages> {
-        let sorted = matcher.built_keys(&built.in_memory(&self.budget)?.concat(&self.workers)?, &built.facts)?;
+        let sorted = matcher.built_keys(&self.in_memory(built)?.concat(&self.workers)?, &built.facts)?;
         let batches = self.workers.for_rows(streamed.rows()).map(streamed.pages.len(), |number| {
             let batch = streamed.pages[number].read()?;
             let runs = matcher.runs(&matcher.streamed_keys(&batch, &streamed.facts)?, &sorted);

@@ -6,92 +6,104 @@ mod merge;
 mod partition;
 mod recursion;
 mod stream;
+mod top_k;
 
-use firesteel_pipeline::{Sink, Stage, StageId, StageLayout};
+use firesteel_pipeline::{Sink, StageLayout};
 use firesteel_runtime::{Batch, Facts, OUT_OF_MEMORY, Pages, sort};
 use firesteel_types::Result;
 
 pub(crate) use self::merge::{Matcher, with_runs};
-use crate::execution::Execution;
+pub(crate) use self::recursion::Recursion;
 use crate::held::{Held, Page, PageWriter, Rows, footprint};
-use crate::task::Task;
+use crate::schedule::Outcome;
+use crate::stage_run::StageRun;
+use crate::wave::Wave;
 
 pub(crate) fn decoded(batch: &Batch, facts: &[Facts]) -> Batch {
     Batch::new(batch.columns.iter().zip(facts).map(|(column, facts)| facts.decode(column)).collect(), batch.rows)
 }
 
-impl<'a> Execution<'a> {
-    pub fn run_stage(&mut self, id: StageId) -> Result<Rows> {
-        let graph = self.graph.clone();
-        let stage = &graph.stages[id];
-        let rows = match &stage.sink {
+impl StageRun<'_> {
+    pub fn run(&mut self) -> Result<Outcome> {
+        let Sink::Loop { step, max_depth, limit } = self.stage.sink else { return self.rows().map(Outcome::Finished) };
+        let added = if self.recursion.is_some() { self.input(step)?.rows.clone() } else { self.all_rows()? };
+        self.add_round(&added, max_depth, limit)
+    }
+
+    /// The result of a stage that is not a recursion.
+    pub fn rows(&mut self) -> Result<Rows> {
+        match &self.stage.sink {
             &Sink::Aggregate { keys, ref states, ordered } => {
-                return match self.with_tasks(id, |this, tasks, layout| this.aggregate(tasks, layout, keys, ordered)) {
-                    Err(error) if keys > 0 && error.condition() == OUT_OF_MEMORY && !self.in_recursion() => {
-                        self.aggregate_in_parts(id, keys, states, ordered)
+                match self.with_waves(|this, waves, layout| this.aggregate(waves, layout, keys, ordered)) {
+                    Err(error) if keys > 0 && error.condition() == OUT_OF_MEMORY => {
+                        self.aggregate_in_parts(keys, states, ordered)
                     }
                     grouped => grouped,
-                };
+                }
             }
             Sink::TopK { keys, limit, offset } => {
                 let rows = *offset as usize..limit.saturating_add(*offset) as usize;
-                return match self.with_tasks(id, |this, tasks, layout| this.top_k(tasks, layout, keys, rows.clone())) {
-                    Err(error) if error.condition() == OUT_OF_MEMORY => {
-                        let all = self.all_rows(id, stage)?;
-                        self.sort_in_runs(all, keys)?.slice(rows)
-                    }
-                    least => least,
-                };
+                self.with_waves(|this, waves, layout| this.top_k(waves, layout, keys, rows))
             }
-            &Sink::Collect { limit, offset } if !stage.sink.is_plain() => {
-                return self.with_tasks(id, |this, tasks, layout| this.collect(tasks, layout, limit, offset));
+            &Sink::Collect { limit, offset } if !self.stage.sink.is_plain() => {
+                self.with_waves(|this, waves, layout| this.collect(waves, layout, limit, offset))
             }
-            _ => self.all_rows(id, stage)?,
-        };
-        self.run_subqueries(&stage.subqueries[..if stage.sink.evaluates() { stage.subqueries.len() } else { 0 }])?;
-        match &stage.sink {
-            Sink::Collect { .. } => return Ok(rows),
-            Sink::Merge { keys, build } => return self.merge(rows, keys, *build),
+            Sink::Collect { .. } | Sink::Loop { .. } => self.all_rows(),
+            Sink::Merge { keys, build } => {
+                let rows = self.all_rows()?;
+                self.merge(rows, keys, *build)
+            }
             // Partitioning only speeds up the join that follows.
-            Sink::Partition(_) if self.is_oversized(&rows) => return Ok(rows),
-            Sink::Sort(keys) if self.is_oversized(&rows) => return self.sort_in_runs(rows, keys),
-            Sink::Window(functions) if self.is_oversized(&rows) => {
-                return self.windows_in_parts(&rows, stage, functions);
-            }
-            _ => {}
+            Sink::Partition(keys) => self.whole_or_in_parts(|this, all| this.partition(all, keys), |_, rows| Ok(rows)),
+            Sink::Sort(keys) => self.whole_or_in_parts(
+                |this, all| sort::sort(all, keys, &this.workers),
+                |this, rows| this.sort_in_runs(rows, keys),
+            ),
+            Sink::Window(functions) => self.whole_or_in_parts(
+                |this, all| crate::window::evaluate(all, functions, &this.parameters, &this.workers),
+                |this, rows| this.windows_in_parts(&rows, this.stage, functions),
+            ),
         }
-        let input = rows.in_memory(&self.budget)?;
-        let pages = match &stage.sink {
-            Sink::Partition(keys) => self.partition(&input, keys)?,
-            Sink::Sort(keys) => sort::sort(&input, keys, &self.workers)?,
-            Sink::Window(functions) => crate::window::evaluate(&input, functions, &self.parameters, &self.workers)?,
-            _ => self.recurse(stage, &input)?,
-        };
-        drop((input, rows));
+    }
+
+    /// For a sink that needs all of its rows before it can begin.
+    fn whole_or_in_parts(
+        &mut self,
+        whole: impl FnOnce(&Self, &Pages) -> Result<Pages>,
+        in_parts: impl FnOnce(&Self, Rows) -> Result<Rows>,
+    ) -> Result<Rows> {
+        let rows = self.all_rows()?;
+        if self.is_oversized(&rows) {
+            return in_parts(self, rows);
+        }
+        let pages = whole(self, &self.in_memory(&rows)?)?;
+        drop(rows);
         self.hold(pages)
     }
 
-    /// The rows that a stage's pipelines give, in order.
-    fn all_rows(&mut self, id: StageId, stage: &Stage) -> Result<Rows> {
-        match stage.passed_source().map(|source| self.held_rows(source)).transpose()?.flatten() {
-            Some(rows) if rows.facts.len() == stage.types.len() => Ok(rows),
-            Some(rows) => {
-                let (facts, mut writer) = (&rows.facts[..stage.types.len()], PageWriter::new(&self.budget));
-                let mut narrow = |page: &Page| {
-                    writer.keep(Batch::new(page.read()?.columns[..facts.len()].to_vec(), page.rows), facts)
-                };
-                let pages = rows.pages.iter().map(&mut narrow).collect::<Result<_>>()?;
-                Ok(Held::new(facts.to_vec(), pages, vec![writer.reservation]))
-            }
-            None => self.with_tasks(id, |this, tasks, layout| this.collect(tasks, layout, None, 0)),
+    /// The rows that the pipelines give, in order.
+    fn all_rows(&mut self) -> Result<Rows> {
+        let Some(source) = self.stage.passed_source() else {
+            return self.with_waves(|this, waves, layout| this.collect(waves, layout, None, 0));
+        };
+        let rows = self.held_rows(source)?;
+        let columns = self.stage.types.len();
+        if rows.facts.len() == columns {
+            return Ok(rows);
         }
+        let facts = &rows.facts[..columns];
+        let mut writer = PageWriter::new(&self.budget);
+        let mut narrow =
+            |page: &Page| writer.keep(Batch::new(page.read()?.columns[..columns].to_vec(), page.rows), facts);
+        let pages = rows.pages.iter().map(&mut narrow).collect::<Result<_>>()?;
+        Ok(Held::new(facts.to_vec(), pages, vec![writer.reservation]))
     }
 
-    fn with_tasks<R>(&mut self, id: StageId, run: impl FnOnce(&Self, &[Task], StageLayout) -> Result<R>) -> Result<R> {
-        let (tasks, layout) = self.prepare(id)?;
-        let result = run(self, &tasks, layout)?;
-        tasks.iter().for_each(|task| task.record(&mut self.metrics));
-        self.release_builds(id);
+    fn with_waves<R>(&mut self, run: impl FnOnce(&Self, &[Wave], StageLayout) -> Result<R>) -> Result<R> {
+        let (waves, layout) = self.prepare()?;
+        let result = run(self, &waves, layout)?;
+        self.record(&waves);
+        self.builds.clear();
         Ok(result)
     }
 

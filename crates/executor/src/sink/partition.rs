@@ -3,12 +3,12 @@
 use firesteel_runtime::{Pages, hash};
 use firesteel_types::Result;
 
-use crate::execution::Execution;
+use crate::stage_run::StageRun;
 
 /// A partition of this many rows of a join table stays in the cache.
 const PARTITION_ROWS: usize = 1 << 14;
 
-impl Execution<'_> {
+impl StageRun<'_> {
     /// Orders the rows by the top bits of their keys' hash, which is also the order of a join table's buckets.
     pub(super) fn partition(&self, pages: &Pages, keys: &[usize]) -> Result<Pages> {
         let all = pages.concat(&self.workers)?;

@@ -1,58 +1,60 @@
 //! Hands the last stage's rows to the caller as they are made. Only the caller's thread ever waits for the reader.
 
 use firesteel_pipeline::Target;
-use firesteel_runtime::interrupt::check_buffer;
-use firesteel_runtime::{Batch, Flow, OUT_OF_MEMORY};
+use firesteel_runtime::{Batch, Flow};
 use firesteel_types::Result;
 
 use super::decoded;
 use crate::Deliver;
-use crate::execution::Execution;
-use crate::task::Task;
+use crate::stage_run::StageRun;
+use crate::wave::Wave;
 
 /// A morsel whose rows may multiply by more than this is too large to hold.
 const MAX_FAN_OUT: usize = 16;
 
-impl Execution<'_> {
-    pub fn stream(&mut self, deliver: Deliver) -> Result<()> {
-        let root = self.graph.root;
-        self.measured(root, |this| {
-            this.with_tasks(root, |this, tasks, layout| {
-                let mut rows = 0;
-                let mut pass = |batch: Batch| {
-                    this.run.interrupt.check()?;
-                    rows += batch.rows;
-                    deliver(decoded(&batch, &layout.facts))
-                };
-                for task in tasks {
-                    if this.stream_task(task, &mut pass)? == Flow::Stop {
-                        break;
-                    }
+impl StageRun<'_> {
+    /// Gives the number of rows.
+    pub fn stream(&mut self, deliver: Deliver) -> Result<usize> {
+        self.with_waves(|this, waves, layout| {
+            let mut rows = 0;
+            let mut pass = |batch: Batch| {
+                this.back_ends.interrupt.check()?;
+                rows += batch.rows;
+                deliver(decoded(&batch, &layout.facts))
+            };
+            for wave in waves {
+                if this.stream_wave(wave, &mut pass)? == Flow::Stop {
+                    break;
                 }
-                Ok((rows, ()))
-            })
+            }
+            Ok(rows)
         })
     }
 
-    fn stream_task(&self, task: &Task, deliver: Deliver) -> Result<Flow> {
-        let (workers, mut next) = (task.workers(&self.workers), 0);
-        while workers.threads() > 1 && task.morsels() > 1 && task.fan_out <= MAX_FAN_OUT && next < task.morsels() {
-            let morsels = workers.threads().min(task.morsels() - next);
-            let wave = match workers.map(morsels, |number| whole_morsel(task, next + number)) {
+    fn stream_wave(&self, wave: &Wave, deliver: Deliver) -> Result<Flow> {
+        let workers = wave.workers(&self.workers);
+        let room = self.back_ends.interrupt.buffer_limit.unwrap_or(usize::MAX);
+        let mut is_parallel = workers.threads() > 1 && wave.morsels() > 1 && wave.fan_out() <= MAX_FAN_OUT;
+        let mut next = 0;
+        while is_parallel && next < wave.morsels() {
+            let morsels = workers.threads().min(wave.morsels() - next);
+            for held in workers.map(morsels, |number| whole_morsel(wave, next + number, room))? {
                 // Rows too wide to hold by the morsel are handed on by the chunk.
-                Err(error) if error.condition() == OUT_OF_MEMORY => break,
-                wave => wave?,
-            };
-            for batch in wave.into_iter().flatten() {
-                if deliver(batch)? == Flow::Stop {
-                    return Ok(Flow::Stop);
+                let Some(batches) = held else {
+                    is_parallel = false;
+                    break;
+                };
+                for batch in batches {
+                    if deliver(batch)? == Flow::Stop {
+                        return Ok(Flow::Stop);
+                    }
                 }
+                next += 1;
             }
-            next += morsels;
         }
-        let mut worker = task.worker();
-        for morsel in next..task.morsels() {
-            if worker.morsel(morsel, &mut Target::Batches(deliver), task.morsels() == 1)? == Flow::Stop {
+        let mut worker = wave.worker();
+        for morsel in next..wave.morsels() {
+            if worker.morsel(morsel, &mut Target::Batches(deliver), wave.morsels() == 1)? == Flow::Stop {
                 return Ok(Flow::Stop);
             }
         }
@@ -60,13 +62,15 @@ impl Execution<'_> {
     }
 }
 
-fn whole_morsel(task: &Task, morsel: usize) -> Result<Vec<Batch>> {
-    let (mut batches, mut bytes) = (Vec::new(), 0);
+/// A morsel's rows, unless they take more than `room` bytes.
+fn whole_morsel(wave: &Wave, morsel: usize, room: usize) -> Result<Option<Vec<Batch>>> {
+    let mut batches = Vec::new();
+    let mut bytes = 0;
     let mut keep = |batch: Batch| {
         bytes += batch.memory();
         batches.push(batch);
-        check_buffer(bytes).map(|()| Flow::Continue)
+        Ok(if bytes > room { Flow::Stop } else { Flow::Continue })
     };
-    task.worker().morsel(morsel, &mut Target::Batches(&mut keep), false)?;
-    Ok(batches)
+    wave.worker().morsel(morsel, &mut Target::Batches(&mut keep), false)?;
+    Ok((bytes <= room).then_some(batches))
 }

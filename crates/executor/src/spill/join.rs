@@ -1,174 +1,230 @@
-//! Joins in passes. Each pass takes one part of a build side, and the streamed rows that could match it.
+//! Joins whose tables do not fit together.
+//!
+//! Each oversized join is run by itself, the innermost first. The pipelines that probe it are cut in three: what comes
+//! before the probe runs once and is divided as the build side is; the probe and what follows it, up to the next oversized
+//! one, run for each part; and the rest becomes a pipeline that reads the result.
 
-use std::ops::Range;
-
-use firesteel_pipeline::{Pipeline, ProbeMode, Sink, Source, Stage, StageId, Step};
+use firesteel_pipeline::{Build, Pipeline, Source, Step, as_register};
 use firesteel_plan::Expr;
-use firesteel_runtime::OUT_OF_MEMORY;
-use firesteel_types::{Result, bail};
+use firesteel_types::{Error, Result};
 use itertools::Itertools;
 
-use super::divided::Divided;
-use super::{Parts, staged_pipeline};
-use crate::build::Built;
-use crate::execution::Execution;
-use crate::held::{Held, PageWriter, Rows};
-use crate::source::Prepared;
+use super::join_parts::{JoinPart, Segment};
+use super::merge_join::slices;
+use crate::held::{Held, Rows};
+use crate::stage_run::StageRun;
 
 /// The most that a join table's index takes for a row.
 const INDEX_BYTES: usize = 20;
-const MAX_PASSES: usize = 256;
+/// Each part costs a page for every buffer of rows that is divided. A part that is still too large is taken in stretches.
+const MAX_PARTS: usize = 256;
+/// Stands for the rows that are set aside later.
+const UNSET: Source = Source::Staged(usize::MAX);
 
 /// The bytes of a join table and the rows that it is made from.
-fn table_bytes(rows: &Held) -> usize {
+pub(super) fn table_bytes(_build: &Build, rows: &Held) -> usize {
     2 * rows.bytes() + INDEX_BYTES * rows.rows()
 }
 
+fn reads_marks_of(link: &Pipeline, build: usize) -> bool {
+    matches!(link.source, Source::BuildRows(marked) if marked == build)
+}
+
 fn builds_of(pipeline: &Pipeline) -> impl Iterator<Item = usize> {
-    pipeline.chain().flat_map(|it| {
-        let own = if let Source::BuildRows(build) = it.source { Some(build) } else { None };
-        it.builds.iter().copied().chain(own)
-    })
+    let read = if let Source::BuildRows(build) = pipeline.first_source() { Some(*build) } else { None };
+    pipeline.chain().flat_map(|link| link.builds.iter().copied()).chain(read)
 }
 
-fn source_stage(pipeline: &Pipeline) -> Option<StageId> {
-    pipeline.chain().find_map(|it| if let Source::Stage(id) = it.source { Some(id) } else { None })
+/// The link of a pipeline's chain that probes `build` or reads its marks.
+fn link_with(pipeline: &mut Pipeline, build: usize) -> Option<&mut Pipeline> {
+    if pipeline.builds.contains(&build) || reads_marks_of(pipeline, build) {
+        return Some(pipeline);
+    }
+    if let Source::Pipeline(inner) = &mut pipeline.source { link_with(inner, build) } else { None }
 }
 
-impl<'a> Execution<'a> {
-    /// Whether every pass would see the same rows, and one pass settles all that becomes of a row or a pair.
-    fn is_divisible(&self, build: usize, pipelines: &[&Pipeline]) -> bool {
-        let has_keys = !self.graph.builds[build].keys.is_empty();
-        let allows = |pipeline: &Pipeline, step: &Step| match step {
-            Step::Probe(probe)
-                if pipeline.builds[probe.table] == build && !has_keys && probe.mode != ProbeMode::Inner =>
-            {
-                false
-            }
-            Step::Sample { .. } => false,
-            _ => step.expressions().into_iter().all(Expr::is_deterministic),
-        };
-        let mut readers = pipelines.iter().filter(|it| builds_of(it).contains(&build)).flat_map(|it| it.chain());
-        readers.all(|it| it.steps.iter().all(|step| allows(it, step)))
-    }
+/// Takes from `link` its steps up to the first probe of one of `builds`, and leaves the rest in its place.
+fn take_until(link: &mut Pipeline, builds: &[usize]) -> Pipeline {
+    let step = link.find_probe(|build| builds.contains(&build)).unwrap_or(link.steps.len());
+    let rest = link.cut(step, UNSET);
+    std::mem::replace(link, rest)
+}
 
-    /// The build sides that must be divided for all of a stage's tables to fit together, each with its number of parts.
-    fn oversized(&mut self, pipelines: &[&Pipeline]) -> Result<Vec<(usize, usize)>> {
-        let mut all = Vec::new();
-        for build in pipelines.iter().flat_map(|it| builds_of(it)).sorted().dedup() {
-            all.push((table_bytes(&*self.build_rows(build)?), build, 1));
-        }
-        // Held rows may come to fill half of the budget, and parts are not quite equal.
-        let limit = self.budget.limit();
-        let room = limit.saturating_sub(self.budget.used()).min(limit / 2) / 5 * 4;
-        while all.iter().map(|(bytes, _, parts)| bytes / parts).sum::<usize>() > room {
-            let candidates =
-                all.iter_mut().filter(|(_, build, parts)| *parts < MAX_PASSES && self.is_divisible(*build, pipelines));
-            let Some((.., parts)) = candidates.max_by_key(|(bytes, _, parts)| *bytes / *parts) else { break };
-            *parts += 1;
-        }
-        Ok(all.into_iter().map(|(_, build, parts)| (build, parts)).filter(|(_, parts)| *parts > 1).collect())
-    }
+/// The positions among a pipeline's outputs of `keys`, which are added if need be.
+fn key_columns(pipeline: &mut Pipeline, keys: &[Expr]) -> Vec<usize> {
+    let outputs = pipeline.outputs.get_or_insert_default();
+    let column = |key: &Expr| {
+        let is_same = |output: &Expr| as_register(key).is_some() && as_register(output) == as_register(key);
+        outputs.iter().position(is_same).unwrap_or_else(|| {
+            outputs.push(key.clone());
+            outputs.len() - 1
+        })
+    };
+    keys.iter().map(column).collect()
+}
 
-    /// If the build sides do not fit, runs the pipelines in passes, and gives the tasks that take their rows to `sink`.
-    pub fn join_in_passes(
-        &mut self,
-        stage: &Stage,
-        pipelines: &[&Pipeline],
-        sink: Option<&Sink>,
-    ) -> Result<Option<Prepared<'a>>> {
+impl StageRun<'_> {
+    /// If the live pipelines' tables do not fit together, runs joins until they do, and gives what remains to be run.
+    pub fn after_oversized_joins(&mut self) -> Result<Option<Vec<Pipeline>>> {
         if self.graph.builds.is_empty() {
             return Ok(None);
         }
-        let oversized = self.oversized(pipelines)?;
+        let (mut oversized, room) = self.oversized()?;
         if oversized.is_empty() {
             return Ok(None);
         }
-        let divided: Vec<_> = oversized.into_iter().map(|(build, parts)| self.divide(build, parts)).try_collect()?;
-        let joined = self.all_passes(stage, pipelines, &divided);
-        // An operator that runs out of memory, even in a pass, may start again. It must then find each side whole.
-        self.pinned.retain(|id, _| !pipelines.iter().any(|pipeline| source_stage(pipeline) == Some(*id)));
-        divided.into_iter().for_each(|it| drop(self.builds.insert(it.build, Built::new(it.rows))));
-        self.staged = Some(joined?);
-        self.tasks(&[&staged_pipeline(&stage.types)], &stage.types, sink, stage.estimated_rows).map(Some)
+        let mut pipelines: Vec<Pipeline> = self.live.iter().copied().cloned().collect();
+        // A join's build is numbered before those of the joins that stream into it.
+        while let Some(build) = oversized.pop() {
+            let only_marks_within =
+                |it: &mut Pipeline| it.outputs.is_none() && builds_of(it).all(|other| other > build);
+            let marking = pipelines.extract_if(.., only_marks_within).collect_vec();
+            self.rows_of(&marking.iter().collect_vec())?;
+            self.join_in_parts(&mut pipelines, build, &oversized, room)?;
+            self.builds.retain(|build, _| pipelines.iter().flat_map(builds_of).contains(build));
+        }
+        Ok(Some(pipelines))
     }
 
-    fn all_passes(&mut self, stage: &Stage, pipelines: &[&Pipeline], divided: &[Divided]) -> Result<Rows> {
-        let budget = self.budget.clone();
-        let mut joined = Parts::new(&stage.types, PageWriter::new(&budget));
-        for group in self.groups(pipelines, divided)? {
-            let group = &pipelines[group];
-            let used = divided
-                .iter()
-                .filter(|it| group.iter().any(|pipeline| builds_of(pipeline).contains(&it.build)))
-                .collect_vec();
-            // A stage that ran again could give other rows, as a limit of unordered ones does.
-            for id in group.iter().filter_map(|it| source_stage(it)) {
-                if !used.iter().any(|it| it.merge_stage() == Some(id)) {
-                    let rows = self.stage(id)?;
-                    self.pinned.insert(id, rows);
-                }
-            }
-            for parts in used.iter().map(|it| 0..it.parts()).multi_cartesian_product() {
-                let pass = used.iter().copied().zip(parts).collect_vec();
-                joined.add_all(&*self.pass(stage, group, &pass)?)?;
-            }
-            used.iter().for_each(|it| drop(self.builds.remove(&it.build)));
+    /// The builds that cannot stay in memory with the others, in ascending order, and the room for a part of one.
+    fn oversized(&self) -> Result<(Vec<usize>, usize)> {
+        let mut sizes = Vec::new();
+        for id in self.live.iter().flat_map(|pipeline| builds_of(pipeline)).sorted().dedup() {
+            sizes.push((table_bytes(&self.graph.builds[id], &*self.build_rows(id)?), id));
         }
-        Ok(joined.finish())
+        // Held rows may come to fill half of the budget.
+        let limit = self.budget.limit();
+        let room = limit.saturating_sub(self.budget.used()).min(limit / 2);
+        if sizes.iter().map(|(bytes, _)| bytes).sum::<usize>() <= room {
+            return Ok((Vec::new(), room));
+        }
+        sizes.sort_unstable();
+        let mut resident = 0;
+        let mut oversized = Vec::new();
+        for (bytes, id) in sizes {
+            if resident + bytes <= room / 2 { resident += bytes } else { oversized.push(id) }
+        }
+        oversized.sort_unstable();
+        Ok((oversized, (room - resident).max(1)))
     }
 
-    /// The pipelines that must share their passes: those that mark a divided table's rows, and the one that reads the marks.
-    fn groups(&self, pipelines: &[&Pipeline], divided: &[Divided]) -> Result<Vec<Range<usize>>> {
-        let is_divided = |build: &usize| divided.iter().any(|it| it.build == *build);
-        let is_marked = |build: &usize| self.graph.builds[*build].marked;
-        let (mut groups, mut start) = (Vec::new(), 0);
-        while start < pipelines.len() {
-            let shared = builds_of(pipelines[start]).find(|build| is_divided(build) && is_marked(build));
-            let end = shared
-                .and_then(|build| pipelines.iter().rposition(|it| builds_of(it).contains(&build)))
-                .unwrap_or(start)
-                + 1;
-            let mut others =
-                pipelines[start..end].iter().flat_map(|it| builds_of(it)).filter(|build| Some(*build) != shared);
-            if shared.is_some() && others.any(|build| is_divided(&build) || is_marked(&build)) {
-                bail!(
-                    OUT_OF_MEMORY,
-                    "These outer joins need more than spark.driver.memory, and cannot spill together."
-                );
-            }
-            groups.push(std::mem::replace(&mut start, end)..end);
-        }
-        Ok(groups)
+    /// The rows of some pipelines, in order.
+    pub(super) fn rows_of(&mut self, pipelines: &[&Pipeline]) -> Result<Rows> {
+        let types = pipelines.first().map(|pipeline| pipeline.output_types()).unwrap_or_default();
+        let (waves, layout) = self.waves(pipelines, &types, None, 0.0)?;
+        let rows = self.collect(&waves, layout, None, 0)?;
+        self.record(&waves);
+        Ok(rows)
     }
 
-    fn pass(&mut self, stage: &Stage, group: &[&Pipeline], pass: &[(&Divided, usize)]) -> Result<Rows> {
-        pass.iter().for_each(|(divided, _)| drop(self.builds.remove(&divided.build)));
-        pass.iter().try_for_each(|(divided, part)| self.load_part(divided, *part))?;
-        let is_first = pass.iter().all(|(_, part)| *part == 0);
-        let takes_part =
-            |pipeline: &&&Pipeline| is_first || pass.iter().any(|(it, _)| builds_of(pipeline).contains(&it.build));
-        let restricted: Vec<_> = group.iter().filter(takes_part).map(|it| self.restricted(it, pass)).try_collect()?;
-        let (tasks, layout) = self.tasks(&restricted.iter().collect_vec(), &stage.types, None, 0.0)?;
-        self.metrics.add("join passes", 1);
-        self.collect(&tasks, layout, None, 0)
+    /// Runs the join of `build`, and leaves in `pipelines` what comes after it.
+    fn join_in_parts(&mut self, pipelines: &mut [Pipeline], build: usize, later: &[usize], room: usize) -> Result<()> {
+        let mut links = pipelines.iter_mut().filter_map(|pipeline| link_with(pipeline, build)).collect_vec();
+        let mut heads = Vec::new();
+        let mut segments = Vec::new();
+        for link in &mut links {
+            let head = (!reads_marks_of(link, build)).then(|| take_until(link, &[build]));
+            let streamed = head.as_ref().and_then(|head| head.outputs.clone());
+            segments.push(Segment::new(take_until(link, later), streamed));
+            heads.push(head);
+        }
+        let rows = self.build_rows(build)?;
+        let description = &self.graph.builds[build];
+        // Parts are not quite equal.
+        let count = (table_bytes(description, &rows).div_ceil(room) * 5 / 4).min(MAX_PARTS);
+        let parts = if description.merged {
+            self.merged_parts(&rows, heads, &segments, count)?
+        } else if description.keys.is_empty() || count <= 1 {
+            let streamed = heads.iter().map(|head| head.as_ref().map(|head| self.rows_of(&[head])).transpose());
+            vec![JoinPart { built: rows, streamed: streamed.try_collect()?, first_row: None }]
+        } else {
+            self.hashed_parts(build, heads, &mut segments, count)?
+        };
+        for part in parts {
+            self.join_part(build, part, &mut segments, room)?;
+        }
+        self.builds.remove(&build);
+        for (link, segment) in links.into_iter().zip(segments) {
+            let joined = self.joined(segment)?;
+            link.source = self.set_aside(joined);
+        }
+        Ok(())
     }
 
-    /// `pipeline` with each probe of a divided table fitted to its part.
-    fn restricted(&self, pipeline: &Pipeline, pass: &[(&Divided, usize)]) -> Result<Pipeline> {
-        let mut copy = Pipeline { steps: Vec::new(), ..pipeline.clone() };
-        if let Source::Pipeline(inner) = &pipeline.source {
-            copy.source = Source::Pipeline(Box::new(self.restricted(inner, pass)?));
-        }
-        for step in &pipeline.steps {
-            if let Step::Probe(probe) = step
-                && let Some((divided, part)) = pass.iter().find(|(it, _)| it.build == pipeline.builds[probe.table])
-            {
-                copy.steps.extend(self.probe_of_part(probe, divided, *part)?);
-            } else {
-                copy.steps.push(step.clone());
+    fn hashed_parts(
+        &mut self,
+        build: usize,
+        heads: Vec<Option<Pipeline>>,
+        segments: &mut [Segment],
+        count: usize,
+    ) -> Result<Vec<JoinPart>> {
+        let description = &self.graph.builds[build];
+        let mut reader =
+            Pipeline::of_source(Source::Stage(description.stage), &self.graph.stages[description.stage].types);
+        let keys = key_columns(&mut reader, &description.keys.iter().map(|(key, _)| key.clone()).collect_vec());
+        let built = self.divided(&reader, &keys, count)?;
+        let has_null_key = description.null_aware && has_nulls(&built, &keys)?;
+        let mut parts = built.into_iter().map(JoinPart::of).collect_vec();
+        for (head, segment) in heads.into_iter().zip(segments) {
+            let Some(mut head) = head else {
+                parts.iter_mut().for_each(|part| part.streamed.push(None));
+                continue;
+            };
+            let probe = segment.probe_mut()?;
+            // What a NULL means to `NOT IN` depends on the whole build side, so that is settled here.
+            if std::mem::take(&mut probe.null_aware) {
+                let passes = |key: &Expr| if has_null_key { Expr::boolean(false) } else { key.is_not_null() };
+                head.steps.extend(probe.keys.iter().map(|key| Step::Filter(passes(key))));
+            }
+            let keys = key_columns(&mut head, &probe.keys);
+            for (part, streamed) in parts.iter_mut().zip(self.divided(&head, &keys, count)?) {
+                part.streamed.push(Some(streamed));
             }
         }
-        Ok(copy)
+        Ok(parts)
     }
+
+    fn divided(&mut self, pipeline: &Pipeline, keys: &[usize], count: usize) -> Result<Vec<Rows>> {
+        let (waves, layout) = self.waves(&[pipeline], &pipeline.output_types(), None, 0.0)?;
+        let parts = self.partitioned(&waves, &layout.facts, keys, count)?;
+        self.record(&waves);
+        Ok(parts)
+    }
+
+    /// Both sides are in order, so each part is some consecutive rows of each, and the result stays in order.
+    fn merged_parts(
+        &mut self,
+        built: &Held,
+        heads: Vec<Option<Pipeline>>,
+        segments: &[Segment],
+        count: usize,
+    ) -> Result<Vec<JoinPart>> {
+        let is_streamed = heads.iter().map(Option::is_some).collect_vec();
+        let Some((mut head, segment)) = heads.into_iter().zip(segments).find_map(|(head, it)| Some((head?, it))) else {
+            return Err(Error::internal("A sort-merge join has no probe"));
+        };
+        let run = key_columns(&mut head, &segment.probe()?.keys);
+        let merged = self.rows_of(&[&head])?;
+        let mut parts = Vec::new();
+        for slice in slices(&merged, &run, built.rows(), count)? {
+            let streamed = merged.slice(slice.streamed)?;
+            parts.push(JoinPart {
+                first_row: Some(slice.built.start),
+                built: built.slice(slice.built)?,
+                streamed: is_streamed.iter().map(|is_streamed| is_streamed.then(|| streamed.clone())).collect(),
+            });
+        }
+        Ok(parts)
+    }
+}
+
+fn has_nulls(parts: &[Rows], columns: &[usize]) -> Result<bool> {
+    let may_have = |part: &&Rows| columns.iter().any(|column| part.facts[*column].nullable);
+    for page in parts.iter().filter(may_have).flat_map(|part| &part.pages) {
+        let batch = page.read()?;
+        if columns.iter().any(|column| batch.columns[*column].has_nulls()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use firesteel_types::Result;
+use firesteel_types::{Error, Result};
 
-use crate::execution::Execution;
 use crate::held::{Held, PageWriter, Rows};
 use crate::sink::{Matcher, with_runs};
+use crate::stage_run::StageRun;
 
 /// Some consecutive rows of each side. The streamed ones match no build row but these.
 pub(super) struct Slice {
@@ -14,7 +14,7 @@ pub(super) struct Slice {
     pub built: Range<usize>,
 }
 
-impl Execution<'_> {
+impl StageRun<'_> {
     /// As [`Self::merge`], with one page of each side in memory.
     pub fn merge_in_pages(&self, streamed: &Held, built: &Held, matcher: &Matcher) -> Result<Rows> {
         let (facts, mut writer, mut pages) =
@@ -27,7 +27,7 @@ impl Execution<'_> {
             let keys = matcher.streamed_keys(&batch, &streamed.facts)?;
             let mut runs = [vec![passed; page.rows], vec![passed; page.rows]];
             for other in rest {
-                self.run.interrupt.check()?;
+                self.back_ends.interrupt.check()?;
                 // A run starts at the number of lesser rows, which is the sum of each page's. Likewise its end.
                 let found = matcher.runs(&keys, &matcher.built_keys(&other.read()?, &built.facts)?);
                 for (sums, bounds) in runs.iter_mut().zip(&found) {
@@ -45,24 +45,39 @@ impl Execution<'_> {
     }
 }
 
-/// Cuts `built` rows into about `parts` slices, never within the run of one of the `merged` rows.
-pub(super) fn slices(merged: &Held, built: usize, parts: usize) -> Result<Vec<Slice>> {
-    let step = built.div_ceil(parts).max(1);
+/// Cuts `built` rows into about `parts` slices, never within the run of one of the `merged` rows, whose `run` columns
+/// give its start and end. A run that is longer than a slice has one to itself, within which any order is sorted.
+pub(super) fn slices(merged: &Held, run: &[usize], built: usize, parts: usize) -> Result<Vec<Slice>> {
+    let &[starts, ends] = run else { return Err(Error::internal("A merged probe lacks its run")) };
+    let step = built.div_ceil(parts.max(1)).max(1);
     let after = |last: &Slice| Slice {
         streamed: last.streamed.end..last.streamed.end,
         built: last.built.end..built.min(last.built.end + step),
     };
-    let (mut done, mut open) = (Vec::new(), Slice { streamed: 0..0, built: 0..built.min(step) });
+    let mut done = Vec::new();
+    let mut open = Slice { streamed: 0..0, built: 0..built.min(step) };
+    let mut last_run = 0..0;
     for page in &merged.pages {
         let batch = page.read()?;
-        let [.., starts, ends] = &batch.columns[..] else { continue };
-        for (&start, &end) in starts.i64s().iter().zip(ends.i64s().iter()) {
-            while start as usize >= open.built.end && open.built.end < built {
+        for (&start, &end) in batch.columns[starts].i64s().iter().zip(batch.columns[ends].i64s().iter()) {
+            let run = start as usize..end as usize;
+            let leaves_long_run = last_run.len() > step && run != last_run;
+            if leaves_long_run {
+                let next = after(&open);
+                done.push(std::mem::replace(&mut open, next));
+            }
+            while run.start >= open.built.end && open.built.end < built {
+                let next = after(&open);
+                done.push(std::mem::replace(&mut open, next));
+            }
+            if run.len() > step && run != last_run {
+                open.built.end = run.start;
                 let next = after(&open);
                 done.push(std::mem::replace(&mut open, next));
             }
             open.streamed.end += 1;
-            open.built.end = open.built.end.max(end as usize);
+            open.built.end = open.built.end.max(run.end);
+            last_run = run;
         }
     }
     done.extend(std::iter::successors(Some(open), |last| (last.built.end < built).then(|| after(last))));

@@ -1,29 +1,21 @@
 //! What each operator does with more rows than the budget holds.
 
 mod aggregate;
-mod divided;
 mod join;
+mod join_parts;
 mod merge_join;
+mod partition;
 mod sort;
 mod window;
 
-use firesteel_pipeline::{Pipeline, Register, Source};
-use firesteel_plan::Expr;
 use firesteel_runtime::{Batch, Facts};
 use firesteel_types::{DataType, Result};
 
-use crate::execution::Execution;
 use crate::held::{Held, Page, PageWriter, Rows};
+use crate::stage_run::StageRun;
 
 /// An operator works on this part of the budget at a time, since it makes copies and indexes of it.
 const WORKING_SHARE: usize = 6;
-
-/// A pipeline that hands on the rows of [`Execution::staged`].
-fn staged_pipeline(types: &[DataType]) -> Pipeline {
-    let outputs = types.iter().enumerate().map(|(at, data_type)| Expr::bound(at, data_type.clone(), true));
-    let (registers, outputs) = ((0..types.len()).map(Register::Source).collect(), Some(outputs.collect()));
-    Pipeline { source: Source::Staged, registers, steps: Vec::new(), builds: Vec::new(), outputs, compilable: true }
-}
 
 /// Joins results that were made apart, and so may have different facts, into one.
 struct Parts<'a> {
@@ -54,7 +46,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-impl Execution<'_> {
+impl StageRun<'_> {
     fn working_bytes(&self) -> usize {
         self.budget.limit() / WORKING_SHARE
     }

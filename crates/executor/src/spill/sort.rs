@@ -7,8 +7,8 @@ use firesteel_runtime::sort::{SortKey, gallop, sort};
 use firesteel_runtime::{Batch, Facts, Pages};
 use firesteel_types::Result;
 
-use crate::execution::Execution;
 use crate::held::{Held, Page, PageWriter, Rows};
+use crate::stage_run::StageRun;
 
 /// A sorted run: the rows that have been read and not yet merged, and the pages after them.
 struct Run {
@@ -38,7 +38,7 @@ fn take_least(runs: &mut [Run], keys: &[SortKey]) -> Vec<Batch> {
     runs.iter_mut().enumerate().filter_map(take).collect()
 }
 
-impl Execution<'_> {
+impl StageRun<'_> {
     pub fn sort_in_runs(&self, rows: Rows, keys: &[SortKey]) -> Result<Rows> {
         let facts: Vec<_> = rows.facts.iter().map(|facts| facts.with_lasting(false)).collect();
         let mut runs = self.sorted_runs(&rows, &facts, keys)?;

@@ -7,10 +7,10 @@ use firesteel_types::Result;
 
 use super::Parts;
 use crate::build::evaluate;
-use crate::execution::Execution;
 use crate::held::{Held, PageWriter, Rows};
+use crate::stage_run::StageRun;
 
-impl Execution<'_> {
+impl StageRun<'_> {
     /// It fails if one partition exceeds the budget.
     pub fn windows_in_parts(&self, rows: &Held, stage: &Stage, functions: &[Expr]) -> Result<Rows> {
         let keys = match functions.first().map(Expr::parts) {

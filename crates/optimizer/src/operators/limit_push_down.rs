@@ -18,9 +18,9 @@ fn push(plan: &Plan, _: &RuleContext) -> Result<Option<Plan>> {
         (K::Project(list), [input]) if list.iter().all(Expr::is_deterministic) => {
             return Ok(Some(plan.with_children(vec![input.clone()]).project(list.clone())));
         }
-        (K::UnionLoop { id, distinct, max_depth, limit, output }, _) if limit.is_none_or(|limit| limit > rows) => {
-            let (id, distinct, max_depth, output) = (*id, *distinct, *max_depth, output.clone());
-            Some(below.with_kind(K::UnionLoop { id, distinct, max_depth, limit: Some(rows), output }))
+        (K::UnionLoop { id, max_depth, limit, output }, _) if limit.is_none_or(|limit| limit > rows) => {
+            let (id, max_depth, output) = (*id, *max_depth, output.clone());
+            Some(below.with_kind(K::UnionLoop { id, max_depth, limit: Some(rows), output }))
         }
         (K::Union, _) => below.map_children(&mut |input| limited(input))?,
         (K::Join { join_type: JoinType::LeftOuter, .. }, [left, right]) => {

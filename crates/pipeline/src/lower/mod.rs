@@ -25,6 +25,7 @@ pub fn lower(plan: &SparkPlan, count_rows: bool) -> Result<Graph> {
     let graph = Graph { subqueries: vec![0; slots.0.len()], shared: named.collect(), ..Graph::default() };
     let mut lowering = Lowering { graph, slots, count_rows };
     lowering.graph.root = lowering.materialize(plan)?;
+    lowering.graph.connect();
     Ok(lowering.graph)
 }
 
@@ -129,9 +130,11 @@ impl Lowering {
                 let flows = self.without_exchange(child)?;
                 self.stage(flows, &column_exprs(child), Sink::Collect { limit, offset })?
             }
-            (&Operator::UnionLoop { id, distinct, max_depth, limit }, [anchor, step]) => {
+            (&Operator::UnionLoop { id, max_depth, limit }, [anchor, step]) => {
                 let (flows, step) = (self.flows(anchor)?, self.materialize(step)?);
-                self.stage(flows, &column_exprs(anchor), Sink::Loop { id, step, distinct, max_depth, limit })?
+                let stage = self.stage(flows, &column_exprs(anchor), Sink::Loop { step, max_depth, limit })?;
+                self.graph.loops.insert(id, stage);
+                stage
             }
             (Operator::WithSubqueries, [subqueries @ .., query]) => {
                 subqueries.iter().try_for_each(|subquery| self.subquery(subquery))?;
@@ -259,14 +262,22 @@ impl Lowering {
             pipelines.push(flow.pipeline);
         }
         let types: Vec<DataType> = columns.iter().map(|column| column.data_type().clone()).collect();
-        let (subqueries, volatile, estimated_rows) = (Vec::new(), false, flows.estimated_rows);
-        let mut stage = Stage { pipelines, sink, types, subqueries, exchange: None, volatile, estimated_rows };
+        let mut stage = Stage {
+            pipelines,
+            sink,
+            types,
+            subqueries: Vec::new(),
+            exchange: None,
+            inputs: Vec::new(),
+            loops: Vec::new(),
+            estimated_rows: flows.estimated_rows,
+        };
         self.note_uses(&mut stage);
         self.graph.stages.push(stage);
         Ok(self.graph.stages.len() - 1)
     }
 
-    /// Records the build columns and subqueries that a finished stage reads, and whether it is within a recursion.
+    /// Records the build columns and subqueries that a finished stage reads.
     fn note_uses(&mut self, stage: &mut Stage) {
         let mut exprs: Vec<Expr> = match &stage.sink {
             Sink::Window(exprs) => exprs.clone(),
@@ -295,14 +306,7 @@ impl Lowering {
             exprs.extend(own().filter(|expr| expr.contains(Patterns::PARAMETER)).cloned());
             for build in pipeline.builds.iter().map(|build| &graph.builds[*build]) {
                 exprs.extend(build.keys.iter().map(|key| key.0.clone()));
-                stage.volatile |= graph.stages[build.stage].volatile;
             }
-            stage.volatile |= match &pipeline.source {
-                Source::LoopRows(_) => true,
-                Source::Stage(source) => graph.stages[*source].volatile,
-                Source::Exchange(id) => graph.exchanges.get(id).is_some_and(|source| graph.stages[*source].volatile),
-                _ => false,
-            };
         }
         for node in exprs.iter().flat_map(|expr| expr.walk(Patterns::PARAMETER)) {
             if let ExprKind::Parameter(slot, _) = node.kind()

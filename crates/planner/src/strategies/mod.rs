@@ -115,9 +115,7 @@ impl Planner<'_> {
                 let partitioning = Partitioning::Hash(keys, self.context.conf.shuffle_partitions);
                 Operator::Exchange { id: self.context.ids.next(), partitioning }
             }
-            K::UnionLoop { id, distinct, max_depth, limit, .. } => {
-                Operator::UnionLoop { id, distinct, max_depth, limit }
-            }
+            K::UnionLoop { id, max_depth, limit, .. } => Operator::UnionLoop { id, max_depth, limit },
             K::UnionLoopRef { id, .. } => Operator::UnionLoopRef(id),
             other => {
                 let label = Plan::leaf(other).to_string();

@@ -1,16 +1,18 @@
-//! The threads that one query may use. The calling thread is always one of them.
+//! Shares numbered tasks among threads. The calling thread is always one of them.
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
 
 use firesteel_types::{Error, Result};
 use parking_lot::Mutex;
 
+use super::Team;
+use super::pool::{Job, Role, Waiting};
 use crate::interrupt::{self, Interrupt};
 
 /// Work on fewer rows than this ends before another thread could wake up.
-const PARALLEL_ROWS: usize = 16 * 1024;
+pub const PARALLEL_ROWS: usize = 16 * 1024;
 
 /// Runs `body`, and turns a panic into an error.
 #[inline(always)]
@@ -22,17 +24,6 @@ pub fn guarded<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
 fn panic_error(panic: Box<dyn std::any::Any + Send>) -> Error {
     let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
     Error::new("INTERNAL_ERROR", format!("A panic stopped the query: {}", text.unwrap_or("no message")))
-}
-
-/// A pool with at least `threads` threads, shared by the process; `None` if none can be started.
-fn pool(threads: usize) -> Option<Arc<rayon::ThreadPool>> {
-    static POOL: LazyLock<Mutex<Option<Arc<rayon::ThreadPool>>>> = LazyLock::new(Mutex::default);
-    let mut pool = POOL.lock();
-    if pool.as_ref().is_none_or(|pool| pool.current_num_threads() < threads) {
-        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|n| format!("firesteel-{n}"));
-        *pool = Some(Arc::new(builder.build().ok()?));
-    }
-    pool.clone()
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -54,28 +45,35 @@ impl Workers {
         if rows < PARALLEL_ROWS { Self::new(1) } else { *self }
     }
 
-    /// Calls `work` once on each thread, with a queue that hands out the tasks `0..tasks` in order.
-    /// The queue dries up as soon as one thread fails.
+    /// Calls `work` on each thread that joins in, with a queue that hands out the tasks `0..tasks` in order.
+    /// The queue dries up as soon as one call fails.
     pub fn run<R: Send>(&self, tasks: usize, work: impl Fn(&Queue) -> Result<R> + Sync) -> Result<Vec<R>> {
-        let queue = Queue { next: AtomicUsize::new(0), tasks, closed: AtomicBool::new(false) };
-        let attempt = || guarded(|| work(&queue)).inspect_err(|_| queue.close());
-        let helpers = self.threads.min(tasks).saturating_sub(1);
-        let Some(pool) = (helpers > 0).then(|| pool(self.threads - 1)).flatten() else {
-            return Ok(vec![attempt()?]);
-        };
-        let (results, interrupt) = (Mutex::new(Vec::new()), Interrupt::watched());
-        let own = pool.in_place_scope(|scope| {
-            for _ in 0..helpers {
-                scope.spawn(|_| {
-                    if queue.next.load(Relaxed) < tasks {
-                        let result = interrupt.watching(attempt);
-                        results.lock().push(result);
-                    }
-                });
+        let tasks = Tasks { next: AtomicUsize::new(0), count: tasks, closed: AtomicBool::new(false) };
+        let attempt = |queue: &Queue| guarded(|| work(queue)).inspect_err(|_| queue.close());
+        let guests = self.threads.min(tasks.count).saturating_sub(1);
+        if guests == 0 {
+            return Ok(vec![attempt(&Queue::new(&tasks, None))?]);
+        }
+        let results = Mutex::new(Vec::new());
+        let interrupt = Interrupt::watched();
+        let team = Team::current().unwrap_or_else(|| Team::new(self.threads));
+        Job::run(team, Waiting::Idly, &|job, role| match role {
+            Role::Owner => {
+                job.invite(guests);
+                let result = attempt(&Queue::new(&tasks, None));
+                results.lock().insert(0, result);
             }
-            attempt()
+            Role::Guest if tasks.next.load(Relaxed) < tasks.count => {
+                let queue = Queue::new(&tasks, Some(job));
+                let result = interrupt.watching(|| attempt(&queue));
+                results.lock().push(result);
+                if queue.has_left.get() {
+                    job.invite(1);
+                }
+            }
+            Role::Guest => {}
         });
-        std::iter::once(own).chain(results.into_inner()).collect()
+        results.into_inner().into_iter().collect()
     }
 
     /// The results of the tasks `0..tasks`, in order.
@@ -95,20 +93,39 @@ impl Workers {
     }
 }
 
-/// Numbered tasks that threads take in order.
-pub struct Queue {
+struct Tasks {
     next: AtomicUsize,
-    tasks: usize,
+    count: usize,
     closed: AtomicBool,
 }
 
-impl Queue {
-    pub fn take(&self) -> Option<usize> {
-        (!self.closed.load(Relaxed)).then(|| self.next.fetch_add(1, Relaxed)).filter(|task| *task < self.tasks)
+/// One thread's access to numbered tasks, which threads take in order.
+pub struct Queue<'a> {
+    tasks: &'a Tasks,
+    /// The job, if this thread is a guest in it.
+    visited: Option<&'a Job<'a>>,
+    has_left: Cell<bool>,
+}
+
+impl<'a> Queue<'a> {
+    fn new(tasks: &'a Tasks, visited: Option<&'a Job<'a>>) -> Self {
+        Self { tasks, visited, has_left: Cell::new(false) }
     }
 
-    /// Hands out no more tasks.
+    /// `None` when there are no more, or when another query needs this thread and the rest are left to others.
+    pub fn take(&self) -> Option<usize> {
+        if self.tasks.closed.load(Relaxed) || self.has_left.get() {
+            return None;
+        }
+        if self.visited.is_some_and(Job::has_more_than_its_share) {
+            self.has_left.set(true);
+            return None;
+        }
+        Some(self.tasks.next.fetch_add(1, Relaxed)).filter(|task| *task < self.tasks.count)
+    }
+
+    /// Hands out no more tasks, to any thread.
     pub fn close(&self) {
-        self.closed.store(true, Relaxed);
+        self.tasks.closed.store(true, Relaxed);
     }
 }
