@@ -46,6 +46,8 @@ pub(crate) enum Slot {
     Workspace(usize),
     Cells(usize),
     HolderOfCells(usize),
+    /// The address of a holder of one of the function's field views.
+    FieldView(usize),
     /// Whether the chunk's computed strings should be freed after this row. The function updates it.
     Crowded,
     /// The first row of a global or dense table.

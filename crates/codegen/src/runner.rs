@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use firesteel_pipeline::{Bindings, BoundProgram, Runner, Target, Terminal};
 use firesteel_runtime::{Arena, Chunk, Flow, Holder, Vector};
-use firesteel_types::{Error, Result};
+use firesteel_types::{Error, Items, Result};
 
 use crate::Code;
 use crate::abi::{CONTINUE, STOP, Slot};
@@ -25,6 +25,8 @@ struct Running<'a> {
     /// By store, the vector of each that is a parameter, and a holder for each.
     parameters: Vec<Option<Vector>>,
     holders: Box<[Holder]>,
+    /// By field view.
+    field_holders: Box<[Holder]>,
     workspaces: Box<[Workspace]>,
     /// What stands in for the flags of a column that has none, and for an empty column.
     zeros: Vec<u8>,
@@ -53,6 +55,7 @@ impl Code {
             buffers: Buffers::new(outputs, &emitted.deliveries),
             parameters: emitted.stores.iter().map(parameter).collect(),
             holders: emitted.stores.iter().map(|_| Holder::default()).collect(),
+            field_holders: emitted.field_views.iter().map(|_| Holder::default()).collect(),
             workspaces: emitted.workspaces.iter().map(Workspace::new).collect(),
             zeros: Vec::new(),
             arena: Arena::default(),
@@ -75,6 +78,7 @@ impl Running<'_> {
             Slot::Workspace(number) => std::ptr::from_ref(&self.workspaces[number]) as u64,
             Slot::Cells(number) => self.workspaces[number].cells.start() as u64,
             Slot::HolderOfCells(number) => self.workspaces[number].holder_of_cells(),
+            Slot::FieldView(number) => self.field_holders[number].hold(Items::EMPTY).tail,
             _ => 0,
         })
     }
@@ -120,6 +124,11 @@ impl Runner for Running<'_> {
             Roots { source: chunk.columns, bindings, constants: &emitted.vectors, parameters }.bind(&emitted.stores)?;
         stores::check_rows(&emitted.stores, &bound, chunk.rows)?;
         bind(code, &bound, &self.holders, &mut self.zeros, slots, target)?;
+        let field_views: Vec<_> =
+            emitted.field_views.iter().map(|(store, field)| bound[*store].field_view(*field)).collect();
+        for (view, holder) in field_views.iter().zip(&self.field_holders) {
+            holder.hold(Items::new(view, 0, 0));
+        }
         let mut context =
             Context { sites: &emitted.sites, bound: &bound, target, buffers, arena, scratch, error: None };
         slots[0] = &raw mut context as u64;

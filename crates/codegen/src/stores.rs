@@ -3,8 +3,8 @@
 //! Each is checked against the shape that the code was made for, so a wrong fact fails the query and reads nothing wild.
 
 use firesteel_pipeline::{Bindings, Shape};
-use firesteel_runtime::{Dictionary, Holder, Owner, Values, Vector};
-use firesteel_types::{DataType, Error, Items, Result};
+use firesteel_runtime::{Child, Dictionary, Holder, Owner, Values, Vector};
+use firesteel_types::{DataType, Datum, Error, ItemSource, Items, Result};
 
 /// A position among a function's stores.
 pub(crate) type StoreId = usize;
@@ -112,7 +112,28 @@ pub(crate) fn check_rows(stores: &[Store], bound: &[Bound], rows: &[u32]) -> Res
     if rows.iter().fold(false, |is_past, row| is_past | (*row >= length)) { Err(broken_facts()) } else { Ok(()) }
 }
 
+/// One field of the structs in a store's arrays, as if that were their elements.
+pub(crate) struct FieldView<'a> {
+    structs: Option<&'a Vector>,
+    field: Option<&'a Child>,
+}
+
+impl ItemSource for FieldView<'_> {
+    fn item(&self, at: usize, index: usize) -> Datum<'_> {
+        match (self.structs, self.field) {
+            (Some(structs), Some(field)) if !structs.is_null(at + index) => field.get(at + index),
+            _ => Datum::Null,
+        }
+    }
+}
+
 impl<'a> Bound<'a> {
+    pub fn field_view(self, position: usize) -> FieldView<'a> {
+        let structs = self.child(0).vector;
+        let field = structs.and_then(Vector::structs).and_then(|structs| structs.fields().get(position)?.as_ref());
+        FieldView { structs, field }
+    }
+
     fn child(self, position: usize) -> Self {
         let child = match self.vector.map(Vector::values) {
             Some(Values::Struct(structs)) => structs.fields().get(position).and_then(Option::as_ref),

@@ -143,6 +143,18 @@ pub enum ScalarRole {
     ElementAt,
     /// A map's value for a key, or NULL.
     MapValue,
+    /// Whether a map has a key.
+    HasKey,
+    /// `array_contains`.
+    Contains,
+    /// `array_min`.
+    LeastElement,
+    /// `array_max`.
+    GreatestElement,
+    /// `sequence` of integers.
+    Sequence,
+    /// An array of structs with a field from each of its arguments, of which the shorter are padded with NULLs.
+    Zip,
     /// An array of its arguments.
     CreateArray,
     /// An array of this field of each struct of an array, or of each entry of a map.

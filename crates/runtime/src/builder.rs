@@ -138,8 +138,14 @@ impl VectorBuilder {
     /// For a value that may be far larger than what it was computed from. It fails as [`Arena::admit`] does.
     #[inline]
     pub fn try_push(&mut self, datum: Datum) -> Result<()> {
-        if let Payloads::Strings(_, arena) = &self.payloads {
-            arena.admit(datum.bytes().len())?;
+        match (&mut self.payloads, datum) {
+            (Payloads::Strings(_, arena), _) => arena.admit(datum.bytes().len())?,
+            (Payloads::Struct(fields), Datum::Nested(items)) => {
+                fields.iter_mut().zip(items.iter()).try_for_each(|(field, item)| field.try_push(item))?;
+                self.close();
+                return Ok(());
+            }
+            _ => {}
         }
         self.push(datum);
         if self.width.is_nested() { self.admit() } else { Ok(()) }

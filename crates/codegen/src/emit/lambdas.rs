@@ -4,6 +4,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{Block, Value};
 use cranelift_frontend::Variable as MachineVariable;
+use firesteel_pipeline::ranges::Range;
 use firesteel_plan::function::{Iteration, Loop};
 use firesteel_plan::{Expr, TreeNode};
 use firesteel_types::{DataType, Result};
@@ -28,17 +29,25 @@ type Assignments = Vec<(MachineVariable, Value)>;
 impl Emitter<'_> {
     pub fn higher_order(&mut self, function: Loop, expr: &Expr) -> Result<Val> {
         let range = expr.data_type().bounds();
-        let (merge, null, done) =
-            (self.merge(Form::of(expr.data_type(), range), true, range), self.block(), self.block());
-        let result = self.scoped(|e| {
-            let exits = [null, done];
-            match function.iteration {
-                Iteration::Transform(_) | Iteration::Filter => e.collect(function, expr, exits),
-                Iteration::Exists | Iteration::Forall => e.search(function, expr.children(), exits, &merge),
-                Iteration::Aggregate => e.fold(expr.children(), exits),
-                Iteration::Sort => e.sort(expr, exits),
-            }
-        })?;
+        self.reduction(Form::of(expr.data_type(), range), range, |e, exits, merge| match function.iteration {
+            Iteration::Transform(_) | Iteration::Filter => e.collect(function, expr, exits),
+            Iteration::Exists | Iteration::Forall => e.search(function, expr.children(), exits, merge),
+            Iteration::Aggregate => e.fold(expr.children(), exits),
+            Iteration::Sort => e.sort(expr, exits),
+        })
+    }
+
+    /// A value that a loop makes. `body` is given the blocks for a NULL collection and for the loop's end, and where to
+    /// go with an early answer. It enters the second, and gives the value there.
+    pub fn reduction(
+        &mut self,
+        form: Form,
+        range: Option<Range>,
+        body: impl FnOnce(&mut Self, [Block; 2], &Merge) -> Result<Val>,
+    ) -> Result<Val> {
+        let merge = self.merge(form, true, range);
+        let [null, done] = [self.block(), self.block()];
+        let result = self.scoped(|e| body(e, [null, done], &merge))?;
         merge.give(self, result);
         self.enter(null);
         let missing = merge.null(self);

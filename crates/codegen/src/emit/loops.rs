@@ -54,6 +54,14 @@ pub(super) fn position_val(position: Value, null: Option<Value>) -> Val {
     Val { payload: Payload::Int(position), null, range: Some((0, i32::MAX.into())) }
 }
 
+/// Whether `collection` is a `transform` or a `filter` that can become part of a loop over it.
+pub(super) fn is_fused(collection: &Expr, may_stop: bool) -> bool {
+    let (ExprKind::HigherOrder(function), [_, lambda]) = collection.parts() else { return false };
+    matches!(function.body, HigherOrderBody::Loop(Loop { iteration: Iteration::Transform(_) | Iteration::Filter, .. }))
+        && lambda.is_deterministic()
+        && !(may_stop && lambda.can_fail())
+}
+
 impl<'a> Emitter<'a> {
     /// Gives a lambda's variables their values, and then its body.
     pub fn bind_lambda<'e>(&mut self, lambda: &'e Expr, value: impl Fn(usize) -> Variable) -> Result<&'e Expr> {
@@ -74,21 +82,20 @@ impl<'a> Emitter<'a> {
     /// Starts a loop over `collection`, and goes on in its body.
     pub fn each_element(&mut self, collection: &Expr, exits: Exits<'_, 'a>) -> Result<Cursor> {
         match collection.parts() {
-            (ExprKind::HigherOrder(function), children @ [_, lambda]) => match &function.body {
-                HigherOrderBody::Loop(
-                    function @ Loop { iteration: Iteration::Transform(_) | Iteration::Filter, .. },
-                ) if lambda.is_deterministic() && !(exits.may_stop && lambda.can_fail()) => {
-                    return with_stack(|| self.each_result(*function, children, exits));
-                }
-                _ => {}
-            },
-            (ExprKind::Function(function), [structs]) => {
-                if let ScalarRole::FieldOfEach(position) = function.role {
+            (ExprKind::HigherOrder(function), children) if is_fused(collection, exits.may_stop) => {
+                let HigherOrderBody::Loop(function) = function.body else { return Err(malformed()) };
+                return with_stack(|| self.each_result(function, children, exits));
+            }
+            (ExprKind::Function(function), children) => match (function.role, children) {
+                (ScalarRole::FieldOfEach(position), [structs]) => {
                     let cursor = with_stack(|| self.each_element(structs, exits))?;
                     let element = self.field(cursor.element, position, &collection.data_type().element_type())?;
                     return Ok(Cursor { element, ..cursor });
                 }
-            }
+                (ScalarRole::Sequence, _) => return self.each_of_sequence(collection, exits),
+                (ScalarRole::Zip, _) => return self.each_of_zip(collection, exits),
+                _ => {}
+            },
             _ => {}
         }
         let val = self.expr(collection)?;
@@ -137,7 +144,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// A loop over `0..count`. It gives the number, and the block that goes on to the next.
-    fn count_up_to(&mut self, count: Value, done: Block) -> (Value, Block) {
+    pub fn count_up_to(&mut self, count: Value, done: Block) -> (Value, Block) {
         let (head, latch) = (self.block(), self.block());
         let (number, zero) = (self.builder.append_block_param(head, I64), self.int(0));
         self.branch(count, (head, &[zero]), (done, &[]));

@@ -25,10 +25,36 @@ impl Emitter<'_> {
         let Payload::List { store, start, length } = operands[0].payload else {
             return self.by_kernel(expr, &operands, null);
         };
+        let found = self.find_entry(expr, &operands, null, store, [start, length])?;
+        let entries = self.child_of(store, 0)?;
+        let values = self.child_of(entries, 1)?;
+        let missing = ins!(self, icmp_imm_s(IntCC::SignedLessThan, found, 0));
+        let row = ins!(self, smax(found, self.int(0)));
+        let value = self.load_decoded(values, row, Some(missing));
+        Ok(self.typed(value, expr.data_type()))
+    }
+
+    pub fn has_key(&mut self, expr: &Expr) -> Result<Val> {
+        let (operands, null) = self.operands(expr, true)?;
+        let Payload::List { store, start, length } = operands[0].payload else {
+            return self.by_kernel(expr, &operands, null);
+        };
+        let found = self.find_entry(expr, &operands, null, store, [start, length])?;
+        Ok(Val::boolean(ins!(self, icmp_imm_s(IntCC::SignedGreaterThanOrEqual, found, 0)), null))
+    }
+
+    /// The row of the entry that a call's map has for its key, or -1.
+    fn find_entry(
+        &mut self,
+        call: &Expr,
+        operands: &[Val],
+        null: Option<Value>,
+        store: StoreId,
+        [start, length]: [Value; 2],
+    ) -> Result<Value> {
         let entries = self.child_of(store, 0)?;
         let keys = self.child_of(entries, 0)?;
-        let values = self.child_of(entries, 1)?;
-        let code = self.code_of(keys, &expr.children()[1]);
+        let code = self.code_of(keys, &call.children()[1]);
 
         let (head, large, done) = (self.block(), self.cold_block(), self.block());
         let [row, found] = [head, done].map(|block| self.builder.append_block_param(block, I64));
@@ -44,7 +70,7 @@ impl Emitter<'_> {
         self.branch(is_large, (large, &[]), (head, &[start]));
 
         self.enter(large);
-        let cells = self.fill_cells(&operands);
+        let cells = self.fill_cells(operands);
         let position = self.call_in_context(calls::nested::find_key as _, &[cells]);
         let place = self.place_within(position, start, length);
         self.jump(done, &[place]);
@@ -66,10 +92,7 @@ impl Emitter<'_> {
         self.branch(is_equal, (done, &[row]), (head, &[following]));
 
         self.enter(done);
-        let missing = ins!(self, icmp_imm_s(IntCC::SignedLessThan, found, 0));
-        let row = ins!(self, smax(found, self.int(0)));
-        let value = self.load_decoded(values, row, Some(missing));
-        Ok(self.typed(value, expr.data_type()))
+        Ok(found)
     }
 
     /// The code that a constant `key` has in the dictionary of `keys`, or -1.

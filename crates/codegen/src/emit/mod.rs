@@ -32,6 +32,8 @@ mod loops;
 mod maps;
 mod nested;
 mod probe;
+mod producers;
+mod reductions;
 mod registers;
 mod states;
 mod steps;
@@ -59,6 +61,8 @@ pub(crate) struct Emitted {
     pub sites: Vec<Site>,
     pub stores: Vec<Store>,
     pub workspaces: Vec<Purpose>,
+    /// The stores of arrays of structs, each with a field, whose `Payload::Fields` are passed to Rust.
+    pub field_views: Vec<(StoreId, usize)>,
     /// By output.
     pub deliveries: Vec<Delivery>,
     /// The stores whose strings become keys of groups with no copy.

@@ -8,11 +8,12 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use firesteel_pipeline::Shape;
 use firesteel_plan::function::ScalarRole;
-use firesteel_plan::{Expr, ExprKind, TreeNode};
+use firesteel_plan::{Comparison, Expr, ExprKind, TreeNode};
 use firesteel_runtime::{Facts, Vector};
-use firesteel_types::{DataType, Error, Result};
+use firesteel_types::{Class, DataType, Error, Result};
 
 use super::emitter::Emitter;
+use super::loops::is_fused;
 use super::value::{Form, Payload, Val};
 use crate::abi::Slot;
 use crate::calls;
@@ -51,6 +52,10 @@ impl Emitter<'_> {
                 (row, fields, Slot::Store(store, StorePart::Holder))
             }
             Payload::List { store, start, length } => (start, length, Slot::Store(store, StorePart::Holder)),
+            Payload::Fields { store, start, length, field } => {
+                self.emitted.field_views.push((store, field));
+                (start, length, Slot::FieldView(self.emitted.field_views.len() - 1))
+            }
             Payload::Items(list) => {
                 let (items, number) = (self.item_lists[list].clone(), self.emitted.workspaces.len());
                 self.emitted.workspaces.push(Purpose::Cells(items.len()));
@@ -66,7 +71,7 @@ impl Emitter<'_> {
     /// The number of an array's elements or a map's entries. It is arbitrary under a NULL.
     pub fn length(&mut self, collection: Val) -> Value {
         match collection.payload {
-            Payload::List { length, .. } => length,
+            Payload::List { length, .. } | Payload::Fields { length, .. } => length,
             Payload::Items(list) => self.int(self.item_lists[list].len() as i64),
             Payload::View(head, _) => ins!(self, ushr_imm_s(head, 32)),
             _ => self.int(0),
@@ -101,12 +106,16 @@ impl Emitter<'_> {
         element: &DataType,
         decoded: bool,
     ) -> Result<Val> {
-        let Payload::List { store, start, .. } = collection.payload else {
+        let (Payload::List { store, start, .. } | Payload::Fields { store, start, .. }) = collection.payload else {
             let fetched = self.fetch(collection, index, element);
             return Ok(Val { null: self.either(fetched.null, missing), ..fetched });
         };
         let (elements, row) = (self.child_of(store, 0)?, ins!(self, iadd(start, index)));
         let row = missing.map_or(row, |missing| ins!(self, select(missing, self.int(0), row)));
+        if let Payload::Fields { field, .. } = collection.payload {
+            let parent = self.load_stored(elements, row, missing);
+            return self.field(parent, field, element);
+        }
         if !decoded {
             return Ok(self.load_stored(elements, row, missing));
         }
@@ -132,6 +141,7 @@ impl Emitter<'_> {
     /// A node that makes or reads a nested value with no call of its kernel, or seldom one.
     pub fn access(&mut self, expr: &Expr) -> Result<Option<Val>> {
         let role = if let ExprKind::Function(function) = expr.kind() { function.role } else { ScalarRole::Plain };
+        let is_number = matches!(expr.data_type().class(), Class::Int | Class::Float);
         Ok(Some(match (expr.kind(), role, expr.children()) {
             (ExprKind::CreateStruct(_), _, items) | (_, ScalarRole::CreateArray, items) => {
                 let items = self.exprs(items)?;
@@ -144,6 +154,14 @@ impl Emitter<'_> {
             (ExprKind::Cast(cast), _, [value]) if cast.to.is_nested() && value.data_type().same_shape(&cast.to) => {
                 self.expr(value)?
             }
+            (_, ScalarRole::FieldOfEach(field), [structs]) => {
+                let structs = self.expr(structs)?;
+                let Payload::List { store, start, length } = structs.payload else {
+                    return self.by_kernel(expr, &[structs], structs.null).map(Some);
+                };
+                Val { payload: Payload::Fields { store, start, length, field }, ..structs }
+            }
+            (_, ScalarRole::Size, [collection]) if is_fused(collection, false) => self.count_elements(collection)?,
             (_, ScalarRole::Size, [collection]) => {
                 let collection = self.expr(collection)?;
                 Val {
@@ -156,6 +174,12 @@ impl Emitter<'_> {
                 self.indexed(expr, role == ScalarRole::ElementAt)?
             }
             (_, ScalarRole::MapValue, [_, key]) if !key.data_type().is_nested() => self.map_value(expr)?,
+            (_, ScalarRole::HasKey, [_, key]) if !key.data_type().is_encoded() => self.has_key(expr)?,
+            (_, ScalarRole::Contains, [array, value]) if !value.data_type().is_encoded() && !value.can_fail() => {
+                self.contains(array, value)?
+            }
+            (_, ScalarRole::LeastElement, [array]) if is_number => self.extreme(array, Comparison::Less)?,
+            (_, ScalarRole::GreatestElement, [array]) if is_number => self.extreme(array, Comparison::Greater)?,
             _ => return Ok(None),
         }))
     }

@@ -30,6 +30,13 @@ pub(super) enum Payload {
         start: Value,
         length: Value,
     },
+    /// An array of one field of the structs of such a list.
+    Fields {
+        store: StoreId,
+        start: Value,
+        length: Value,
+        field: usize,
+    },
     /// An array or a struct whose items are one of the emitter's lists.
     Items(usize),
     /// Any nested value, as the payload of its cell. Under a NULL it may be zeros.
@@ -104,7 +111,9 @@ impl Payload {
             Self::Wide(_) => Form::Wide,
             Self::Float(_) => Form::Float,
             Self::Str(..) => Form::Str,
-            Self::Struct { .. } | Self::List { .. } | Self::Items(_) | Self::View(..) => Form::View,
+            Self::Struct { .. } | Self::List { .. } | Self::Fields { .. } | Self::Items(_) | Self::View(..) => {
+                Form::View
+            }
         }
     }
 

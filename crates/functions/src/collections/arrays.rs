@@ -237,7 +237,7 @@ pub(crate) fn zipped(call: &Bound, result: DataType) -> Scalar {
         results.close();
         Ok(())
     });
-    zip.never_null().infallible()
+    zip.role(ScalarRole::Zip).never_null().infallible()
 }
 
 #[kernel]

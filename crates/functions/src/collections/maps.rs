@@ -205,7 +205,9 @@ fn map_contains_key(call: &Bound) -> Result<Expr> {
         (DataType::Null, _) | (_, DataType::Null) => {
             Err(call.mismatch("NULL_TYPE", "an argument cannot be a NULL with no type"))
         }
-        (DataType::Map(..), _) => call.kernel(&HAS_KEY, DataType::Boolean).arguments(with_key(call, widest)?).build(),
+        (DataType::Map(..), _) => {
+            call.kernel(&HAS_KEY, DataType::Boolean).role(ScalarRole::HasKey).arguments(with_key(call, widest)?).build()
+        }
         _ => Err(call.unexpected(0, "map")),
     }
 }

@@ -1,9 +1,10 @@
 //! Finding elements of an array.
 
+use firesteel_plan::function::ScalarRole;
 use firesteel_types::coercion;
 
 use super::{element_type, tightest, with_element};
-use crate::binding::Derived;
+use crate::binding::{Derived, Scalar};
 use crate::prelude::*;
 
 /// The type that two meet in, if neither has to become a string.
@@ -16,7 +17,7 @@ fn search(
     call: &Bound,
     kernel: &'static Derived,
     common: fn(&DataType, &DataType) -> Option<DataType>,
-) -> Result<Expr> {
+) -> Result<Scalar> {
     if call.arguments.iter().any(|argument| *argument.data_type() == DataType::Null) {
         return Err(call.mismatch("NULL_TYPE", "an argument cannot be a NULL with no type"));
     }
@@ -25,7 +26,7 @@ fn search(
     }
     let (arguments, element) = with_element(call, common)?;
     call.check_orderable(&element)?;
-    call.kernel(kernel, call.declared_type()?).arguments(arguments).build()
+    Ok(call.kernel(kernel, call.declared_type()?).arguments(arguments))
 }
 
 #[kernel]
@@ -39,7 +40,7 @@ fn contains(array: Items, value: Datum) -> Option<bool> {
 #[function("array_contains(array: any, value: any) -> boolean")]
 #[example("array_contains(array(1, NULL), 1), array_contains(array(1, NULL), 2)" => "true, NULL")]
 fn array_contains(call: &Bound) -> Result<Expr> {
-    search(call, &CONTAINS, widest)
+    search(call, &CONTAINS, widest)?.role(ScalarRole::Contains).build()
 }
 
 #[kernel]
@@ -51,7 +52,7 @@ fn position(array: Items, value: Datum) -> i64 {
 #[function("array_position(array: any, value: any) -> bigint")]
 #[example("array_position(array('a', 'b', 'b'), 'b')" => "2")]
 fn array_position(call: &Bound) -> Result<Expr> {
-    search(call, &POSITION, tightest)
+    search(call, &POSITION, tightest)?.build()
 }
 
 #[kernel]
@@ -83,5 +84,10 @@ fn greatest(array: Items) -> Option<Datum> {
 #[example("array_min(array(4, NULL, 2)), array_max(array(4, NULL, 2))" => "2, 4")]
 fn array_extreme(call: &Bound) -> Result<Expr> {
     call.check_orderable(call[0].data_type())?;
-    call.kernel(if call.name == "array_min" { &LEAST } else { &GREATEST }, element_type(&call[0]).clone()).build()
+    let (kernel, role) = if call.name == "array_min" {
+        (&LEAST, ScalarRole::LeastElement)
+    } else {
+        (&GREATEST, ScalarRole::GreatestElement)
+    };
+    call.kernel(kernel, element_type(&call[0]).clone()).role(role).build()
 }

@@ -1,5 +1,6 @@
 //! `sequence`: numbers, dates or timestamps at even steps.
 
+use firesteel_plan::function::ScalarRole;
 use firesteel_types::CalendarInterval;
 use firesteel_types::coercion::{self, is_datetime};
 use firesteel_types::datetime::{self, MICROS_PER_DAY};
@@ -93,6 +94,7 @@ fn sequence(call: &Bound) -> Result<Expr> {
     }
     let zone = if element == DataType::TimestampNtz { TimeZone::UTC } else { call.conf.time_zone.clone() };
     let result = DataType::array(element.clone());
+    let role = if element.is_integral() { ScalarRole::Sequence } else { ScalarRole::Plain };
     let sequence = call.builder(result, move |values, _, results| {
         let (start, stop, step) = (values[0].i64(), values[1].i64(), values.get(2));
         let direction = if start <= stop { 1 } else { -1 };
@@ -109,5 +111,5 @@ fn sequence(call: &Bound) -> Result<Expr> {
         }
         Ok(())
     });
-    sequence.arguments(arguments).never_null().build()
+    sequence.role(role).arguments(arguments).never_null().build()
 }

@@ -14,7 +14,10 @@ fn is_worth_sharing(expr: &Expr) -> bool {
     let is_call = match expr.kind() {
         ExprKind::Function(function) => {
             use ScalarRole::*;
-            !matches!(function.role, SquareRoot | Size | Item | ElementAt | CreateArray | FieldOfEach(_))
+            !matches!(
+                function.role,
+                SquareRoot | Size | Item | ElementAt | CreateArray | FieldOfEach(_) | Sequence | Zip
+            )
         }
         // A loop that gives an array is fused with the loop that takes it.
         ExprKind::HigherOrder(_) => !expr.data_type().is_nested(),
