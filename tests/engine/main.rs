@@ -7,6 +7,7 @@ mod functions;
 mod library;
 mod limits;
 mod pruning;
+mod range_joins;
 mod rules;
 mod snapshots;
 mod spill;

@@ -16,6 +16,7 @@ mod membership;
 mod nested;
 mod node;
 mod operator;
+mod or_null;
 mod scope;
 #[cfg(test)]
 mod tests;
@@ -30,6 +31,7 @@ use firesteel_types::{DataType, Result, Value};
 pub use nested::{from_byte_form, to_byte_form};
 
 use crate::node::Node;
+pub use crate::or_null::OrNull;
 use crate::scope::Scope;
 
 /// The rows that an expression is evaluated on.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use firesteel_eval::{Evaluator, Input};
 use firesteel_pipeline::{Build, StageId, as_register, registers_of};
 use firesteel_plan::Expr;
-use firesteel_runtime::{Batch, Dictionary, Facts, JoinTable, JoinUse, Pages, Reservation, Vector};
+use firesteel_runtime::{Batch, Dictionary, Facts, JoinTable, JoinUse, Pages, Reservation, Vector, Width};
 use firesteel_types::{Result, Value};
 use rustc_hash::FxHashMap;
 
@@ -98,20 +98,40 @@ impl StageRun<'_> {
     }
 
     fn index(&mut self, id: usize, rows: &Held, dictionaries: &[Option<Arc<Dictionary>>]) -> Result<Arc<Indexed>> {
-        let Build { keys, payload, merged, marked, existence, probes, .. } = &self.graph.builds[id];
+        let Build { keys, interval, payload, merged, marked, existence, probes, .. } = &self.graph.builds[id];
         // A table that several probes share, or that is probed again, cannot suit one dictionary.
         let dictionaries = if *probes == 1 && !self.is_repeated() { dictionaries } else { &[] };
         let (mut pages, mut columns) = (self.in_memory(rows)?, Vec::new());
-        for (position, (key, null_safe)) in keys.iter().enumerate().filter(|_| !merged) {
+        // A merge has found the runs already, but a range index must know where they end.
+        for (position, (key, null_safe)) in keys.iter().enumerate().filter(|_| !merged || interval.is_some()) {
             let wanted = dictionaries.get(position).and_then(Option::as_ref);
             columns.push((self.key_column(&mut pages, key, wanted)?, *null_safe));
         }
-        let usage = JoinUse { keys: &columns, payload, merged: *merged, marked: *marked, existence: *existence };
+        let intervals = interval.as_ref().map(|interval| || interval.try_map(|end| self.whole_column(&pages, end)));
+        let usage = JoinUse {
+            keys: &columns,
+            payload,
+            merged: *merged,
+            marked: *marked,
+            existence: *existence,
+            intervals: intervals.as_ref().map(|compute| compute as _),
+        };
         let table = Arc::new(JoinTable::build(&pages, usage, &self.workers)?);
-        let (columns, mut reservation): (Vec<_>, _) =
-            (columns.iter().map(|key| key.0).collect(), self.budget.reservation());
+        let columns: Vec<_> = columns.iter().filter(|_| !merged).map(|key| key.0).collect();
+        let mut reservation = self.budget.reservation();
+        if table.ranges().is_some() {
+            self.metrics.add("range indexes", 1);
+        }
         reservation.grow(table.memory())?;
         Ok(Arc::new(Indexed { table, key_columns: columns, _reservation: reservation }))
+    }
+
+    /// The values of `expr` for all the rows.
+    fn whole_column(&self, pages: &Pages, expr: &Expr) -> Result<Vector> {
+        let parameters = &self.parameters;
+        let values = |batch: usize| evaluate(expr, &pages.batches[batch], &pages.facts, parameters);
+        let parts = self.workers.for_rows(pages.rows()).map(pages.batches.len(), values)?;
+        Vector::concat(Width::I8, &parts)
     }
 
     /// The column that holds `key` as the probe will give it, which is added if need be.

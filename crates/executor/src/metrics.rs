@@ -16,7 +16,7 @@ pub struct Metrics {
     pub stages: Vec<StageMetrics>,
     pub compile_time: Duration,
     /// The scans' own counters, and `adaptive switches`, `reused exchanges`, `subqueries`, `dynamic filters`,
-    /// `cancelled pipelines`, `compiled pipelines`, `interpreted pipelines` and `code cache hits`.
+    /// `range indexes`, `cancelled pipelines`, `compiled pipelines`, `interpreted pipelines` and `code cache hits`.
     pub counters: BTreeMap<&'static str, u64>,
     /// The code of each pipeline, if that was asked for.
     pub(crate) listings: Vec<String>,

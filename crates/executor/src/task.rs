@@ -71,7 +71,7 @@ impl<'a> Task<'a> {
         let cached = || back_ends.plan.get(program).or_else(shared);
         let code = compilable.then(cached).flatten().map(|code| OnceLock::from((code, None))).unwrap_or_default();
         let fan_out = bound.bindings().fan_out();
-        let step_rows = step_rows(program, fan_out);
+        let step_rows = step_rows(program, bound.bindings().uncounted_fan_out());
         Self {
             back_ends,
             may_compile: AtomicBool::new(compilable && code.get().is_none()),

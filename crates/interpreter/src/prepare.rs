@@ -7,6 +7,7 @@ use firesteel_pipeline::{
     Bindings, BoundProgram, Generate, Probe, Program, Runner, Step, Terminal, as_register, registers_of,
 };
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
+use firesteel_runtime::Interval;
 use firesteel_types::{Result, Value};
 
 use crate::run::Running;
@@ -30,6 +31,7 @@ pub(crate) enum Action {
 pub(crate) struct Probing {
     pub probe: Probe,
     pub keys: Vec<Operand>,
+    pub interval: Option<Interval<Operand>>,
     pub conditions: Vec<Operand>,
 }
 
@@ -85,6 +87,7 @@ impl Interpreter {
             Step::Compute(register, value) => Action::Compute(*register, self.operand(value)?),
             Step::Probe(probe) => Action::Probe(Probing {
                 keys: self.operands(&probe.keys)?,
+                interval: probe.range.as_ref().map(|it| it.interval.try_map(|end| self.operand(end))).transpose()?,
                 conditions: self.operands(probe.condition.iter().flat_map(Expr::conjuncts))?,
                 probe: probe.clone(),
             }),

@@ -1,7 +1,7 @@
 //! Pairs rows with a join table's candidates, a chunk of pairs at a time.
 
 use firesteel_pipeline::{ProbeMode, Target, too_many_rows};
-use firesteel_runtime::{CHUNK_ROWS, Flow, Vector, interrupt};
+use firesteel_runtime::{CHUNK_ROWS, Flow, Interval, Overlaps, RangeIndex, Vector, interrupt};
 use firesteel_types::Result;
 
 use crate::frame::{Frame, positions};
@@ -12,32 +12,63 @@ use crate::run::Running;
 type Pairs = (Vec<u32>, Vec<u32>);
 
 /// The candidates that are still to be tried.
-struct Candidates {
+struct Candidates<'a> {
     runs: Vec<(u32, u32)>,
+    /// The index that passes over the gaps in the runs, if they have any, and each run's floor.
+    gaps: Option<(&'a RangeIndex, Vec<i64>)>,
     /// No run has more than one.
     unique: bool,
     next: usize,
 }
 
-impl Candidates {
+impl<'a> Candidates<'a> {
+    /// Keeps those that overlap their row's interval.
+    fn narrow(&mut self, index: &'a RangeIndex, intervals: &Interval<Vector>) {
+        let exists = intervals.exists.i8s();
+        let mut floors = vec![0; self.runs.len()];
+        for (row, run) in self.runs.iter_mut().enumerate() {
+            if exists[row] == 0 || run.0 == run.1 {
+                *run = (0, 0);
+                continue;
+            }
+            let Overlaps { start, end, floor } =
+                index.search(run.0..run.1, intervals.low.get(row), intervals.high.get(row));
+            *run = (start, end);
+            floors[row] = floor;
+        }
+        self.gaps = index.has_gaps().then_some((index, floors));
+    }
+
+    /// Each row beside its first candidate.
+    fn firsts(&self) -> Option<Pairs> {
+        let rows = positions(self.runs.iter().map(|run| run.0 < run.1));
+        let stored = rows.iter().map(|&row| self.runs[row as usize].0).collect();
+        (!rows.is_empty()).then_some((rows, stored))
+    }
+
     /// The next pairs, but for those of rows that are `settled`.
     fn take(&mut self, settled: impl Fn(usize) -> bool) -> Option<Pairs> {
         if self.unique && self.next == 0 {
             self.next = self.runs.len();
-            let rows = positions(self.runs.iter().map(|run| run.0 < run.1));
-            let stored = rows.iter().map(|&row| self.runs[row as usize].0).collect();
-            return (!rows.is_empty()).then_some((rows, stored));
+            return self.firsts();
         }
         let (mut rows, mut stored) = Pairs::default();
         while let Some((start, end)) = self.runs.get_mut(self.next).filter(|_| rows.len() < CHUNK_ROWS) {
             if settled(self.next) {
                 *start = *end;
             }
-            let stop = (*end).min(start.saturating_add((CHUNK_ROWS - rows.len()) as u32));
-            stored.extend(*start..stop);
+            if let Some((index, floors)) = &self.gaps {
+                while *start < *end && stored.len() < CHUNK_ROWS {
+                    stored.push(*start);
+                    *start = index.next(*start + 1..*end, floors[self.next]);
+                }
+            } else {
+                let stop = (*end).min(start.saturating_add((CHUNK_ROWS - rows.len()) as u32));
+                stored.extend(*start..stop);
+                *start = stop;
+            }
             rows.resize(stored.len(), self.next as u32);
-            *start = stop;
-            self.next += usize::from(stop == *end);
+            self.next += usize::from(*start == *end);
         }
         (!rows.is_empty()).then_some((rows, stored))
     }
@@ -53,7 +84,10 @@ impl Running<'_> {
     ) -> Result<Flow> {
         let (probe, table) = (&probing.probe, &self.bindings.tables[probing.probe.table]);
         let runs = table.candidates(&frame.evaluate_all(&probing.keys)?, &probe.null_safe, frame.rows());
-        let mut candidates = Candidates { runs, unique: table.max_matches() <= 1, next: 0 };
+        let mut candidates = Candidates { runs, gaps: None, unique: table.max_matches() <= 1, next: 0 };
+        if let Some((interval, index)) = probing.interval.as_ref().zip(table.ranges()) {
+            candidates.narrow(index, &interval.try_map(|end| frame.evaluate(end))?);
+        }
         let found = match probe.mode {
             ProbeMode::Inner => {
                 while let Some(pairs) = candidates.take(|_| false) {
@@ -68,7 +102,9 @@ impl Running<'_> {
             _ if probing.conditions.is_empty() => candidates.runs.iter().map(|run| run.0 < run.1).collect(),
             _ => {
                 let mut found = vec![false; frame.rows()];
-                while let Some(pairs) = candidates.take(|row| found[row]) {
+                // The first candidate that a range index gives usually settles its row, however many follow.
+                let mut firsts = probing.interval.as_ref().and_then(|_| candidates.firsts());
+                while let Some(pairs) = firsts.take().or_else(|| candidates.take(|row| found[row])) {
                     let (_, rows) = self.matches(probing, step, &frame, pairs, candidates.unique)?;
                     rows.into_iter().for_each(|row| found[row as usize] = true);
                 }

@@ -29,6 +29,9 @@ impl fmt::Display for Step {
                     probe.mode,
                     list(&probe.keys)
                 )?;
+                if let Some(range) = &probe.range {
+                    write!(f, " overlapping [{}, {}]", range.interval.low, range.interval.high)?;
+                }
                 probe.condition.iter().try_for_each(|condition| write!(f, " where {condition}"))?;
                 f.write_str(if probe.mark { ", marking matches" } else { "" })
             }

@@ -2,6 +2,7 @@
 
 use firesteel_plan::table::{ColumnUsage, TableRef};
 use firesteel_plan::{AttributeSet, Expr, ExprId};
+use firesteel_runtime::Interval;
 use firesteel_runtime::fold::Fold;
 use firesteel_runtime::sort::SortKey;
 use firesteel_types::DataType;
@@ -98,6 +99,8 @@ pub struct Build {
     pub stage: StageId,
     /// Over the stage's columns, each with whether NULL matches NULL.
     pub keys: Vec<(Expr, bool)>,
+    /// Over the stage's columns: what a probe's interval must overlap.
+    pub interval: Option<Interval<Expr>>,
     /// The stage's columns that a pipeline reads.
     pub payload: Vec<bool>,
     pub merged: bool,

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 
 use firesteel_plan::{Expr, Patterns, TreeNode};
 use firesteel_runtime::group::{GroupLayout, GroupTable};
-use firesteel_runtime::{Batch, Chunk, Facts, Flow, IndexKind, JoinTable, Vector, Width};
+use firesteel_runtime::{Batch, Chunk, Facts, Flow, IndexKind, Interval, JoinTable, Vector, Width};
 use firesteel_types::{Error, Result, Value};
 
 use crate::ranges::{self, Range};
@@ -101,6 +101,8 @@ pub struct Probe {
     pub index: IndexKind,
     pub keys: Vec<Expr>,
     pub null_safe: Vec<bool>,
+    /// Narrows the candidates to those whose intervals overlap this row's. Fitting drops it if there is no range index.
+    pub range: Option<RangeSearch>,
     pub condition: Option<Expr>,
     pub mode: ProbeMode,
     /// Marks the build rows that match.
@@ -109,6 +111,15 @@ pub struct Probe {
     pub null_aware: bool,
     /// One scanned row may meet more than [`UNINTERRUPTED_ROWS`] candidates by here, so the loop looks for an interrupt.
     pub interruptible: bool,
+}
+
+/// How a probe uses its table's range index.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RangeSearch {
+    /// None of its expressions can fail.
+    pub interval: Interval<Expr>,
+    /// The index must be asked for each candidate, and not only for the first and the last.
+    pub has_gaps: bool,
 }
 
 /// The most rows, or values, that a run should make between two looks at its interrupt.
@@ -217,7 +228,13 @@ impl BoundProgram {
 impl Bindings {
     /// The most rows that the tables can make of one.
     pub fn fan_out(&self) -> usize {
-        self.tables.iter().fold(1, |rows, table| rows.saturating_mul(table.max_matches().max(1)))
+        fan_out(&self.tables)
+    }
+
+    /// As [`Self::fan_out`], for the tables before any with a range index. That one's candidates are usually far fewer
+    /// than its longest run, so the probes from there on count them, and look for an interrupt themselves.
+    pub fn uncounted_fan_out(&self) -> usize {
+        fan_out(self.tables.iter().take_while(|table| table.ranges().is_none()))
     }
 
     /// The column from which a `Stored` register is loaded.
@@ -225,6 +242,10 @@ impl Bindings {
         let vector = self.tables.get(table).and_then(|table| table.column(column));
         vector.ok_or_else(|| Error::internal("A join table lacks a column that its probe reads"))
     }
+}
+
+fn fan_out<'a>(tables: impl IntoIterator<Item = &'a Arc<JoinTable>>) -> usize {
+    tables.into_iter().fold(1, |rows, table| rows.saturating_mul(table.max_matches().max(1)))
 }
 
 /// Where a running program puts its rows.
@@ -252,7 +273,10 @@ impl Step {
             Self::Filter(expr) | Self::Compute(_, expr) | Self::Generate(Generate { collection: expr, .. }) => {
                 vec![expr]
             }
-            Self::Probe(probe) => probe.keys.iter().chain(&probe.condition).collect(),
+            Self::Probe(probe) => {
+                let interval = probe.range.iter().flat_map(|range| range.interval.parts());
+                probe.keys.iter().chain(interval).chain(&probe.condition).collect()
+            }
             Self::Expand { projections, .. } => projections.iter().flatten().collect(),
             Self::Sample { .. } | Self::Count(_) => Vec::new(),
         }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use firesteel_types::{Error, Result};
 
 use crate::interrupt::{UNCHECKED_ROWS, blocks};
-use crate::{Facts, Int, Pages, Vector, Workers, hash, with_ints};
+use crate::{Facts, Int, Interval, Pages, RangeIndex, Vector, Workers, hash, with_ints};
 
 /// How a probe finds its candidates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,7 +28,7 @@ pub enum IndexKind {
 }
 
 /// What a join needs of its build side.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct JoinUse<'a> {
     /// The columns that are the keys, and whether NULL matches NULL in each.
     pub keys: &'a [(usize, bool)],
@@ -39,6 +39,8 @@ pub struct JoinUse<'a> {
     pub marked: bool,
     /// Only whether a key is present matters.
     pub existence: bool,
+    /// Computes each row's interval, if only rows that overlap a probe's can match. Short runs do without.
+    pub intervals: Option<&'a dyn Fn() -> Result<Interval<Vector>>>,
 }
 
 /// Generated code reads it without checks, so only [`JoinTable::build`] sets its fields.
@@ -57,6 +59,7 @@ pub struct JoinTable {
     shift: u32,
     words: Vec<u64>,
     offsets: Vec<u32>,
+    ranges: Option<RangeIndex>,
     /// One for each row, if the table is marked.
     matched: Vec<AtomicU8>,
 }
@@ -71,10 +74,14 @@ pub enum TablePart {
     Words,
     Offsets,
     Marks,
+    Ranges,
 }
 
 /// The slot of a row that can match nothing.
 const NO_SLOT: u32 = u32::MAX;
+
+/// Testing this many candidates costs about as much as searching a range index, with its share of building one.
+const SHORT_RUN: usize = 32;
 
 /// The bits that stand for `hash` in its bucket's word.
 #[inline]
@@ -104,7 +111,8 @@ impl JoinTable {
             return Err(Error::unsupported(format!("more than {} rows on a join's build side", NO_SLOT - 1)));
         }
         let workers = workers.for_rows(rows);
-        let keys = workers.map(usage.keys.len(), |key| pages.column(usage.keys[key].0))?;
+        let JoinUse { keys: key_columns, payload, .. } = usage;
+        let keys = workers.map(key_columns.len(), |key| pages.column(key_columns[key].0))?;
         let mut table = Self {
             kind: if usage.merged { IndexKind::Merged } else { IndexKind::All },
             columns: Vec::new(),
@@ -117,16 +125,26 @@ impl JoinTable {
             shift: 0,
             words: Vec::new(),
             offsets: Vec::new(),
+            ranges: None,
             matched: (0..if usage.marked { rows } else { 0 }).map(|_| AtomicU8::new(0)).collect(),
         };
-        let order = match (&keys[..], usage.keys) {
+        let mut order = match (&keys[..], key_columns) {
+            _ if usage.merged => None,
             ([], _) => None,
             ([key], [(_, false)]) if table.choose_dense(key) => table.index_dense(key, usage.existence)?,
-            _ => Some(table.index_hash(&keys, usage.keys, &workers)?),
+            _ => Some(table.index_hash(&keys, key_columns, &workers)?),
         };
+        if let Some(intervals) = usage.intervals
+            && let Some(run_ends) = table.long_runs(&keys)?
+        {
+            let by_key = order.unwrap_or_else(|| (0..rows as u32).collect());
+            let (ranges, by_low_end) = RangeIndex::new(&intervals()?, &by_key, &run_ends, &workers)?;
+            table.ranges = Some(ranges);
+            order = Some(by_low_end);
+        }
         table.columns = workers.map(pages.facts.len(), |position| {
-            let key = usage.keys.iter().position(|key| key.0 == position);
-            let needed = usage.payload.get(position) == Some(&true) || (key.is_some() && table.kind == IndexKind::Hash);
+            let key = key_columns.iter().position(|key| key.0 == position);
+            let needed = payload.get(position) == Some(&true) || (key.is_some() && table.kind == IndexKind::Hash);
             if !needed {
                 return Ok(None);
             }
@@ -166,7 +184,11 @@ impl JoinTable {
         self.max_matches
     }
 
-    /// An address lasts as long as the table. Asking for the marks of a table that has none is an error.
+    pub fn ranges(&self) -> Option<&RangeIndex> {
+        self.ranges.as_ref()
+    }
+
+    /// An address lasts as long as the table. Asking for marks or a range index that it lacks is an error.
     pub fn part(&self, part: TablePart) -> Result<u64> {
         Ok(match part {
             TablePart::Low => self.low as u64,
@@ -176,6 +198,10 @@ impl JoinTable {
             TablePart::Words => self.words.as_ptr() as u64,
             TablePart::Offsets => self.offsets.as_ptr() as u64,
             TablePart::Marks => self.all_marks()?.as_ptr() as u64,
+            TablePart::Ranges => {
+                let ranges = self.ranges().ok_or_else(|| Error::internal("A probe's table has no range index"))?;
+                std::ptr::from_ref(ranges) as u64
+            }
         })
     }
 
@@ -184,6 +210,31 @@ impl JoinTable {
             return Err(Error::internal("A probe marks the rows of a table that has no marks"));
         }
         Ok(&self.matched)
+    }
+
+    /// Where each run ends, if the average row is in a long one. The rows that no key finds are a last run.
+    fn long_runs(&self, keys: &[Vector]) -> Result<Option<Vec<u32>>> {
+        if self.max_matches <= SHORT_RUN {
+            return Ok(None);
+        }
+        let mut bounds = match self.kind {
+            IndexKind::Hash => self.words.iter().map(|word| *word as u32).collect(),
+            IndexKind::Dense { .. } => self.offsets.clone(),
+            IndexKind::Merged => {
+                let changes = |row| row > 0 && keys.iter().any(|key| key.get(row - 1).compare(key.get(row)).is_ne());
+                let mut bounds = vec![0];
+                for block in blocks(self.rows) {
+                    bounds.extend(block?.filter(|row| changes(*row)).map(|row| row as u32));
+                }
+                bounds.push(self.rows as u32);
+                bounds
+            }
+            IndexKind::All | IndexKind::Contiguous => vec![0, self.rows as u32],
+        };
+        let pairs: u64 = bounds.windows(2).map(|run| u64::from(run[1] - run[0]).pow(2)).sum();
+        bounds.push(self.rows as u32);
+        bounds.dedup();
+        Ok((pairs > (SHORT_RUN * self.rows) as u64).then_some(bounds))
     }
 
     /// A bitmap costs two bits for each possible key, which pays while it is small or not too sparse.
@@ -352,80 +403,10 @@ impl JoinTable {
 
     pub fn memory(&self) -> usize {
         let payloads: usize = self.columns.iter().flatten().map(Vector::payload_memory).sum();
-        payloads + 8 * self.words.len() + 4 * self.offsets.len() + self.matched.len()
+        let ranges = self.ranges().map_or(0, RangeIndex::memory);
+        payloads + 8 * self.words.len() + 4 * self.offsets.len() + self.matched.len() + ranges
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-    use crate::Batch;
-
-    fn column(keys: &[Option<i64>]) -> Vector {
-        let nulls: Vec<_> = keys.iter().map(|key| u8::from(key.is_none())).collect();
-        Vector::new(keys.iter().map(|key| key.unwrap_or(7)).collect::<Vec<_>>(), Some(nulls.into()))
-    }
-
-    fn table(keys: &[Option<i64>], null_safe: bool) -> JoinTable {
-        let columns = vec![column(keys)];
-        let pages = Pages { facts: vec![Facts::measure(&columns[0])], batches: vec![Batch::new(columns, keys.len())] };
-        let usage =
-            JoinUse { keys: &[(0, null_safe)], payload: &[true], merged: false, marked: false, existence: false };
-        JoinTable::build(&pages, usage, &Workers::new(1)).unwrap()
-    }
-
-    #[test]
-    fn the_index_suits_the_keys() {
-        let kind = |keys: &[i64]| table(&keys.iter().copied().map(Some).collect::<Vec<_>>(), false).kind;
-        assert_eq!(kind(&[6, 4, 5]), IndexKind::Contiguous);
-        assert_eq!(kind(&[4, 900]), IndexKind::Dense { unique: true });
-        assert_eq!(kind(&[4, 5, 4]), IndexKind::Dense { unique: false });
-        assert_eq!(kind(&[i64::MIN, i64::MAX]), IndexKind::Hash);
-    }
-
-    #[test]
-    fn a_build_side_of_many_blocks_is_grouped_by_key() {
-        let rows = 4 * UNCHECKED_ROWS as i64 + 2;
-        let table = table(&(0..rows).rev().map(|row| Some(row / 2)).collect::<Vec<_>>(), false);
-        assert!(table.columns[0].as_ref().unwrap().i64s().iter().copied().eq((0..rows).map(|row| row / 2)));
-        assert_eq!(table.candidates(&[column(&[Some(1 << 20)])], &[false], 1), [(1 << 21, (1 << 21) + 2)]);
-    }
-
-    #[test]
-    fn an_unmarked_table_refuses_to_be_marked() {
-        let table = table(&[Some(1), Some(2)], false);
-        assert_eq!(table.part(TablePart::Marks).unwrap_err().condition(), "INTERNAL_ERROR");
-        assert_eq!(table.mark(&[0]).unwrap_err().condition(), "INTERNAL_ERROR");
-    }
-
-    #[test]
-    fn a_merged_run_stays_within_the_table() {
-        let table = JoinTable { kind: IndexKind::Merged, ..table(&[Some(1), Some(2), Some(3)], false) };
-        let bounds = [[1, 7, -1], [9, 8, 2]].map(|bounds| column(&bounds.map(Some)));
-        assert_eq!(table.candidates(&bounds, &[false; 2], 3), [(1, 3), (3, 3), (2, 2)]);
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
-        #[test]
-        fn the_candidates_hold_every_match(
-            built in prop::collection::vec(prop::option::weighted(0.9, -20i64..20), 0..60),
-            stride in prop::sample::select(vec![1, 37, 1 << 40]),
-            null_safe: bool,
-        ) {
-            let built: Vec<_> = built.into_iter().map(|key| key.map(|key| key * stride)).collect();
-            let probes: Vec<_> = (-22..22).map(|key| Some(key * stride)).chain([None]).collect();
-            let table = table(&built, null_safe);
-            let stored = table.columns[0].as_ref().unwrap();
-            for (probe, (start, end)) in probes.iter().zip(table.candidates(&[column(&probes)], &[null_safe], probes.len())) {
-                let equal = |row: &u32| (!stored.is_null(*row as usize)).then(|| stored.get(*row as usize).i64()) == *probe;
-                let expected = built.iter().filter(|key| *key == probe && (null_safe || key.is_some())).count();
-                prop_assert_eq!((start..end).filter(equal).count(), expected);
-                prop_assert!(table.kind == IndexKind::Hash || (end - start) as usize == expected);
-            }
-        }
-    }
-}
+mod tests;

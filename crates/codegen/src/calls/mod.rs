@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 
 use firesteel_pipeline::{Target, too_many_rows};
 use firesteel_runtime::group::{self, GroupTable};
-use firesteel_runtime::{Arena, Flow, Reply, Str, guarded, hash, interrupt};
+use firesteel_runtime::{Arena, Flow, Overlaps, RangeIndex, Reply, Str, guarded, hash, interrupt};
 use firesteel_types::{Error, Result};
 
 use crate::abi::{CONTINUE, Cell, FAILED, STOP, Site};
@@ -121,6 +121,21 @@ pub(crate) extern "C" fn stray_key(context: &mut Context) -> u64 {
 
 pub(crate) extern "C" fn second_match(context: &mut Context) -> u64 {
     context.attempt(FAILED, |_| Err(too_many_rows()))
+}
+
+/// Searches the run `start..end` for the interval whose ends are two cells. The result is where the candidates start,
+/// and above that where they end. Their floor replaces the first word of the cells.
+pub(crate) unsafe extern "C" fn search_ranges(index: &RangeIndex, start: u64, end: u64, cells: *mut [Cell; 2]) -> u64 {
+    // SAFETY: see the module's contract.
+    let [low, high] = unsafe { &*cells };
+    let Overlaps { start, end, floor } = index.search(start as u32..end as u32, low.datum(), high.datum());
+    // SAFETY: the cells are longer than a word, and are not read as cells again.
+    unsafe { cells.cast::<i64>().write(floor) };
+    u64::from(start) | u64::from(end) << 32
+}
+
+pub(crate) extern "C" fn next_overlap(index: &RangeIndex, start: u64, end: u64, floor: i64) -> u64 {
+    index.next(start as u32..end as u32, floor).into()
 }
 
 pub(crate) extern "C" fn check_interrupt(context: &mut Context) -> u64 {

@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{Block, Value};
-use firesteel_pipeline::{Probe, ProbeMode};
+use firesteel_pipeline::{Probe, ProbeMode, RangeSearch};
 use firesteel_runtime::IndexKind;
 use firesteel_types::Result;
 
@@ -14,6 +14,16 @@ use crate::calls;
 
 /// An interruptible probe looks for an interrupt after this many candidates. A power of two.
 const UNCHECKED_CANDIDATES: i64 = 1 << 16;
+
+/// A row's candidates, of which there is at least one.
+#[derive(Clone, Copy)]
+struct Candidates {
+    first: Value,
+    /// `None` if there is only one.
+    end: Option<Value>,
+    /// What the range index needs to pass over the gaps between them, if they may have any.
+    floor: Option<Value>,
+}
 
 impl Emitter<'_> {
     pub fn probe(&mut self, probe: &Probe) -> Result<()> {
@@ -48,24 +58,26 @@ impl Emitter<'_> {
         let (exhausted, joined, resume) = (self.block(), self.block(), self.block());
         let [row, padded] = [I64, I8].map(|kind| self.builder.append_block_param(joined, kind));
         // Where to go on from is held in variables, since a padded row reaches `resume` around the loop.
-        let [cursor, end, found] = [I64, I64, I8].map(|kind| self.builder.declare_var(kind));
+        let [cursor, end, floor, found] = [I64, I64, I64, I8].map(|kind| self.builder.declare_var(kind));
         let (zero, no, yes) = (self.int(0), self.flag(false), self.flag(true));
-        [(cursor, zero), (end, zero), (found, no)]
+        [(cursor, zero), (end, zero), (floor, zero), (found, no)]
             .into_iter()
             .for_each(|(variable, value)| self.builder.def_var(variable, value));
-        let (start, stop) = self.candidates(probe, keys, exhausted);
-        let unique = stop.is_none();
-        let candidate = match stop {
-            None => start,
+        let candidates = self.candidates(probe, keys, exhausted)?;
+        let unique = candidates.end.is_none();
+        let candidate = match candidates.end {
+            None => candidates.first,
             Some(stop) => {
-                self.builder.def_var(cursor, start);
+                self.builder.def_var(cursor, candidates.first);
                 self.builder.def_var(end, stop);
+                self.builder.def_var(floor, candidates.floor.unwrap_or(zero));
                 self.jump(resume, &[]);
                 self.enter(resume);
                 let (candidate, stop) = (self.builder.use_var(cursor), self.builder.use_var(end));
                 let more = ins!(self, icmp(IntCC::UnsignedLessThan, candidate, stop));
                 self.leave_unless(more, (exhausted, &[]));
-                let following = ins!(self, iadd_imm_s(candidate, 1));
+                let floor = candidates.floor.map(|_| self.builder.use_var(floor));
+                let following = self.following(probe.table, candidate, stop, floor);
                 self.builder.def_var(cursor, following);
                 candidate
             }
@@ -112,17 +124,25 @@ impl Emitter<'_> {
 
     /// Goes on at the first match, and gives the block that looks for the next. With none left it goes to `exhausted`.
     fn each_match(&mut self, probe: &Probe, keys: &[Val], exhausted: Block) -> Result<Block> {
-        let (start, end) = self.candidates(probe, keys, exhausted);
-        let Some(end) = end else { return self.test_match(probe, start, exhausted).map(|()| exhausted) };
+        let Candidates { first, end, floor } = self.candidates(probe, keys, exhausted)?;
+        let Some(end) = end else { return self.test_match(probe, first, exhausted).map(|()| exhausted) };
         let (head, latch) = (self.block(), self.block());
         let candidate = self.builder.append_block_param(head, I64);
-        self.jump(head, &[start]);
+        self.jump(head, &[first]);
         self.enter(latch);
-        let following = ins!(self, iadd_imm_s(candidate, 1));
+        let following = self.following(probe.table, candidate, end, floor);
         let more = ins!(self, icmp(IntCC::NotEqual, following, end));
         self.branch(more, (head, &[following]), (exhausted, &[]));
         self.enter(head);
         self.test_match(probe, candidate, latch).map(|()| latch)
+    }
+
+    /// The candidate after this one, or else `end`.
+    fn following(&mut self, table: usize, candidate: Value, end: Value, floor: Option<Value>) -> Value {
+        let adjacent = ins!(self, iadd_imm_s(candidate, 1));
+        let Some(floor) = floor else { return adjacent };
+        let index = self.slot(Slot::Table(table, TablePart::Ranges));
+        self.call(calls::next_overlap as _, &[index, adjacent, end, floor])
     }
 
     fn test_match(&mut self, probe: &Probe, candidate: Value, rejected: Block) -> Result<()> {
@@ -153,8 +173,32 @@ impl Emitter<'_> {
         self.enter(rest);
     }
 
-    /// The first candidate, and their end unless there is only one. With none it goes to `missed`.
-    fn candidates(&mut self, probe: &Probe, keys: &[Val], missed: Block) -> (Value, Option<Value>) {
+    /// With none it goes to `missed`.
+    fn candidates(&mut self, probe: &Probe, keys: &[Val], missed: Block) -> Result<Candidates> {
+        match (self.run(probe, keys, missed), &probe.range) {
+            ((start, Some(end)), Some(range)) => {
+                self.scoped(|e| e.overlapping(probe.table, range, [start, end], missed))
+            }
+            ((first, end), _) => Ok(Candidates { first, end, floor: None }),
+        }
+    }
+
+    /// The rows of `run` that the table's range index offers.
+    fn overlapping(&mut self, table: usize, range: &RangeSearch, run: [Value; 2], missed: Block) -> Result<Candidates> {
+        self.require(&range.interval.exists, missed)?;
+        let ends = self.exprs([&range.interval.low, &range.interval.high])?;
+        let cells = self.fill_cells(&ends);
+        let index = self.slot(Slot::Table(table, TablePart::Ranges));
+        let found = self.call(calls::search_ranges as _, &[index, run[0], run[1], cells]);
+        let first = ins!(self, uextend(I64, ins!(self, ireduce(I32, found))));
+        let end = ins!(self, ushr_imm_s(found, 32));
+        let any = ins!(self, icmp(IntCC::UnsignedLessThan, first, end));
+        self.leave_unless(any, (missed, &[]));
+        Ok(Candidates { first, end: Some(end), floor: range.has_gaps.then(|| self.load(I64, cells, 0)) })
+    }
+
+    /// The first row that the keys find, and their end unless there is only one. With none it goes to `missed`.
+    fn run(&mut self, probe: &Probe, keys: &[Val], missed: Block) -> (Value, Option<Value>) {
         let part = |part| Slot::Table(probe.table, part);
         for null in keys.iter().zip(&probe.null_safe).filter(|(_, safe)| !**safe).filter_map(|(key, _)| key.null) {
             self.leave_if(null, (missed, &[]));

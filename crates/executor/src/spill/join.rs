@@ -6,6 +6,7 @@
 
 use firesteel_pipeline::{Build, Pipeline, Source, Step, as_register};
 use firesteel_plan::Expr;
+use firesteel_runtime::RangeIndex;
 use firesteel_types::{Error, Result};
 use itertools::Itertools;
 
@@ -22,8 +23,9 @@ const MAX_PARTS: usize = 256;
 const UNSET: Source = Source::Staged(usize::MAX);
 
 /// The bytes of a join table and the rows that it is made from.
-pub(super) fn table_bytes(_build: &Build, rows: &Held) -> usize {
-    2 * rows.bytes() + INDEX_BYTES * rows.rows()
+pub(super) fn table_bytes(build: &Build, rows: &Held) -> usize {
+    let ranges = if build.interval.is_some() { RangeIndex::ROW_BYTES } else { 0 };
+    2 * rows.bytes() + (INDEX_BYTES + ranges) * rows.rows()
 }
 
 fn reads_marks_of(link: &Pipeline, build: usize) -> bool {

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use firesteel_eval::{Evaluator, Input};
+use firesteel_eval::{Evaluator, Input, OrNull};
 use firesteel_plan::function::{ForFields, Kernel, ScalarFunction, ScalarRole, Signature, appends_only};
 use firesteel_plan::{Expr, ExprKind};
-use firesteel_runtime::interrupt::CANCELLED;
-use firesteel_runtime::{OUT_OF_MEMORY, Vector, VectorBuilder};
-use firesteel_types::{DataType, Datum, Error, Result, StructField, Value, datetime};
+use firesteel_runtime::{Vector, VectorBuilder};
+use firesteel_types::{DataType, Datum, Result, StructField, Value, datetime};
 
 use super::{Bound, Context, batch};
 
@@ -87,35 +86,6 @@ where
 
     fn call_batch(&self, arguments: &[Vector], rows: usize, strict: bool, result: &DataType) -> Result<Vector> {
         batch::row_by_row(self, arguments, rows, strict, result)
-    }
-}
-
-/// Spark's `TryEval`, for one function and not for its arguments.
-struct OrNull(Arc<dyn Kernel>);
-
-impl Kernel for OrNull {
-    fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
-        self.0.call(arguments, out).or_else(|error| hidden(error).map(|()| Datum::Null))
-    }
-
-    fn builds(&self) -> bool {
-        self.0.builds()
-    }
-
-    fn append(&self, arguments: &[Datum], out: &mut Vec<u8>, results: &mut VectorBuilder) -> Result<()> {
-        let rows = results.len();
-        self.0.append(arguments, out, results).or_else(|error| {
-            results.truncate(rows);
-            hidden(error).map(|()| results.push(Datum::Null))
-        })
-    }
-}
-
-/// A refusal, a cancellation or a lack of memory is not an answer, so it is not hidden.
-fn hidden(error: Error) -> Result<()> {
-    match error.condition() {
-        "UNSUPPORTED_FEATURE" | "INTERNAL_ERROR" | CANCELLED | OUT_OF_MEMORY => Err(error),
-        _ => Ok(()),
     }
 }
 

@@ -6,7 +6,7 @@ use firesteel_runtime::IndexKind;
 use firesteel_types::{DataType, Error, Result};
 
 use super::flow::{Flow, reference};
-use super::{COLLECT, Flows, Lowering, column_exprs};
+use super::{COLLECT, Flows, Lowering, column_exprs, intervals};
 use crate::*;
 
 /// Which build rows a join gives after the probe.
@@ -49,6 +49,11 @@ impl Lowering {
         let (build_keys, mut keys): (Vec<_>, Vec<_>) = join.keys.iter().map(|key| sides(key).into()).unzip();
         let (mode, leftover) = modes(&join.join_type, join.build_side)?;
         let build = self.build(join, built, &build_keys, mode, leftover.is_some())?;
+        let overlap = join.condition.as_ref().and_then(|it| intervals::overlap(it, built.output(), streamed.output()));
+        if let Some(overlap) = &overlap {
+            let interval = overlap.built.try_map(|end| self.slots.bind_to(end, built.output()))?;
+            self.graph.builds[build].interval = Some(interval);
+        }
 
         let mut flows = self.flows(streamed)?;
         let merged = join.algorithm == JoinAlgorithm::SortMerge;
@@ -74,11 +79,13 @@ impl Lowering {
             };
             let null_safe = if merged { vec![false; 2] } else { join.keys.iter().map(|key| key.null_safe).collect() };
             let condition = join.condition.as_ref().map(|condition| flow.bind(condition, &self.slots)).transpose()?;
+            let interval = overlap.as_ref().map(|it| it.streamed.try_map(|end| flow.bind(end, &self.slots)));
             flow.push(Step::Probe(Probe {
                 table,
                 index: IndexKind::All,
                 keys,
                 null_safe,
+                range: interval.transpose()?.map(|interval| RangeSearch { interval, has_gaps: false }),
                 condition,
                 mode,
                 mark: leftover.is_some(),
@@ -103,6 +110,7 @@ impl Lowering {
         self.graph.builds.push(Build {
             stage,
             keys: keys.collect::<Result<_>>()?,
+            interval: None,
             payload: vec![false; built.output().len()],
             merged: join.algorithm == JoinAlgorithm::SortMerge,
             marked,

@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod flow;
+mod intervals;
 mod join;
 mod sort;
 

@@ -5,7 +5,7 @@ use firesteel_runtime::IndexKind;
 use firesteel_types::Result;
 
 use super::{BuildTable, Specializer};
-use crate::{Probe, ProbeMode, Register, Step, UNINTERRUPTED_ROWS};
+use crate::{Probe, ProbeMode, RangeSearch, Register, Step, UNINTERRUPTED_ROWS};
 
 impl Specializer<'_> {
     pub(super) fn probe(&mut self, probe: &Probe, build: BuildTable) -> Result<()> {
@@ -35,6 +35,13 @@ impl Specializer<'_> {
             }
             keys.push(key);
         }
+        let range = match (&probe.range, table.ranges()) {
+            (Some(range), Some(index)) => Some(RangeSearch {
+                interval: range.interval.try_map(|end| self.value(end))?,
+                has_gaps: index.has_gaps(),
+            }),
+            _ => None,
+        };
         conditions.extend(probe.condition.as_ref().map(|condition| self.value(condition)).transpose()?);
 
         if probe.null_aware && table.rows() > 0 {
@@ -45,8 +52,17 @@ impl Specializer<'_> {
             }));
         }
         let condition = (!conditions.is_empty()).then(|| and(conditions));
-        let interruptible = table.max_matches() > 1 && self.bindings.fan_out() > UNINTERRUPTED_ROWS;
-        self.steps.push(Step::Probe(Probe { index: table.kind(), keys, condition, interruptible, ..probe.clone() }));
+        let fan_out = self.bindings.fan_out();
+        let must_count = fan_out > UNINTERRUPTED_ROWS || fan_out > self.bindings.uncounted_fan_out();
+        let interruptible = table.max_matches() > 1 && must_count;
+        self.steps.push(Step::Probe(Probe {
+            index: table.kind(),
+            keys,
+            range,
+            condition,
+            interruptible,
+            ..probe.clone()
+        }));
         if matches!(probe.mode, ProbeMode::Inner | ProbeMode::Outer) {
             self.max_rows = self.max_rows.saturating_mul(table.max_matches().max(1));
         }

@@ -39,6 +39,11 @@ impl SortKey {
     }
 }
 
+/// The numbers of a batch's rows, in the order of `keys`. Rows that tie keep their order.
+pub(crate) fn sorted_rows(batch: &Batch, keys: &[SortKey], workers: &Workers) -> Result<Vec<u32>> {
+    Ok(Order::of(batch, keys, workers)?.rows(0..batch.rows))
+}
+
 /// The rows of `pages` in the order of `keys`. Rows that tie keep their order.
 pub fn sort(pages: &Pages, keys: &[SortKey], workers: &Workers) -> Result<Pages> {
     let all = pages.concat(workers)?;
