@@ -9,6 +9,7 @@ mod limits;
 mod pruning;
 mod range_joins;
 mod rules;
+mod schema;
 mod snapshots;
 mod spill;
 mod sql;

@@ -48,6 +48,7 @@ mod metrics;
 mod parameters;
 mod query_execution;
 mod run;
+mod schema;
 mod session;
 mod state;
 mod warehouse;

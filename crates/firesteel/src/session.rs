@@ -9,6 +9,7 @@ use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier};
 use firesteel_analyzer::parser::{self, Statement};
 use firesteel_plan::table::Table;
 use firesteel_plan::{Plan, PlanKind};
+use firesteel_runtime::arrow::from_arrow_schema;
 use firesteel_runtime::{Batch, Vector, guarded};
 use firesteel_sources::{ArrowTable, MemoryTable, WriteMode};
 use firesteel_types::{Conf, DataType, Result, StructField, Value, bail};
@@ -18,7 +19,7 @@ use crate::literal::check_fits;
 use crate::run::{CancelHandle, DeclaredInput};
 use crate::state::State;
 use crate::warehouse::Warehouse;
-use crate::{CompiledQuery, DataFrame, Parameters, commands};
+use crate::{CompiledQuery, DataFrame, Parameters, commands, schema};
 
 /// Settings, tables, functions and caches, and the way to run SQL over them.
 ///
@@ -120,6 +121,7 @@ impl Session {
                 Vector::from_values(&field.data_type, rows.iter().map(|row| &row[at]))
             };
             let batch = Batch::new(fields.iter().enumerate().map(column).collect(), rows.len());
+            let fields = schema::of_rows(&fields, &rows);
             Ok(Arc::new(MemoryTable::new(fields, Vec::new(), None).write(vec![batch], &WriteMode::Append)?) as _)
         });
         DataFrame::of_table(self, table)
@@ -231,5 +233,9 @@ impl Session {
 }
 
 fn arrow_table(schema: &SchemaRef, batches: impl IntoIterator<Item = RecordBatch>) -> Result<Arc<dyn Table>> {
-    guarded(|| Ok(Arc::new(ArrowTable::new(schema, batches.into_iter().collect())?) as _))
+    guarded(|| {
+        let batches: Vec<_> = batches.into_iter().collect();
+        let fields = schema::of_arrow(from_arrow_schema(schema)?, schema, &batches);
+        Ok(Arc::new(ArrowTable::with_fields(fields, batches)?) as _)
+    })
 }

@@ -75,7 +75,7 @@ impl Column {
 impl Frame {
     /// As in PySpark, a mistake is reported where it is made.
     pub fn checked(session: &firesteel::Session, frame: DataFrame) -> PyResult<Self> {
-        frame.fields().map_err(raised)?;
+        frame.query_execution().and_then(|execution| execution.analyzed().map(drop)).map_err(raised)?;
         Ok(Self { session: session.clone(), frame })
     }
 

@@ -11,32 +11,63 @@ use crate::raised;
 
 type Object<'py> = Bound<'py, PyAny>;
 
+/// A field's metadata, as pairs so that a type can be hashed.
+type Metadata = Vec<(String, String)>;
+
 pub fn type_to_python<'py>(py: Python<'py>, data_type: &DataType) -> PyResult<Object<'py>> {
-    match data_type {
-        DataType::Decimal(precision, scale) => ("decimal", precision, scale).into_bound_py_any(py),
-        DataType::Array(element) => ("array", type_to_python(py, element)?).into_bound_py_any(py),
-        DataType::Map(key, value) => {
-            ("map", type_to_python(py, key)?, type_to_python(py, value)?).into_bound_py_any(py)
-        }
-        DataType::Struct(fields) => {
-            let field = |it: &StructField| Ok((it.name.to_string(), type_to_python(py, &it.data_type)?, it.nullable));
+    annotated_type_to_python(py, &StructField::new("", data_type.clone(), true))
+}
+
+/// The type of a field, with what the field knows of its children.
+fn annotated_type_to_python<'py>(py: Python<'py>, field: &StructField) -> PyResult<Object<'py>> {
+    let inner = |child: &StructField| annotated_type_to_python(py, child);
+    match (&field.data_type, &field.children()[..]) {
+        (DataType::Decimal(precision, scale), _) => ("decimal", precision, scale).into_bound_py_any(py),
+        (DataType::Array(_), [element]) => ("array", inner(element)?, element.nullable).into_bound_py_any(py),
+        (DataType::Map(..), [key, value]) => ("map", inner(key)?, inner(value)?, value.nullable).into_bound_py_any(py),
+        (DataType::Struct(_), fields) => {
+            let field = |it: &StructField| {
+                Ok((it.name.to_string(), inner(it)?, it.annotation().nullable, PyTuple::new(py, it.metadata())?))
+            };
             ("struct", PyTuple::new(py, fields.iter().map(field).collect::<PyResult<Vec<_>>>()?)?).into_bound_py_any(py)
         }
-        flat => (flat.to_string(),).into_bound_py_any(py),
+        (flat, _) => (flat.to_string(),).into_bound_py_any(py),
     }
 }
 
 pub fn type_from_python(object: &Object) -> PyResult<DataType> {
+    Ok(field_from_python("", object, true)?.data_type)
+}
+
+fn field_from_python(name: &str, native: &Object, nullable: bool) -> PyResult<StructField> {
+    let kind = native.get_item(0)?.extract::<String>()?;
+    let part = |at: usize| native.get_item(at);
+    let (data_type, children) = match &*kind {
+        "array" => {
+            let element = field_from_python("element", &part(1)?, part(2)?.is_truthy()?)?;
+            (DataType::array(element.data_type.clone()), vec![element])
+        }
+        "map" => {
+            let key = field_from_python("key", &part(1)?, false)?;
+            let value = field_from_python("value", &part(2)?, part(3)?.is_truthy()?)?;
+            (DataType::map(key.data_type.clone(), value.data_type.clone()), vec![key, value])
+        }
+        "struct" => {
+            let fields = fields_from_python(native)?;
+            (DataType::Struct(fields[..].into()), fields)
+        }
+        flat => (flat_type_from_python(flat, native)?, Vec::new()),
+    };
+    Ok(StructField::new(name, data_type, nullable).with_children(children))
+}
+
+fn flat_type_from_python(name: &str, native: &Object) -> PyResult<DataType> {
     use DataType::*;
-    let (name, part) = (object.get_item(0)?.extract::<std::string::String>()?, |at: usize| object.get_item(at));
-    Ok(match &*name {
+    Ok(match name {
         "decimal" => {
-            let (precision, scale) = (part(1)?.extract()?, part(2)?.extract()?);
+            let (precision, scale) = (native.get_item(1)?.extract()?, native.get_item(2)?.extract()?);
             Literal::decimal(0, precision, scale).map_err(raised)?.data_type().clone()
         }
-        "array" => DataType::array(type_from_python(&part(1)?)?),
-        "map" => DataType::map(type_from_python(&part(1)?)?, type_from_python(&part(2)?)?),
-        "struct" => Struct(fields_from_python(object)?.into()),
         _ => {
             let day_time = DayTimeInterval(IntervalField::Day, IntervalField::Second);
             let flat = [
@@ -64,8 +95,8 @@ pub fn type_from_python(object: &Object) -> PyResult<DataType> {
 }
 
 pub fn fields_from_python(row_type: &Object) -> PyResult<Vec<StructField>> {
-    let field = |(name, data_type, nullable): (String, Object, bool)| {
-        Ok(StructField::new(name, type_from_python(&data_type)?, nullable))
+    let field = |(name, data_type, nullable, metadata): (String, Object, bool, Metadata)| {
+        Ok(field_from_python(&name, &data_type, nullable)?.with_metadata(metadata))
     };
     row_type.get_item(1)?.extract::<Vec<_>>()?.into_iter().map(field).collect()
 }

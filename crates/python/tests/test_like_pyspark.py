@@ -157,3 +157,12 @@ def test_errors(spark, orders):
     with pytest.raises(errors.ArithmeticException) as zero:
         spark.range(2).selectExpr("1 / id").collect()
     assert zero.value.getCondition() == "DIVIDE_BY_ZERO"
+
+
+def test_schemas_say_where_nested_values_may_be_null(spark, capsys):
+    field = T.StructField("a", T.ArrayType(T.LongType(), False), True, {"unit": "ms", "scale": 3})
+    frame = spark.createDataFrame([([1],)], T.StructType([field])).selectExpr("a", "map(1, a[0]) AS m")
+    assert frame.schema["a"].metadata == {"unit": "ms", "scale": 3} and frame.schema["m"].metadata == {}
+    assert not frame.schema["a"].dataType.containsNull and frame.schema["m"].dataType.valueContainsNull
+    frame.printSchema()
+    assert " |    |-- element: long (containsNull = false)\n" in capsys.readouterr().out

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::StructField;
+
 /// The most digits that a decimal holds.
 pub const MAX_PRECISION: u8 = 38;
 
@@ -65,9 +67,9 @@ pub enum DataType {
     DayTimeInterval(IntervalField, IntervalField),
     /// The legacy `interval` of months, days and microseconds.
     CalendarInterval,
-    /// `array<element>`. Elements may always be NULL.
+    /// `array<element>`. [`StructField::children`] tells whether an element may be NULL.
     Array(Arc<DataType>),
-    /// `map<key, value>`. Values may always be NULL.
+    /// `map<key, value>`. [`StructField::children`] tells whether a value may be NULL.
     Map(Arc<DataType>, Arc<DataType>),
     /// `struct<fields>`.
     Struct(Arc<[StructField]>),
@@ -83,25 +85,6 @@ pub enum IntervalField {
     Hour,
     Minute,
     Second,
-}
-
-/// A column of a table, or a field of a struct.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct StructField {
-    /// The name, in the case that it was given.
-    pub name: Arc<str>,
-    /// The type.
-    pub data_type: DataType,
-    /// Whether it may be NULL.
-    pub nullable: bool,
-}
-
-impl StructField {
-    /// A field with these properties.
-    pub fn new(name: impl Into<Arc<str>>, data_type: DataType, nullable: bool) -> Self {
-        Self { name: name.into(), data_type, nullable }
-    }
 }
 
 /// How execution holds a type's values.

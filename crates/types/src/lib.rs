@@ -9,11 +9,13 @@ pub mod datetime;
 mod datum;
 pub mod decimal;
 mod error;
+mod field;
 pub mod text;
 mod value;
 
 pub use conf::Conf;
-pub use data_type::{Class, DataType, IntervalField, MAX_PRECISION, StructField, pow10};
+pub use data_type::{Class, DataType, IntervalField, MAX_PRECISION, pow10};
 pub use datum::{Datum, ItemSource, Items, compare_floats, normalize_float};
 pub use error::{Error, Result, Span};
+pub use field::{Annotation, StructField};
 pub use value::{CalendarInterval, Value};

@@ -2,7 +2,7 @@
 
 mod rules;
 
-use firesteel::{Metrics, Session};
+use firesteel::{Metrics, Rows, Session, StructField, Value};
 pub use rules::*;
 
 /// How pipelines run.
@@ -57,6 +57,26 @@ pub fn metrics(session: &Session, sql: &str) -> Metrics {
     let frame = session.sql(sql).unwrap();
     frame.run().count_rows().rows().unwrap();
     frame.query_execution().unwrap().metrics().unwrap()
+}
+
+/// Checks that `rows` hold no NULL where `fields` rule one out, at any depth.
+#[track_caller]
+pub fn assert_as_annotated(fields: &[StructField], rows: &Rows, sql: &str) {
+    fn allows(field: &StructField, value: &Value) -> bool {
+        let children = field.children();
+        match value {
+            Value::Null => field.annotation().nullable,
+            Value::Array(items) => items.iter().all(|item| allows(&children[0], item)),
+            Value::Map(entries) => {
+                entries.iter().all(|(key, it)| allows(&children[0], key) && allows(&children[1], it))
+            }
+            Value::Struct(items) => children.iter().zip(items).all(|(child, item)| allows(child, item)),
+            _ => true,
+        }
+    }
+    for (column, field) in fields.iter().enumerate() {
+        assert!(rows.iter().all(|row| allows(field, &row.value(column))), "{} has a NULL in {sql}", field.name);
+    }
 }
 
 /// Checks a file that is made from the code. `UPDATE_DOCS=1` writes it instead.

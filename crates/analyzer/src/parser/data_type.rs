@@ -19,7 +19,11 @@ impl AstBuilder<'_> {
 
     pub(super) fn fields(&self, fields: &[ast::Field]) -> Result<Vec<StructField>> {
         let convert = |field: &ast::Field| {
-            Ok(StructField::new(field.name.as_str(), self.data_type(&field.data_type)?, !field.not_null))
+            let plain = StructField::new(field.name.as_str(), self.data_type(&field.data_type)?, !field.not_null);
+            Ok(match &field.comment {
+                Some(comment) => plain.with_metadata([(StructField::COMMENT.to_owned(), comment.clone())]),
+                None => plain,
+            })
         };
         fields.iter().map(convert).collect()
     }

@@ -137,9 +137,10 @@ impl DataFrame {
         self.execution_with(&Parameters::new(), &*self.session().current_state()?)
     }
 
-    /// The result's columns, under Spark's types.
+    /// The result's columns, under Spark's types, with their [metadata](StructField::metadata) and the nullability of
+    /// their [children](StructField::children).
     pub fn fields(&self) -> Result<Vec<StructField>> {
-        Ok(self.query_execution()?.fields()?.to_vec())
+        crate::schema::annotated_fields(&self.query_execution()?)
     }
 
     /// The schema of the result's Arrow batches.

@@ -113,7 +113,7 @@ impl DataFrame {
 
     /// Puts `replacement` in the place of the column `name`, or else answers with `missing`.
     fn edit(&self, name: &str, replacement: Option<Column>, missing: impl FnOnce() -> Self) -> Self {
-        let fields = match self.fields() {
+        let fields = match self.query_execution().and_then(|execution| Ok(execution.fields()?.to_vec())) {
             Ok(fields) => fields,
             Err(error) => return Self::new(self.session(), Err(error)),
         };

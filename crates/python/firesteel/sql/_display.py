@@ -27,14 +27,18 @@ def html_table(names: list[str], rows: list[list[str]]) -> str:
     return f"<table>{line('th', names)}{''.join(line('td', row) for row in rows)}</table>"
 
 
+def _flag(name: str, value: bool) -> str:
+    return f" ({name} = {str(value).lower()})"
+
+
 def tree(kind: DataType, indent: str = " |") -> Iterator[str]:
     match kind:
         case StructType():
-            parts = [(it.name, it.dataType, f" (nullable = {str(it.nullable).lower()})") for it in kind]
+            parts = [(it.name, it.dataType, _flag("nullable", it.nullable)) for it in kind]
         case ArrayType():
-            parts = [("element", kind.elementType, " (containsNull = true)")]
+            parts = [("element", kind.elementType, _flag("containsNull", kind.containsNull))]
         case MapType():
-            parts = [("key", kind.keyType, ""), ("value", kind.valueType, " (valueContainsNull = true)")]
+            parts = [("key", kind.keyType, ""), ("value", kind.valueType, _flag("valueContainsNull", kind.valueContainsNull))]
         case _:
             parts = []
     for name, inner, note in parts:

@@ -154,7 +154,7 @@ class SparkSession(_Partial):
 
     def _rows(self, rows: list[Any], schema: T.StructType, names: list[str]) -> DataFrame:
         named = T.StructType(
-            [T.StructField(name, it.dataType, it.nullable) for name, it in zip(names, schema, strict=True)]
+            [T.StructField(name, it.dataType, it.nullable, it.metadata) for name, it in zip(names, schema, strict=True)]
         )
         return self._frame("rows", [_values.to_native(row, schema) for row in rows], named._native())
 

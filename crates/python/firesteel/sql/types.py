@@ -1,10 +1,15 @@
 """Spark's types, and `Row`."""
 
+import contextlib
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from firesteel._native import parse_ddl
+
+# The engine's metadata is text. As in PySpark's Arrow schemas, values of other types travel as JSON under this key.
+_JSON_METADATA = "SPARK::metadata::json"
 
 
 def _quoted(name: str) -> str:
@@ -124,7 +129,7 @@ class ArrayType(DataType):
         return f"array<{self.elementType._sql()}>"
 
     def _native(self) -> tuple[Any, ...]:
-        return ("array", self.elementType._native())
+        return ("array", self.elementType._native(), self.containsNull)
 
 
 @dataclass(frozen=True)
@@ -140,7 +145,7 @@ class MapType(DataType):
         return f"map<{self.keyType._sql()},{self.valueType._sql()}>"
 
     def _native(self) -> tuple[Any, ...]:
-        return ("map", self.keyType._native(), self.valueType._native())
+        return ("map", self.keyType._native(), self.valueType._native(), self.valueContainsNull)
 
 
 @dataclass(frozen=True)
@@ -149,6 +154,13 @@ class StructField:
     dataType: DataType
     nullable: bool = True
     metadata: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "metadata", self.metadata or {})
+
+    def _native(self) -> tuple[Any, ...]:
+        metadata = ((_JSON_METADATA, json.dumps(self.metadata, default=str)),) if self.metadata else ()
+        return (self.name, self.dataType._native(), self.nullable, metadata)
 
 
 @dataclass(frozen=True)
@@ -191,7 +203,7 @@ class StructType(DataType):
         return f"struct<{self._columns_sql()}>"
 
     def _native(self) -> tuple[Any, ...]:
-        return ("struct", tuple((it.name, it.dataType._native(), it.nullable) for it in self.fields))
+        return ("struct", tuple(it._native() for it in self.fields))
 
 
 _FLAT = {kind._name: kind() for kind in DataType.__subclasses__() if kind._name}
@@ -201,17 +213,28 @@ def _from_native(native: tuple[Any, ...]) -> DataType:
     match native:
         case ("decimal", precision, scale):
             return DecimalType(precision, scale)
-        case ("array", element):
-            return ArrayType(_from_native(element))
-        case ("map", key, value):
-            return MapType(_from_native(key), _from_native(value))
+        case ("array", element, contains_null):
+            return ArrayType(_from_native(element), contains_null)
+        case ("map", key, value, contains_null):
+            return MapType(_from_native(key), _from_native(value), contains_null)
         case ("struct", _):
             return _row_type(native)
     return _FLAT.get(native[0]) or _OtherType(native[0])
 
 
 def _row_type(native: tuple[Any, ...]) -> StructType:
-    return StructType([StructField(name, _from_native(kind), nullable) for name, kind, nullable in native[1]])
+    return StructType(
+        [StructField(name, _from_native(kind), nullable, _metadata(pairs)) for name, kind, nullable, pairs in native[1]]
+    )
+
+
+def _metadata(pairs: tuple[tuple[str, str], ...]) -> dict[str, Any]:
+    metadata = dict(pairs)
+    # Arrow input may hold anything under the key, and that stays as it came.
+    with contextlib.suppress(KeyError, TypeError, ValueError):
+        metadata |= json.loads(metadata[_JSON_METADATA])
+        del metadata[_JSON_METADATA]
+    return metadata
 
 
 def _as_type(given: DataType | str) -> DataType:

@@ -1,0 +1,113 @@
+//! The annotations of the core expressions.
+
+use firesteel_plan::function::WindowFunction;
+use firesteel_plan::{Cast, EvalMode, Expr, ExprKind, SubqueryKind, TreeNode, with_stack};
+use firesteel_types::{Annotation, DataType, StructField};
+
+use super::{Annotator, functions, sources, union};
+
+/// An expression that stands for any with this type and nullability.
+fn stand_in(data_type: &DataType, annotation: &Annotation) -> Expr {
+    Expr::bound(0, data_type.clone(), annotation.nullable)
+}
+
+impl Annotator<'_> {
+    /// As in Spark, only a column or a field that is passed on as it is keeps its own metadata.
+    pub(super) fn expr(&mut self, expr: &Expr) -> Annotation {
+        with_stack(|| match expr.parts() {
+            (ExprKind::Attribute(column) | ExprKind::OuterReference(column) | ExprKind::LambdaVariable(column), _) => {
+                self.column(column)
+            }
+            (ExprKind::Literal(value, data_type), _) => sources::of_values(data_type, [value]),
+            (ExprKind::Alias { .. }, [value]) => self.expr(value),
+            (ExprKind::GetStructField(position), [value]) => {
+                let whole = self.expr(value);
+                let field = whole.part(*position);
+                Annotation { nullable: whole.nullable || field.nullable, ..field }
+            }
+            (ExprKind::RuntimeReplaceable(_) | ExprKind::Window(_), [value, ..]) => {
+                Annotation { metadata: Default::default(), ..self.expr(value) }
+            }
+            (ExprKind::Subquery(subquery), _) if subquery.kind == SubqueryKind::Scalar => {
+                let parts = self.output(&subquery.plan).first().map(|column| column.parts.clone());
+                Annotation { parts: parts.unwrap_or_default(), ..Annotation::unknown() }
+            }
+            (ExprKind::HigherOrder(function), children) => self.higher_order(&function.signature, children),
+            (_, children) => {
+                let operands = self.exprs(children);
+                Annotation::new(is_nullable(expr, &operands), parts(expr, &operands))
+            }
+        })
+    }
+
+    /// The body of `lambda`, when its variables are as given.
+    pub(super) fn applied(&mut self, lambda: &Expr, arguments: &[Annotation]) -> Annotation {
+        let (ExprKind::Lambda(variables), [body]) = lambda.parts() else { return Annotation::unknown() };
+        self.define(variables, arguments.iter().cloned());
+        Annotation { metadata: Default::default(), ..self.expr(body) }
+    }
+}
+
+/// The node's own rule, applied to what is known here of its operands.
+fn is_nullable(expr: &Expr, operands: &[Annotation]) -> bool {
+    let signature = match expr.kind() {
+        ExprKind::Function(function) => Some(&function.signature),
+        ExprKind::Aggregate { function, .. } => Some(&function.signature),
+        _ => None,
+    };
+    if signature.is_some_and(|signature| functions::is_never_null(signature, operands)) {
+        return false;
+    }
+    let pairs = || expr.children().iter().zip(operands);
+    if !expr.nullable() || pairs().all(|(child, operand)| child.nullable() == operand.nullable) {
+        return expr.nullable();
+    }
+    expr.with_children(pairs().map(|(child, operand)| stand_in(child.data_type(), operand)).collect()).nullable()
+}
+
+fn parts(expr: &Expr, operands: &[Annotation]) -> Vec<Annotation> {
+    let whole = match (expr.kind(), operands) {
+        _ if !expr.data_type().is_nested() => None,
+        (ExprKind::CreateStruct(_), fields) => return fields.to_vec(),
+        (ExprKind::Cast(cast), [operand]) => {
+            let target = StructField::new("", cast.to.clone(), true);
+            Some(converted(operand, expr.children()[0].data_type(), &target, cast))
+        }
+        (ExprKind::CaseWhen, _) => {
+            let (branches, default) = operands.as_chunks::<2>();
+            union(branches.iter().map(|[_, value]| value).chain(default).cloned())
+        }
+        (ExprKind::Coalesce, _) => union(operands.iter().cloned()),
+        (ExprKind::WindowFunction(WindowFunction::NthValue { .. }), [value, ..]) => Some(value.clone()),
+        (ExprKind::WindowFunction(_), [value, _offset, default]) => Some(value.union(default)),
+        (ExprKind::Function(function), _) => functions::result(&function.signature, expr.children(), operands),
+        (ExprKind::Aggregate { function, filtered, .. }, _) => {
+            let count = operands.len() - usize::from(*filtered);
+            functions::result(&function.signature, &expr.children()[..count], &operands[..count])
+        }
+        _ => None,
+    };
+    whole.map_or_else(Vec::new, |whole| whole.parts.to_vec())
+}
+
+/// A value of type `from`, after a cast. One that the user wrote gives the annotation of the type that they wrote, and
+/// one that the analyzer added changes as little as it can.
+fn converted(value: &Annotation, from: &DataType, to: &StructField, cast: &Cast) -> Annotation {
+    if *from == DataType::Null && !cast.explicit {
+        return sources::of_values(&to.data_type, []).with_nullable(value.nullable);
+    }
+    let sources = StructField::new("", from.clone(), true).children();
+    let parts = sources.iter().zip(to.children()).enumerate();
+    let parts = parts.map(|(at, (from, to))| converted(&value.part(at), &from.data_type, &to, cast));
+    let own_cast = stand_in(from, value).wrap(ExprKind::Cast(Cast { to: to.data_type.clone(), ..cast.clone() }));
+    let nullable = if from.is_nested() && to.data_type.is_nested() && cast.mode != EvalMode::Try {
+        value.nullable
+    } else {
+        own_cast.nullable()
+    };
+    Annotation {
+        nullable: nullable || (cast.explicit && to.nullable),
+        metadata: if cast.explicit { to.metadata() } else { &value.metadata }.clone(),
+        parts: parts.collect(),
+    }
+}
