@@ -21,14 +21,20 @@ RUNS = 5
 Rows = list[tuple[Any, ...]]
 
 
-def time_duckdb(folder: Path) -> tuple[dict[str, float], dict[str, Rows]]:
+def translations(workload: str) -> dict[str, str]:
+    """By name, the queries that DuckDB's dialect spells differently."""
+    file = ROOT / "bench" / "src" / f"{workload}_duckdb.sql"
+    return dict(part.split("\n", 1) for part in file.read_text().split("-- ")[1:]) if file.exists() else {}
+
+
+def time_duckdb(folder: Path, translated: dict[str, str]) -> tuple[dict[str, float], dict[str, Rows]]:
     times, answers = {}, {}
     with duckdb.connect() as database:
         database.execute("SET enable_progress_bar = false")
         for table in (folder / "data").glob("*.parquet"):
             database.read_parquet(str(table / "*.parquet")).create(table.stem)
         for query in (folder / "queries").glob("*.sql"):
-            sql, runs = query.read_text(), []
+            sql, runs = translated.get(query.stem) or query.read_text(), []
             for _ in range(RUNS):
                 start = time.perf_counter()
                 answers[query.stem] = database.execute(sql).fetchall()
@@ -50,14 +56,14 @@ def same_rows(ours: list[list[str]], theirs: Rows) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", nargs="?", choices=["tpch", "operators"], default="tpch")
+    parser.add_argument("workload", nargs="?", choices=["tpch", "operators", "nested"], default="tpch")
     parser.add_argument("--scale", default="1")
     parser.add_argument("--svg", type=Path, help="write a chart")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run([*BENCH, "export", options.workload, name, "--scale", options.scale], cwd=ROOT, check=True)
-        times, answers = time_duckdb(folder)
+        times, answers = time_duckdb(folder, translations(options.workload))
         peer, report = folder / "peer.json", folder / "report.json"
         peer.write_text(json.dumps({"name": f"DuckDB {duckdb.__version__}", "milliseconds": times}))
         race = ["folder", folder / "queries", folder / "data", "--peer", peer, "--json", report]

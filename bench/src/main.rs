@@ -45,6 +45,8 @@ struct Options {
 enum Command {
     /// Runs a query for each kind of operator
     Operators,
+    /// Runs queries on structs, arrays, maps and JSON, collecting aggregates and a range join
+    Nested,
     /// Runs each NAME.sql in QUERIES over each NAME.parquet in DATA
     Folder {
         queries: PathBuf,
@@ -68,6 +70,7 @@ fn run(options: &Options) -> Result {
     let suite = match &options.command {
         None => Workload::Tpch.suite(options.scale)?,
         Some(Command::Operators) => Workload::Operators.suite(options.scale)?,
+        Some(Command::Nested) => Workload::Nested.suite(options.scale)?,
         Some(Command::Folder { queries, data, parquet }) => Suite::of_folders(queries, data, !parquet)?,
         Some(Command::Export { workload, folder }) => return workload.export(options.scale, folder),
         Some(Command::Latency) => return latency::run(),

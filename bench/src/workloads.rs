@@ -12,10 +12,19 @@ use crate::suite::{Check, Query, Rows, Suite};
 pub enum Workload {
     Tpch,
     Operators,
+    Nested,
 }
 
-/// The rows of the operators' main table at scale 1.
+/// What `:rows` stands for in a script of tables, at scale 1.
 const ROWS: f64 = 6e6;
+
+/// Runs the script `tables`, and gives the `queries`, each of which follows a comment that names it.
+fn scripted(session: &Session, tables: &str, queries: &str, scale: f64) -> Result<Vec<Query>> {
+    let tables = tables.replace(":rows", &format!("{:.0}", ROWS * scale));
+    firesteel::script::statements(&tables).into_iter().try_for_each(|sql| session.sql(sql).map(drop))?;
+    let query = |(name, sql): (&str, &str)| Query { name: name.to_owned(), sql: sql.trim().to_owned(), check: None };
+    Ok(queries.split("-- ").filter_map(|part| part.split_once('\n')).map(query).collect())
+}
 
 impl Workload {
     pub fn suite(self, scale: f64) -> Result<Suite> {
@@ -31,15 +40,9 @@ impl Workload {
                 firesteel_tpch::queries(scale).into_iter().map(query).collect()
             }
             Self::Operators => {
-                let tables = include_str!("operators_tables.sql").replace(":rows", &format!("{:.0}", ROWS * scale));
-                firesteel::script::statements(&tables).into_iter().try_for_each(|sql| session.sql(sql).map(drop))?;
-                let query = |(name, sql): (&str, &str)| Query {
-                    name: name.to_owned(),
-                    sql: sql.trim().to_owned(),
-                    check: None,
-                };
-                include_str!("operators.sql").split("-- ").filter_map(|part| part.split_once('\n')).map(query).collect()
+                scripted(&session, include_str!("operators_tables.sql"), include_str!("operators.sql"), scale)?
             }
+            Self::Nested => scripted(&session, include_str!("nested_tables.sql"), include_str!("nested.sql"), scale)?,
         };
         Ok(Suite { session, queries })
     }
