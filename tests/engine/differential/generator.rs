@@ -5,6 +5,9 @@ use super::vocabulary::*;
 
 pub const TABLES: usize = 3;
 
+/// A lambda's body picks its variable this many times as often as any one column.
+const VARIABLE_WEIGHT: usize = 4;
+
 type Columns = Vec<(String, Type)>;
 
 pub struct Generator<'a> {
@@ -39,6 +42,7 @@ impl<'a> Generator<'a> {
                 let value = match (kind, self.below(4)) {
                     (Int | Long, 0) => "id".to_owned(),
                     (Int, 1) => format!("{draw} % {}", rows + 1),
+                    (_, 0 | 1) if varied(kind).is_some() => varied(kind).unwrap().to_owned(),
                     _ => format!("array({})[pmod({draw}, {})]", pool.join(", "), pool.len()),
                 };
                 let nulls = self.pick(&[0, 0, 1, 1, 5, 10]);
@@ -60,20 +64,40 @@ impl<'a> Generator<'a> {
             3 if self.below(6) == 5 => format!("CAST(NULL AS {})", sql_type(kind)),
             3 | 4 => format!("({})", self.pick(literals(kind))),
             choice => {
-                let template = self.pick(if choice == 10 { &ANY_TYPE } else { templates(kind) });
+                let any_type = if kind == Map { &ANY_TYPE[..UNORDERED] } else { &ANY_TYPE };
+                let template = self.pick(if choice == 10 { any_type } else { templates(kind) });
                 format!("({})", self.fill(template, kind, columns, depth - 1))
             }
         }
     }
 
-    fn fill(&mut self, template: &str, own: Type, columns: &Columns, depth: usize) -> String {
-        let part = |(at, part): (usize, &str)| match at % 2 {
-            0 => part.to_owned(),
-            _ => {
-                self.expr(COLUMNS.iter().find(|column| column.0 == part).map_or(own, |column| column.1), columns, depth)
+    fn fill(&mut self, template: &str, own: Type, columns: &Columns, mut depth: usize) -> String {
+        let kind = |name: &str| COLUMNS.iter().find(|column| column.0 == name).map_or(own, |column| column.1);
+        let mut scope = columns.clone();
+        let part = |(at, part): (usize, &str)| match (at % 2, part.strip_prefix('=')) {
+            (0, _) => part.to_owned(),
+            (_, None) => self.expr(kind(part), &scope, depth),
+            (_, Some(name)) => {
+                let variable = self.fresh(kind(name));
+                scope.extend(std::iter::repeat_n(variable.clone(), VARIABLE_WEIGHT));
+                depth = depth.max(1);
+                variable.0
             }
         };
         template.split(['{', '}']).enumerate().map(part).collect()
+    }
+
+    fn fresh(&mut self, kind: Type) -> (String, Type) {
+        self.names += 1;
+        (format!("c{}", self.names), kind)
+    }
+
+    /// One of the columns, as a value that can be compared.
+    fn key(&mut self, columns: &Columns) -> (String, Type) {
+        match self.pick(columns) {
+            (name, Map) => (format!("map_values({name})"), Array),
+            column => column,
+        }
     }
 
     fn predicate(&mut self, columns: &Columns) -> String {
@@ -81,28 +105,29 @@ impl<'a> Generator<'a> {
         self.fill(template, Boolean, columns, 1)
     }
 
-    /// An equality between two sides, and perhaps more.
+    /// An equality between two sides or a range, and perhaps more.
     fn condition(&mut self, left: &Columns, right: &Columns) -> String {
-        let (kind, both) = (self.pick(left).1, [&left[..], right].concat());
+        let (kind, both) = (self.key(left).1, [&left[..], right].concat());
         let (a, b) = (self.expr(kind, left, 0), self.column(kind, right).unwrap_or_else(|| self.expr(kind, right, 1)));
-        match self.below(7) {
+        match self.below(10) {
             0..3 => format!("{a} = {b}"),
             3 => format!("{a} <=> {b}"),
             4 => format!("{a} = {b} AND {}", self.condition(left, right)),
             5 => format!("{a} = {b} AND {}", self.predicate(&both)),
-            _ => self.predicate(&both),
+            6 => self.predicate(&both),
+            7 => format!("{a} BETWEEN {b} AND {}", self.expr(kind, right, 1)),
+            8 => format!("{a} < {} AND {} >= {b}", self.expr(kind, right, 1), self.expr(kind, left, 1)),
+            _ => format!("{a} > {b} AND {}", self.condition(left, right)),
         }
     }
 
     /// A select list with fresh names.
     fn named(&mut self, items: impl IntoIterator<Item = (String, Type)>) -> (String, Columns) {
-        let (list, columns): (Vec<_>, Columns) = items
-            .into_iter()
-            .map(|(item, kind)| {
-                self.names += 1;
-                (format!("{item} AS c{}", self.names), (format!("c{}", self.names), kind))
-            })
-            .unzip();
+        let named = |(item, kind): (String, Type)| {
+            let column = self.fresh(kind);
+            (format!("{item} AS {}", column.0), column)
+        };
+        let (list, columns): (Vec<_>, Columns) = items.into_iter().map(named).unzip();
         (list.join(", "), columns)
     }
 
@@ -123,19 +148,20 @@ impl<'a> Generator<'a> {
     }
 
     fn relation(&mut self, depth: usize) -> (String, Columns) {
-        let choice = if depth == 0 { 0 } else { self.below(15) };
+        let choice = if depth == 0 { 0 } else { self.below(16) };
         if choice == 0 {
             let (list, columns) = self.named(COLUMNS.map(|(name, kind)| (name.to_owned(), kind)));
             return (format!("SELECT {list} FROM t{}", self.below(TABLES)), columns);
         }
         let (input, columns) = self.relation(depth - 1);
-        let all = names(&columns);
+        let all = sort_keys(&columns);
         match choice {
             1 => (format!("SELECT * FROM ({input}) WHERE {}", self.predicate(&columns)), columns),
             2 => {
                 let items = self.values(4, &columns, 2);
                 let (list, output) = self.named(items);
-                (format!("SELECT {}{list} FROM ({input})", self.pick(&["", "", "DISTINCT "])), output)
+                let quantifier = if has_map(&output) { "" } else { self.pick(&["", "", "DISTINCT "]) };
+                (format!("SELECT {quantifier}{list} FROM ({input})"), output)
             }
             3..6 => self.join(&input, columns, depth),
             6 | 7 => self.grouped(&input, &columns),
@@ -143,15 +169,24 @@ impl<'a> Generator<'a> {
             9 => {
                 let (other, theirs) = self.relation(depth - 1);
                 let items: Vec<_> = columns.iter().map(|column| self.expr(column.1, &theirs, 0)).collect();
-                let operator = self.pick(&["UNION ALL", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL"]);
-                (format!("({input}) {operator} SELECT {} FROM ({other})", items.join(", ")), columns)
+                let operators = ["UNION ALL", "UNION", "EXCEPT", "INTERSECT", "EXCEPT ALL", "INTERSECT ALL"];
+                let operator = self.pick(&operators);
+                let is_kept = |(_, column): &(String, (String, Type))| operator == "UNION ALL" || column.1 != Map;
+                let (mut items, mut columns): (Vec<_>, Columns) =
+                    items.into_iter().zip(columns).filter(is_kept).unzip();
+                let mut list = names(&columns);
+                if columns.is_empty() {
+                    (list, columns) = self.named([("1".to_owned(), Int)]);
+                    items.push("1".to_owned());
+                }
+                (format!("SELECT {list} FROM ({input}) {operator} SELECT {} FROM ({other})", items.join(", ")), columns)
             }
             10 => self.with_subquery(&input, columns, depth),
-            12 => self.exploded(&input, columns),
+            12 | 15 => self.exploded(&input, columns),
             13 => self.read_twice(&input, columns),
             14 => self.lateral(&input, columns, depth),
             _ => {
-                let (first, direction) = (self.pick(&columns).0, self.pick(&["", "DESC", "NULLS LAST"]));
+                let (first, direction) = (self.key(&columns).0, self.pick(&["", "DESC", "NULLS LAST"]));
                 let (limit, offset) = (self.pick(&[3, 0, 1, 100, 5000]), self.pick(&[0, 0, 2]));
                 (
                     format!(
@@ -178,20 +213,21 @@ impl<'a> Generator<'a> {
         let (inner, added) = match self.below(3) {
             0 => (inner, theirs),
             1 => self.grouped(&inner, &theirs),
-            _ => (format!("{inner} ORDER BY {} LIMIT 2", names(&theirs)), theirs),
+            _ => (format!("{inner} ORDER BY {} LIMIT 2", sort_keys(&theirs)), theirs),
         };
         let kind = self.pick(&["", "LEFT"]);
         (format!("SELECT * FROM ({input}) {kind} JOIN LATERAL ({inner})"), [columns, added].concat())
     }
 
     fn exploded(&mut self, input: &str, columns: Columns) -> (String, Columns) {
-        let call = format!("{}({})", self.pick(&["explode", "explode_outer"]), self.expr(Array, &columns, 1));
-        let (list, added) = self.named([(call, Int)]);
-        (format!("SELECT *, {list} FROM ({input})"), [columns, added].concat())
+        let (template, kinds) = self.pick(&GENERATORS);
+        let call = self.fill(template, Int, &columns, 1);
+        let added: Columns = kinds.iter().map(|kind| self.fresh(*kind)).collect();
+        (format!("SELECT * FROM ({input}) LATERAL VIEW {call} AS {}", names(&added)), [columns, added].concat())
     }
 
     fn read_twice(&mut self, input: &str, columns: Columns) -> (String, Columns) {
-        let (key, some) = (self.pick(&columns).0, format!("FROM w WHERE {}", self.predicate(&columns)));
+        let (key, some) = (self.key(&columns).0, format!("FROM w WHERE {}", self.predicate(&columns)));
         let rest = match self.below(3) {
             0 => format!("UNION ALL SELECT * {some}"),
             1 => format!("WHERE {key} IN (SELECT {key} {some})"),
@@ -201,7 +237,7 @@ impl<'a> Generator<'a> {
     }
 
     fn grouped(&mut self, input: &str, columns: &Columns) -> (String, Columns) {
-        let mut keys = self.some(3, |this| this.pick(columns));
+        let mut keys = self.some(3, |this| this.key(columns));
         keys.sort_by(|a, b| a.0.cmp(&b.0));
         keys.dedup();
         let clause = self
@@ -216,8 +252,8 @@ impl<'a> Generator<'a> {
     /// Ordered by every column, so that only equal rows tie.
     fn windowed(&mut self, input: &str, columns: Columns) -> (String, Columns) {
         let partition =
-            if self.below(4) < 3 { format!("PARTITION BY {}", self.pick(&columns).0) } else { String::new() };
-        let (key, all) = (self.pick(&columns), names(&columns));
+            if self.below(4) < 3 { format!("PARTITION BY {}", self.key(&columns).0) } else { String::new() };
+        let (key, all) = (self.key(&columns), sort_keys(&columns));
         let (call, kind, order) = match self.below(7) {
             0 => (self.pick(&["row_number()", "ntile(3)"]).to_owned(), Int, all),
             1 => (self.pick(&["rank()", "dense_rank()"]).to_owned(), Int, format!("{} DESC", key.0)),
@@ -247,7 +283,7 @@ impl<'a> Generator<'a> {
         let (inner, theirs) = self.relation(depth - 1);
         let filter = if self.below(3) < 2 { self.condition(&columns, &theirs) } else { "true".to_owned() };
         let (from, (key, kind), not) =
-            (format!("FROM ({inner}) WHERE {filter}"), self.pick(&theirs), self.pick(&["", "NOT"]));
+            (format!("FROM ({inner}) WHERE {filter}"), self.key(&theirs), self.pick(&["", "NOT"]));
         let (value, kind) = match self.below(3) {
             0 => (format!("{not} EXISTS (SELECT 1 {from})"), Boolean),
             1 => (format!("{} {not} IN (SELECT {key} {from})", self.expr(kind, &columns, 0)), Boolean),
@@ -271,6 +307,16 @@ impl<'a> Generator<'a> {
         let (list, output) = self.named(items);
         (format!("SELECT {list} FROM ({input})"), self.predicate(&output))
     }
+}
+
+fn has_map(columns: &Columns) -> bool {
+    columns.iter().any(|column| column.1 == Map)
+}
+
+/// Keys under which only equal rows tie.
+fn sort_keys(columns: &Columns) -> String {
+    let key = |(name, kind): &(String, Type)| if *kind == Map { format!("map_entries({name})") } else { name.clone() };
+    columns.iter().map(key).collect::<Vec<_>>().join(", ")
 }
 
 fn names(columns: &Columns) -> String {

@@ -11,11 +11,16 @@ pub enum Type {
     Date,
     Timestamp,
     Array,
+    Texts,
+    Grid,
+    Record,
+    Records,
+    Map,
 }
 
 use Type::*;
 
-pub const COLUMNS: [(&str, Type); 10] = [
+pub const COLUMNS: [(&str, Type); 15] = [
     ("i", Int),
     ("j", Int),
     ("l", Long),
@@ -26,6 +31,11 @@ pub const COLUMNS: [(&str, Type); 10] = [
     ("t", Date),
     ("z", Timestamp),
     ("a", Array),
+    ("w", Texts),
+    ("g", Grid),
+    ("r", Record),
+    ("e", Records),
+    ("m", Map),
 ];
 
 /// For each type its literals, the ordinary ones first. Sums of the doubles are exact, so their order is of no account.
@@ -44,10 +54,39 @@ pub fn literals(kind: Type) -> &'static [&'static str] {
         Array => {
             &["array(1)", "array(2, 1, 2)", "CAST(array() AS ARRAY<INT>)", "array(0, NULL)", "array(1, 2, 3, 7, -1)"]
         }
+        Texts => {
+            &["array('a')", "array('b', NULL, 'twelve bytes!', 'b')", "CAST(array() AS ARRAY<STRING>)", "array('')"]
+        }
+        Grid => &["array(array(1))", "array(array(2, NULL), NULL, array(), array(3))", "slice(array(array(1)), 1, 0)"],
+        Record => &[
+            "named_struct('p', 1, 'q', 'a', 'u', array(1, 2))",
+            "named_struct('p', int(NULL), 'q', string(NULL), 'u', if(false, array(1), NULL))",
+            "named_struct('p', -32769, 'q', 'twelve bytes.', 'u', slice(array(1), 1, 0))",
+        ],
+        Records => &[
+            "array(named_struct('p', 1, 'q', 'a', 'u', array(1)))",
+            "array(named_struct('p', 2, 'q', 'twelve bytes!', 'u', array(NULL, 3)), NULL, named_struct('p', NULL, 'q', '', 'u', NULL))",
+            "slice(array(named_struct('p', 1, 'q', 'a', 'u', array(1))), 1, 0)",
+        ],
+        Map => &["map('a', 1)", "map('b', NULL, 'twelve bytes.', 2, 'a', 0)", "CAST(map() AS MAP<STRING, INT>)"],
     }
 }
 
+/// A nested value that differs from row to row, so that no dictionary stands in for its items.
+pub fn varied(kind: Type) -> Option<&'static str> {
+    Some(match kind {
+        Array => "transform(sequence(0, id % 5), n -> nullif(id + n, 7))",
+        Texts => "split(repeat(id || ' is past twelve bytes,', int(id % 3)), ',')",
+        Grid => "array_repeat(sequence(id, id + id % 3), int(id % 4))",
+        Record => "struct(id % 200, string(id), array_repeat(id, int(id % 3)))",
+        Records => "slice(transform(array(0, 1, 2), n -> struct(id * n, string(id + n), array(n))), 1, int(id % 4))",
+        Map => "map_from_entries(transform(sequence(0, id % 20), n -> struct(char(97 + n), id + n)))",
+        _ => return None,
+    })
+}
+
 /// In a template, `{i}` stands for an expression of the type of column `i`, and `{x}` for one of the template's own type.
+/// `{=i}` declares a lambda's variable of that type, which the rest of the template may use.
 pub fn templates(kind: Type) -> &'static [&'static str] {
     match kind {
         Int => &[
@@ -73,6 +112,18 @@ pub fn templates(kind: Type) -> &'static [&'static str] {
             "size({a})",
             "get({a}, {x} % 3)",
             "named_struct('p', {x}, 'q', {s}).p",
+            "{r}.p",
+            "get({e}, {x} % 3).p",
+            "{a}[0]",
+            "try_element_at({a}, -1)",
+            "{m}[{s}]",
+            "{m}['a']",
+            "size({e})",
+            "size({m})",
+            "array_max({a})",
+            "aggregate({a}, {x}, ({=i}, {=i}) -> {x})",
+            "aggregate({e}, 0, (so_far, it) -> so_far ^ coalesce(it.p, {x}), so_far -> so_far & 255)",
+            "hash({e}, {r})",
         ],
         Long => &[
             "{x} + {i}",
@@ -105,6 +156,13 @@ pub fn templates(kind: Type) -> &'static [&'static str] {
             "concat_ws('-', {x}, {x})",
             "lpad({x}, 13, 'é')",
             "string({t})",
+            "{r}.q",
+            "get({w}, {i} % 3)",
+            "array_join({w}, {x})",
+            "aggregate({w}, {x}, ({=s}, {=s}) -> left({x}, 20))",
+            "string({e})",
+            "to_json({r})",
+            "get_json_object(to_json({m}), '$.a')",
         ],
         Boolean => &[
             "{i} = {i}",
@@ -134,6 +192,15 @@ pub fn templates(kind: Type) -> &'static [&'static str] {
             "{z} >= {t}",
             "{a} = {a}",
             "array_contains({a}, {i})",
+            "{r}.p > {i}",
+            "{r}.q = 'a'",
+            "{r} IS NULL",
+            "{r} <= {r}",
+            "{e} = {e}",
+            "exists({a}, {=i} -> {x})",
+            "exists({e}, {=r} -> {x})",
+            "forall({w}, {=s} -> {x})",
+            "map_contains_key({m}, {s})",
         ],
         Date => &["date_add({x}, {i} % 40)", "trunc({x}, 'MM')", "date({z})"],
         Timestamp => &["{x} + INTERVAL '25' HOUR", "date_trunc('HOUR', {x})", "timestamp({t})"],
@@ -143,9 +210,64 @@ pub fn templates(kind: Type) -> &'static [&'static str] {
             "filter({x}, v -> v > {i})",
             "transform({x}, v -> v & {i})",
             "array_distinct({x})",
+            "transform({x}, {=i} -> {i})",
+            "transform({e}, ({=r}, {=i}) -> {i})",
+            "filter({x}, ({=i}, {=i}) -> {b})",
+            "zip_with({x}, {w}, ({=i}, {=s}) -> {i})",
+            "aggregate({g}, slice(array(1), 1, 0), ({=a}, {=a}) -> slice({x}, 1, 9))",
+            "sequence(0, {i} % 4)",
+            "slice({x}, 2, 2)",
+            "array_sort({x})",
+            "array_except({x}, {x})",
+            "flatten({g})",
+            "get({g}, {i} % 3)",
+            "{r}.u",
+            "{e}.p",
+            "map_values({m})",
+        ],
+        Texts => &[
+            "array({s}, {s})",
+            "split({s}, 'e')",
+            "transform({a}, {=i} -> {s})",
+            "filter({x}, {=s} -> {b})",
+            "array_union({x}, {x})",
+            "CAST({a} AS ARRAY<STRING>)",
+            "{e}.q",
+            "map_keys({m})",
+        ],
+        Grid => {
+            &["array({a}, {a})", "transform({a}, {=i} -> {a})", "filter({x}, {=a} -> {b})", "reverse({x})", "{e}.u"]
+        }
+        Record => &[
+            "named_struct('p', {i}, 'q', {s}, 'u', {a})",
+            "get({e}, {i} % 3)",
+            "array_min({e})",
+            "from_json(to_json({x}), 'p INT, q STRING, u ARRAY<INT>')",
+        ],
+        Records => &[
+            "array({r}, {r})",
+            "transform({a}, {=i} -> {r})",
+            "transform({x}, {=r} -> {r})",
+            "filter({x}, {=r} -> {b})",
+            "concat({x}, {x})",
+            "sort_array({x}, false)",
+            "array_sort({x}, (one, other) -> coalesce(one.p % 9, 9) - coalesce(other.p % 9, 9))",
+            "array_distinct({x})",
+        ],
+        Map => &[
+            "map('a', {i}, coalesce({s}, ''), {i})",
+            "map_concat({x}, {x})",
+            "map_filter({x}, ({=s}, {=i}) -> {b})",
+            "transform_values({x}, ({=s}, {=i}) -> {i})",
+            "transform_keys({x}, ({=s}, {=i}) -> coalesce({s}, ''))",
+            "map_zip_with({x}, {x}, ({=s}, {=i}, {=i}) -> {i})",
+            "map_from_entries(map_entries({x}))",
         ],
     }
 }
+
+/// The first this many of [`ANY_TYPE`] compare no values, and so suit a map.
+pub const UNORDERED: usize = 3;
 
 pub const ANY_TYPE: [&str; 5] = [
     "coalesce({x}, {x})",
@@ -156,9 +278,9 @@ pub const ANY_TYPE: [&str; 5] = [
 ];
 
 /// The first this many aggregates can have a window.
-pub const WINDOWED: usize = 15;
+pub const WINDOWED: usize = 16;
 
-pub const AGGREGATES: [(&str, Type); 23] = [
+pub const AGGREGATES: [(&str, Type); 27] = [
     ("count(*)", Long),
     ("sum({i})", Long),
     ("count({s})", Long),
@@ -174,6 +296,10 @@ pub const AGGREGATES: [(&str, Type); 23] = [
     ("bit_xor({l})", Long),
     ("count_if({b})", Long),
     ("max({a})", Array),
+    ("min({r})", Record),
+    ("sort_array(collect_list({r}))", Records),
+    ("sort_array(collect_set({a}))", Grid),
+    ("count(DISTINCT {e})", Long),
     ("sort_array(collect_list({i}))", Array),
     ("sort_array(collect_set({i} % 9))", Array),
     ("median({i})", Double),
@@ -184,6 +310,36 @@ pub const AGGREGATES: [(&str, Type); 23] = [
     ("count(DISTINCT {s}) FILTER (WHERE {b})", Long),
 ];
 
+/// Each generator, and the types of its columns.
+pub const GENERATORS: [(&str, &[Type]); 11] = [
+    ("explode({a})", &[Int]),
+    ("explode_outer({a})", &[Int]),
+    ("posexplode({w})", &[Int, Text]),
+    ("explode({e})", &[Record]),
+    ("posexplode_outer({e})", &[Int, Record]),
+    ("explode({g})", &[Array]),
+    ("explode({m})", &[Text, Int]),
+    ("posexplode_outer({m})", &[Int, Text, Int]),
+    ("inline({e})", &[Int, Text, Array]),
+    ("inline_outer({e})", &[Int, Text, Array]),
+    ("stack(2, {r}, {s}, {r})", &[Record, Text]),
+];
+
 pub fn sql_type(kind: Type) -> &'static str {
-    ["INT", "BIGINT", "DECIMAL(12,2)", "DOUBLE", "STRING", "BOOLEAN", "DATE", "TIMESTAMP", "ARRAY<INT>"][kind as usize]
+    match kind {
+        Int => "INT",
+        Long => "BIGINT",
+        Decimal => "DECIMAL(12,2)",
+        Double => "DOUBLE",
+        Text => "STRING",
+        Boolean => "BOOLEAN",
+        Date => "DATE",
+        Timestamp => "TIMESTAMP",
+        Array => "ARRAY<INT>",
+        Texts => "ARRAY<STRING>",
+        Grid => "ARRAY<ARRAY<INT>>",
+        Record => "STRUCT<p: INT, q: STRING, u: ARRAY<INT>>",
+        Records => "ARRAY<STRUCT<p: INT, q: STRING, u: ARRAY<INT>>>",
+        Map => "MAP<STRING, INT>",
+    }
 }
