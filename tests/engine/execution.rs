@@ -169,3 +169,17 @@ fn the_code_cache_serves_a_repeated_query_unless_it_is_off() {
     assert_eq!(metrics(&session, sql).counter("code cache hits"), 0);
     assert_eq!(metrics(&BackEnd::Interpreted.session(), sql).counter("compiled pipelines"), 0);
 }
+
+#[test]
+fn a_large_table_is_probed_with_long_strings_or_their_codes() {
+    for session in BackEnd::BOTH.map(BackEnd::session) {
+        run(
+            &session,
+            "CREATE TABLE names AS SELECT id, concat('a name past twelve bytes ', id) AS name FROM range(40000);
+             CREATE TABLE uses AS SELECT concat('a name past twelve bytes ', id % 900 * 50) AS name FROM range(9000)",
+        );
+        let sql = "SELECT /*+ BROADCAST(names) */ count(*), count(id), sum(id) FROM uses LEFT JOIN names USING (name)";
+        assert_eq!(run(&session, sql), "9000, 8000, 159800000");
+        assert_eq!(run(&session, &format!("CACHE TABLE uses; {sql}")), "9000, 8000, 159800000");
+    }
+}

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use firesteel_eval::{Evaluator, Input};
 use firesteel_pipeline::{Build, StageId, as_register, registers_of};
 use firesteel_plan::Expr;
-use firesteel_runtime::{Batch, Dictionary, Facts, JoinTable, JoinUse, Pages, Reservation, Vector, Width};
+use firesteel_runtime::{Batch, Dictionary, Encoder, Facts, JoinTable, JoinUse, Pages, Reservation, Vector, Width};
 use firesteel_types::{Result, Value};
-use rustc_hash::FxHashMap;
 
 use crate::held::{Held, Rows};
 use crate::stage_run::StageRun;
@@ -38,28 +37,11 @@ pub(crate) fn evaluate(expr: &Expr, batch: &Batch, facts: &[Facts], parameters: 
     Evaluator::new(expr)?.evaluate(&Input { columns: &columns, rows: batch.rows, parameters })
 }
 
-/// Finds strings' codes in a dictionary.
-pub(crate) struct Encoder<'a> {
-    dictionary: &'a Dictionary,
-    /// Made when there are so many strings to find that searching for each would cost more.
-    index: Option<FxHashMap<&'a [u8], i32>>,
-}
-
-impl<'a> Encoder<'a> {
-    pub fn new(dictionary: &'a Dictionary, strings: usize) -> Self {
-        let entries = dictionary.entries();
-        let index = || (0..entries.len()).map(|code| (entries.get(code).bytes(), code as i32)).collect();
-        Self { dictionary, index: (8 * strings > entries.len()).then(index) }
-    }
-
-    /// For each string, its code, or -1, which equals no code.
-    pub fn encode(&self, strings: &Vector) -> Vector {
-        let code = |row| match (&self.index, strings.get(row).bytes()) {
-            (Some(index), text) => index.get(text).copied().unwrap_or(-1),
-            (None, text) => self.dictionary.search(text).map_or(-1, |code| code as i32),
-        };
-        Vector::new((0..strings.len()).map(code).collect::<Vec<_>>(), strings.nulls().cloned())
-    }
+/// `codes` with NULL for each string that the dictionary lacks. As one key, those would be a long run that nothing finds.
+fn without_strangers(codes: Vector) -> Vector {
+    let nulls: Vec<_> =
+        codes.i64s().iter().enumerate().map(|(row, code)| u8::from(*code < 0 || codes.is_null(row))).collect();
+    codes.with_nulls(Some(nulls.into()))
 }
 
 impl StageRun<'_> {
@@ -98,14 +80,15 @@ impl StageRun<'_> {
     }
 
     fn index(&mut self, id: usize, rows: &Held, dictionaries: &[Option<Arc<Dictionary>>]) -> Result<Arc<Indexed>> {
-        let Build { keys, interval, payload, merged, marked, existence, probes, .. } = &self.graph.builds[id];
+        let Build { keys, interval, payload, merged, marked, null_aware, existence, probes, .. } =
+            &self.graph.builds[id];
         // A table that several probes share, or that is probed again, cannot suit one dictionary.
         let dictionaries = if *probes == 1 && !self.is_repeated() { dictionaries } else { &[] };
         let (mut pages, mut columns) = (self.in_memory(rows)?, Vec::new());
         // A merge has found the runs already, but a range index must know where they end.
         for (position, (key, null_safe)) in keys.iter().enumerate().filter(|_| !merged || interval.is_some()) {
             let wanted = dictionaries.get(position).and_then(Option::as_ref);
-            columns.push((self.key_column(&mut pages, key, wanted)?, *null_safe));
+            columns.push((self.key_column(&mut pages, key, wanted, *null_safe || *null_aware)?, *null_safe));
         }
         let intervals = interval.as_ref().map(|interval| || interval.try_map(|end| self.whole_column(&pages, end)));
         let usage = JoinUse {
@@ -135,7 +118,13 @@ impl StageRun<'_> {
     }
 
     /// The column that holds `key` as the probe will give it, which is added if need be.
-    fn key_column(&self, pages: &mut Pages, key: &Expr, wanted: Option<&Arc<Dictionary>>) -> Result<usize> {
+    fn key_column(
+        &self,
+        pages: &mut Pages,
+        key: &Expr,
+        wanted: Option<&Arc<Dictionary>>,
+        null_matters: bool,
+    ) -> Result<usize> {
         let held = |column: usize| pages.facts[column].dictionary.as_ref();
         if let Some(column) =
             as_register(key).filter(|column| held(*column).map(Arc::as_ptr) == wanted.map(Arc::as_ptr))
@@ -148,7 +137,11 @@ impl StageRun<'_> {
         let (all, parameters) = (&*pages, &self.parameters);
         let values = self.workers.for_rows(all.rows()).map(all.batches.len(), |batch| {
             let values = evaluate(key, &all.batches[batch], &all.facts, parameters)?;
-            Ok(encoder.as_ref().map_or_else(|| values.conformed(&facts), |encoder| encoder.encode(&values)))
+            Ok(match &encoder {
+                Some(encoder) if null_matters => encoder.encode(&values),
+                Some(encoder) => without_strangers(encoder.encode(&values)),
+                None => values.conformed(&facts),
+            })
         })?;
         (facts.nullable, facts.dictionary) = (values.iter().any(Vector::has_nulls), wanted.cloned());
         pages.batches.iter_mut().zip(values).for_each(|(batch, values)| batch.columns.push(values));

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use firesteel_pipeline::DynamicFilter;
-use firesteel_runtime::{Facts, KeySet, Pages, Test};
+use firesteel_runtime::{Encoder, Facts, KeySet, Pages, Test};
 use firesteel_types::Result;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::build::Encoder;
 use crate::stage_run::StageRun;
 
 /// The sets of plain values that have been made of an exchange, by column.

@@ -7,6 +7,7 @@ mod dynamic_filter;
 mod execution;
 mod held;
 mod metrics;
+mod prefetch;
 mod scans;
 mod schedule;
 mod sink;

@@ -16,6 +16,7 @@ use firesteel_types::{Conf, Result};
 use crate::Interrupt;
 use crate::code_cache::CodeCache;
 use crate::metrics::StageReport;
+use crate::prefetch::Prefetcher;
 
 /// How many variants of its pipelines one plan keeps.
 const PLAN_CACHE_ENTRIES: usize = 256;
@@ -46,6 +47,7 @@ pub(crate) struct Task<'a> {
     pub fan_out: usize,
     /// How many of the scan's rows a runner takes at once.
     step_rows: usize,
+    prefetcher: Prefetcher,
     interpreter: OnceLock<Result<Interpreter>>,
     /// The code, and how long it took to compile if it was not cached.
     code: OnceLock<(Arc<Code>, Option<Duration>)>,
@@ -77,6 +79,7 @@ impl<'a> Task<'a> {
             may_compile: AtomicBool::new(compilable && code.get().is_none()),
             fan_out,
             step_rows,
+            prefetcher: Prefetcher::new(&bound),
             bound,
             scan,
             max_rows,
@@ -209,6 +212,7 @@ impl Worker<'_, '_> {
             for rows in chunk.rows.chunks(task.step_rows) {
                 task.back_ends.interrupt.check()?;
                 let runner = self.runner(rows.len())?;
+                task.prefetcher.before(Chunk { rows, ..chunk });
                 position = position.wrapping_add(1);
                 let start = task.may_compile.load(Relaxed).then(Instant::now);
                 flow = runner.run(Chunk { rows, ..chunk }, position, target)?;

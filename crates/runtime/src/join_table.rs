@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use firesteel_types::{Error, Result};
 
 use crate::interrupt::{UNCHECKED_ROWS, blocks};
+use crate::prefetch::prefetch;
 use crate::{Facts, Int, Interval, Pages, RangeIndex, Vector, Workers, hash, with_ints};
 
 /// How a probe finds its candidates.
@@ -50,6 +51,7 @@ pub struct JoinTable {
     /// Those that the join reads, with at least one row so that a padded row has something to load.
     columns: Vec<Option<Vector>>,
     facts: Vec<Facts>,
+    key_columns: Vec<usize>,
     rows: usize,
     has_null_key: bool,
     max_matches: usize,
@@ -82,6 +84,9 @@ const NO_SLOT: u32 = u32::MAX;
 
 /// Testing this many candidates costs about as much as searching a range index, with its share of building one.
 const SHORT_RUN: usize = 32;
+
+/// Few buckets hold more keys than this.
+const PREFETCHED_CANDIDATES: usize = 3;
 
 /// The bits that stand for `hash` in its bucket's word.
 #[inline]
@@ -117,6 +122,7 @@ impl JoinTable {
             kind: if usage.merged { IndexKind::Merged } else { IndexKind::All },
             columns: Vec::new(),
             facts: pages.facts.clone(),
+            key_columns: key_columns.iter().map(|key| key.0).collect(),
             rows,
             has_null_key: keys.iter().any(Vector::has_nulls),
             max_matches: rows,
@@ -270,7 +276,8 @@ impl JoinTable {
             *word |= distinct << 32;
             distinct += present;
         }
-        let unique = existence || distinct as usize == self.rows;
+        let keyed = self.rows - key.nulls().map_or(0, |nulls| nulls.iter().filter(|null| **null != 0).count());
+        let unique = existence || distinct as usize == keyed;
         self.kind = if unique && distinct == self.span { IndexKind::Contiguous } else { IndexKind::Dense { unique } };
         self.max_matches = 1;
         let sorted = slots.is_sorted();
@@ -284,8 +291,13 @@ impl JoinTable {
         }
         if unique {
             let mut order = vec![0; slots.len()];
+            // The rows with no key come last.
+            let mut spare_places = keyed..;
             for block in blocks(slots.len()) {
-                block?.for_each(|row| order[slots[row] as usize] = row as u32);
+                for row in block? {
+                    let place = if slots[row] == NO_SLOT { spare_places.next() } else { None };
+                    order[place.unwrap_or(slots[row] as usize)] = row as u32;
+                }
             }
             return Ok(Some(order));
         }
@@ -365,6 +377,23 @@ impl JoinTable {
             runs.iter_mut().zip(nulls).for_each(|(run, &null)| *run = if null == 0 { *run } else { (0, 0) });
         }
         runs
+    }
+
+    /// Asks for the memory that probes with these keys will read: their first candidates, and those rows' string keys.
+    pub fn prefetch(&self, keys: &[Vector], rows: usize) {
+        let runs = if self.kind == IndexKind::Hash {
+            let hashes = hash::hash_rows(keys, rows);
+            hashes.iter().for_each(|hash| prefetch(self.words.as_ptr().wrapping_add((hash >> self.shift) as usize)));
+            hashes.into_iter().map(|hash| self.bucket(hash)).collect()
+        } else {
+            self.candidates(keys, &[], rows)
+        };
+        let firsts = runs.iter().flat_map(|&(start, end)| (start as usize..end as usize).take(PREFETCHED_CANDIDATES));
+        let firsts: Vec<_> = firsts.collect();
+        self.columns.iter().flatten().for_each(|column| column.prefetch(firsts.iter().copied()));
+        for strings in self.key_columns.iter().filter_map(|key| self.column(*key)?.strings()) {
+            strings.prefetch(firsts.iter().copied());
+        }
     }
 
     #[inline]

@@ -121,7 +121,11 @@ fn mark_changes(column: &Vector, changes: &mut [bool]) {
     }
     with_ints!(column.values(), v => mark(column, changes, v.windows(2).map(|pair| pair[0] != pair[1])),
         Values::F64(v) => mark(column, changes, v.windows(2).map(|pair| compare_floats(pair[0], pair[1]).is_ne())),
-        Values::Str(v) => mark(column, changes, (1..v.len()).map(|row| !v.equals(row, v, row - 1))),
+        Values::Str(v) => {
+            // Sorted strings lie anywhere, and their prefixes seldom tell neighbours apart.
+            v.prefetch(0..v.len());
+            mark(column, changes, (1..v.len()).map(|row| !v.equals(row, v, row - 1)))
+        },
         _ => mark(column, changes, (1..column.len()).map(|row| column.get(row).compare(column.get(row - 1)).is_ne())));
 }
 

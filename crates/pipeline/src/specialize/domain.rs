@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_eval::{Evaluator, Input};
-use firesteel_plan::{Expr, Patterns, TreeNode};
+use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
 use firesteel_runtime::{Dictionary, Facts, Vector, Width};
 use firesteel_types::{DataType, Result, Value};
 
@@ -37,7 +37,8 @@ pub(super) fn over_first_column(expr: &Expr) -> Expr {
 impl Specializer<'_> {
     /// `None` unless that is sound, and takes far less work than the rows would.
     pub(super) fn evaluate_over_domain(&self, expr: &Expr) -> Result<Option<Tabulation>> {
-        if !self.is_for_one_run || !expr.is_speculable() || expr.contains(Patterns::LAMBDA_VARIABLE) {
+        let needs_a_loop = expr.contains(Patterns::LAMBDA_VARIABLE) || matches!(expr.kind(), ExprKind::Lambda(_));
+        if !self.is_for_one_run || !expr.is_speculable() || needs_a_loop {
             return Ok(None);
         }
         let Some((reference, register)) = sole_register(expr).zip(registers_of(expr).next()) else { return Ok(None) };

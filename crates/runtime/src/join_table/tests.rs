@@ -29,6 +29,7 @@ fn the_index_suits_the_keys() {
     assert_eq!(kind(&[4, 900]), IndexKind::Dense { unique: true });
     assert_eq!(kind(&[4, 5, 4]), IndexKind::Dense { unique: false });
     assert_eq!(kind(&[i64::MIN, i64::MAX]), IndexKind::Hash);
+    assert_eq!(table(&[Some(5), None, Some(4), None], false).kind, IndexKind::Contiguous);
 }
 
 #[test]

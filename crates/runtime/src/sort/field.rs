@@ -55,6 +55,35 @@ impl<'a> Field<'a> {
         self.part == Part::Whole && self.column.strings().is_some() && extent.any & GOES_ON != 0
     }
 
+    /// The depth, from `depth` on, at which the strings of the rows in `words` begin to differ. `None` if they are equal.
+    /// Any other field has only one depth.
+    pub fn first_difference(&self, words: &[u64], mask: u64, depth: usize) -> Option<usize> {
+        let (Part::Whole, Some(strings)) = (self.part, self.column.strings()) else { return Some(depth) };
+        let rest = |word: &u64| {
+            let row = (word & mask) as usize;
+            let row = self.stand_in.filter(|_| self.column.is_null(row)).unwrap_or(row);
+            strings.get(row).get(depth..).unwrap_or_default()
+        };
+        let first = rest(words.first()?);
+        let mut shared = None;
+        for other in words[1..].iter().map(rest).filter(|other| *other != first) {
+            let length = first.iter().zip(other).take(shared.unwrap_or(usize::MAX)).take_while(|(a, b)| a == b).count();
+            shared = Some(length);
+            if length == 0 {
+                break;
+            }
+        }
+        shared.map(|shared| depth + shared)
+    }
+
+    /// Asks for the values of these rows.
+    pub fn prefetch(&self, rows: &[usize]) {
+        if self.part != Part::IsNull {
+            self.column.prefetch(rows.iter().copied());
+            self.column.strings().inspect(|strings| strings.prefetch(rows.iter().copied()));
+        }
+    }
+
     /// Replaces `codes` with those of the rows that `mask` picks out of `words`, from byte `depth` of a string.
     pub fn codes(&self, words: &[u64], mask: u64, depth: usize, codes: &mut Vec<u64>) {
         let signed = |value: i64| (value ^ i64::MIN) as u64;

@@ -14,6 +14,11 @@ use crate::{Batch, Vector, Width, Workers, interrupt};
 /// The words in one task of a parallel pass. Their codes fit in the cache.
 const BLOCK: usize = 16 * 1024;
 
+/// The ties whose values are asked for together, and the most rows of each. They fit in the cache.
+const PREFETCHED_TIES: usize = 64;
+/// A round seldom has room for more fields.
+const PREFETCHED_FIELDS: usize = 3;
+
 /// The rows of a batch, in sorted order.
 pub(super) struct Order {
     words: Vec<u64>,
@@ -104,13 +109,21 @@ impl Sorter<'_> {
     ) -> Result<Option<u32>> {
         let mut filled = None;
         while let Some(field) = self.fields.get(cursor.field) {
+            let in_blocks = words.len() > BLOCK;
+            // Equal strings would otherwise take a pass for each few bytes.
+            if !in_blocks {
+                let Some(depth) = field.first_difference(words, self.mask, cursor.depth) else {
+                    *cursor = Cursor { field: cursor.field + 1, depth: 0 };
+                    continue;
+                };
+                cursor.depth = depth;
+            }
             let depth = cursor.depth;
             let block_codes = |block: &[u64]| {
                 let mut codes = Vec::new();
                 field.codes(block, self.mask, depth, &mut codes);
                 codes
             };
-            let in_blocks = words.len() > BLOCK;
             let extent = if in_blocks {
                 let extents = workers.map_items(words.chunks(BLOCK).collect(), |b| Ok(Extent::of(&block_codes(b))))?;
                 extents.into_iter().fold(Extent::EMPTY, Extent::union)
@@ -164,6 +177,13 @@ impl Sorter<'_> {
         Ok(())
     }
 
+    /// Asks for the values that will tell apart the rows of each of `ties`. A long one overlaps its own cache misses.
+    fn prefetch(&self, ties: &[&mut [u64]], cursor: Cursor) {
+        let words = ties.iter().flat_map(|tie| tie.iter().take(PREFETCHED_TIES));
+        let rows: Vec<_> = words.map(|word| (word & self.mask) as usize).collect();
+        self.fields[cursor.field..].iter().take(PREFETCHED_FIELDS).for_each(|field| field.prefetch(&rows));
+    }
+
     /// All threads work on each large run in turn, and share out the small runs that it leaves.
     fn sort_large(&self, words: &mut [u64], workers: &Workers) -> Result<()> {
         let large = BLOCK.max(words.len() / (8 * workers.threads())).min(interrupt::UNCHECKED_ROWS);
@@ -177,12 +197,13 @@ impl Sorter<'_> {
             }
             let left = workers.map_items(split_between_ties(run, low), |piece| {
                 let (mut left, mut buffers) = (Vec::new(), Buffers::default());
+                let mut ties = Vec::new();
                 for tie in piece.chunk_by_mut(|a, b| (a ^ b) >> low == 0).filter(|tie| tie.len() > 1) {
-                    if tie.len() > large {
-                        left.push((tie, cursor));
-                    } else {
-                        self.sort_small(tie, cursor, &mut buffers)?;
-                    }
+                    if tie.len() > large { left.push((tie, cursor)) } else { ties.push(tie) }
+                }
+                for some in ties.chunks_mut(PREFETCHED_TIES) {
+                    self.prefetch(some, cursor);
+                    some.iter_mut().try_for_each(|tie| self.sort_small(tie, cursor, &mut buffers))?;
                 }
                 Ok(left)
             })?;

@@ -1,0 +1,68 @@
+//! Brings the scattered strings that a program is about to read into the cache, a chunk at a time.
+//!
+//! Either back end would otherwise wait for memory at each row, and Cranelift has no instruction to ask for it early.
+
+use std::sync::Arc;
+
+use firesteel_pipeline::{BoundProgram, Probe, Program, Register, Step, Terminal, as_register, registers_of};
+use firesteel_runtime::{Chunk, IndexKind, JoinTable, Width};
+use itertools::Itertools;
+
+/// A join table of fewer rows stays in a core's own cache.
+const CACHED_TABLE_ROWS: usize = 1 << 15;
+
+pub(crate) struct Prefetcher {
+    /// The chunk's columns of strings whose bytes the program may read.
+    strings: Vec<usize>,
+    /// A large table that every row probes with a string, and the chunk's columns that are the keys.
+    probed: Option<(Arc<JoinTable>, Vec<usize>)>,
+}
+
+/// The chunk's column that a register is loaded from.
+fn source_column(program: &Program, register: usize) -> Option<usize> {
+    if let Register::Source(column) = program.registers[register].0 { Some(column) } else { None }
+}
+
+fn inspected_strings(program: &Program) -> Vec<usize> {
+    // An output that is only a register is handed on as a view.
+    let outputs = if let Terminal::Emit(outputs) = &program.terminal { &outputs[..] } else { &[] };
+    let steps = program.expressions().count() - outputs.len();
+    let computed = outputs.iter().map(|output| &output.value).filter(|value| as_register(value).is_none());
+    let registers = program.expressions().take(steps).chain(computed).flat_map(registers_of);
+    let strings = registers.filter(|register| program.registers[*register].1.width == Width::Str);
+    strings.filter_map(|register| source_column(program, register)).sorted_unstable().dedup().collect()
+}
+
+fn first_probe(program: &Program) -> Option<&Probe> {
+    match program.steps.iter().find(|step| !matches!(step, Step::Compute(..) | Step::Count(_)))? {
+        Step::Probe(probe) if probe.index != IndexKind::Merged => Some(probe),
+        _ => None,
+    }
+}
+
+impl Prefetcher {
+    pub fn new(bound: &BoundProgram) -> Self {
+        let program = bound.program();
+        let probed = first_probe(program).and_then(|probe| {
+            let table = &bound.bindings().tables[probe.table];
+            let keys: Vec<_> = probe.keys.iter().map(as_register).collect::<Option<_>>()?;
+            let mut shapes = keys.iter().map(|key| &program.registers[*key].1);
+            let repays = table.rows() > CACHED_TABLE_ROWS && shapes.any(|it| it.coded || it.width == Width::Str);
+            let columns = keys.iter().map(|key| source_column(program, *key)).collect::<Option<_>>()?;
+            repays.then(|| (table.clone(), columns))
+        });
+        Self { strings: inspected_strings(program), probed }
+    }
+
+    pub fn before(&self, chunk: Chunk) {
+        for strings in self.strings.iter().filter_map(|column| chunk.columns[*column].strings()) {
+            if strings.are_scattered(chunk.rows) {
+                strings.prefetch(chunk.rows.iter().map(|row| *row as usize));
+            }
+        }
+        if let Some((table, columns)) = &self.probed {
+            let keys: Vec<_> = columns.iter().map(|column| chunk.columns[*column].select(chunk.rows)).collect();
+            table.prefetch(&keys, chunk.rows.len());
+        }
+    }
+}
