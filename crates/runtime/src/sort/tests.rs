@@ -41,7 +41,7 @@ fn column((kind, distinct, nullable, ..): Shape, rows: usize, seed: u64) -> Vect
 fn table(shapes: &[Shape], rows: usize, seed: u64) -> (Pages, Vec<SortKey>) {
     let mut columns: Vec<_> = shapes.iter().zip(0..).map(|(&shape, n)| column(shape, rows, mix(seed ^ n))).collect();
     columns.push(Vector::new((0..rows as i64).collect::<Vec<_>>(), None));
-    let facts = columns.iter().map(|column| Facts { owner: None, ..Facts::measure(column) }).collect();
+    let facts = columns.iter().map(|column| Facts { lasting: false, ..Facts::measure(column) }).collect();
     let all = Batch::new(columns, rows);
     let batches = (0..rows).step_by(300).map(|start| all.slice(start, 300.min(rows - start))).collect();
     let key = |(column, &(.., ascending, nulls_first)): (usize, &Shape)| SortKey { column, ascending, nulls_first };
