@@ -1,10 +1,8 @@
 //! `LIKE`, `ILIKE`, and the tests for a prefix, a suffix or a substring.
 
-use std::borrow::Cow;
-
 use firesteel_plan::StringPredicate;
 use firesteel_plan::function::Kernel;
-use firesteel_runtime::Vector;
+use firesteel_runtime::{Cell, Reply, Vector};
 use firesteel_types::{Datum, Result, Value, bail};
 use memchr::memmem::{self, Finder};
 
@@ -124,27 +122,42 @@ impl Like {
     }
 
     fn parse(&self, pattern: &[u8]) -> Result<Pattern> {
-        Pattern::parse(&self.fold_case(pattern), self.escape)
+        Pattern::parse(self.fold_case(pattern, &mut Vec::new()), self.escape)
     }
 
     #[inline]
-    fn fold_case<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
-        if self.ignore_case { String::from_utf8_lossy(text).to_lowercase().into_bytes().into() } else { text.into() }
+    fn fold_case<'a>(&self, text: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+        if !self.ignore_case {
+            return text;
+        }
+        buffer.clear();
+        match text.is_ascii() {
+            true => buffer.extend(text.iter().map(u8::to_ascii_lowercase)),
+            false => buffer.extend_from_slice(String::from_utf8_lossy(text).to_lowercase().as_bytes()),
+        }
+        buffer
     }
 
     fn match_all(&self, pattern: &Pattern, operands: &[Vector]) -> Option<Vector> {
-        let answers = operands[0].strings()?.iter().map(|text| i8::from(pattern.matches(&self.fold_case(text))));
+        let mut buffer = Vec::new();
+        let texts = operands[0].strings()?.iter();
+        let answers = texts.map(|text| i8::from(pattern.matches(self.fold_case(text, &mut buffer))));
         Some(columns::strict_result(answers.collect::<Vec<_>>(), operands))
     }
 }
 
 impl Kernel for Like {
-    fn call<'a>(&self, arguments: &[Datum<'a>], _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
-        let text = self.fold_case(arguments[0].bytes());
+    #[inline]
+    fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        let text = self.fold_case(arguments[0].bytes(), out);
         Ok(boolean(match &self.prepared {
-            Some(pattern) => pattern.matches(&text),
-            None => self.parse(arguments[1].bytes())?.matches(&text),
+            Some(pattern) => pattern.matches(text),
+            None => self.parse(arguments[1].bytes())?.matches(text),
         }))
+    }
+
+    fn call_cells(&self, cells: &[Cell], out: &mut Vec<u8>, reply: &mut Reply) -> Result<()> {
+        reply.give(self.call(&[cells[0].datum(), cells[1].datum()], out)?)
     }
 }
 
@@ -186,6 +199,10 @@ impl PartTest {
 impl Kernel for PartTest {
     fn call<'a>(&self, arguments: &[Datum<'a>], _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
         Ok(boolean(self.holds(arguments[0].bytes(), arguments[1].bytes())))
+    }
+
+    fn call_cells(&self, cells: &[Cell], _: &mut Vec<u8>, reply: &mut Reply) -> Result<()> {
+        reply.give(boolean(self.holds(cells[0].datum().bytes(), cells[1].datum().bytes())))
     }
 }
 

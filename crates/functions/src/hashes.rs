@@ -1,10 +1,14 @@
 //! Hashes and digests.
 
+use std::marker::PhantomData;
+
+use firesteel_plan::function::Kernel;
 use firesteel_runtime::murmur3::{self, Murmur3, SparkHasher};
+use firesteel_runtime::{Cell, Reply, Vector, Width};
 use sha2::Digest;
 use sha2::digest::core_api::BlockSizeUser;
 
-use crate::encodings::write_hex;
+use crate::encodings::write_hex_from;
 use crate::prelude::*;
 
 pub(crate) struct XxHash64;
@@ -12,31 +16,64 @@ pub(crate) struct XxHash64;
 impl SparkHasher for XxHash64 {
     type Hash = i64;
 
+    #[inline]
     fn int(value: i32, seed: i64) -> i64 {
         Self::bytes(&value.to_le_bytes(), seed)
     }
 
+    #[inline]
     fn long(value: i64, seed: i64) -> i64 {
         Self::bytes(&value.to_le_bytes(), seed)
     }
 
+    #[inline]
     fn bytes(bytes: &[u8], seed: i64) -> i64 {
         twox_hash::XxHash64::oneshot(seed as u64, bytes) as i64
     }
 }
 
-fn row_hash<H: SparkHasher<Hash: From<i32> + Into<i64>>>(call: &Bound) -> Result<Expr> {
+/// A hash of values of these types, in which each one's seeds the next.
+struct RowHash<H> {
+    types: Vec<DataType>,
+    hasher: PhantomData<fn() -> H>,
+}
+
+impl<H: SparkHasher<Hash: From<i32> + Into<i64>>> RowHash<H> {
+    #[inline]
+    fn of<'a>(&self, row: impl Iterator<Item = Datum<'a>>) -> Datum<'static> {
+        let absorb = |seed, (datum, data_type)| H::datum(datum, data_type, seed);
+        Datum::Int(row.zip(&self.types).fold(murmur3::SEED.into(), absorb).into())
+    }
+}
+
+impl<H: SparkHasher<Hash: From<i32> + Into<i64>>> Kernel for RowHash<H> {
+    fn call<'a>(&self, arguments: &[Datum<'a>], _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        Ok(self.of(arguments.iter().copied()))
+    }
+
+    fn call_cells(&self, cells: &[Cell], _: &mut Vec<u8>, reply: &mut Reply) -> Result<()> {
+        reply.give(self.of(cells.iter().map(Cell::datum)))
+    }
+
+    /// A column at a time: one row's multiplications wait for each other, but those of different rows overlap.
+    fn call_batch(&self, arguments: &[Vector], rows: usize, _: bool, result: &DataType) -> Result<Vector> {
+        let mut hashes = vec![H::Hash::from(murmur3::SEED); rows];
+        for (column, data_type) in arguments.iter().zip(&self.types) {
+            for (row, hash) in hashes.iter_mut().enumerate() {
+                *hash = H::datum(column.get(row), data_type, *hash);
+            }
+        }
+        Ok(Vector::new(hashes.into_iter().map(Into::into).collect::<Vec<i64>>(), None)
+            .with_width(Width::of_type(result)))
+    }
+}
+
+fn row_hash<H: SparkHasher<Hash: From<i32> + Into<i64>> + 'static>(call: &Bound) -> Result<Expr> {
     let types: Vec<_> = call.arguments.iter().map(|argument| argument.data_type().clone()).collect();
     if types.iter().any(|data_type| data_type.exists(&|inner| matches!(inner, DataType::Map(..)))) {
         return Err(call.mismatch("HASH_MAP_TYPE", "a map cannot be hashed, since equal maps may differ in order"));
     }
-    let scalar = call.closure(call.declared_type()?, move |row, _| {
-        let hash = row.iter().zip(&types).fold(murmur3::SEED.into(), |seed, (datum, data_type)| match datum {
-            Datum::Bytes(bytes) if !data_type.is_encoded() => H::bytes(bytes, seed),
-            _ => H::value(&datum.to_value(data_type), data_type, seed),
-        });
-        Ok(Datum::Int(hash.into()))
-    });
+    let scalar = call.of_kernel(RowHash::<H> { types, hasher: PhantomData }, call.declared_type()?);
     scalar.sees_nulls().never_null().infallible().build()
 }
 
@@ -55,33 +92,32 @@ fn xxhash64(call: &Bound) -> Result<Expr> {
 }
 
 /// The CRC-32 checksum.
-#[scalar("crc32(bytes: binary) -> bigint")]
+#[scalar("crc32(bytes: binary) -> bigint", batch)]
 #[example("crc32('123456789')" => "3421780262")]
 fn crc32(bytes: &[u8]) -> i64 {
     crc32fast::hash(bytes).into()
 }
 
 fn write_digest<D: Digest>(bytes: &[u8], out: &mut Vec<u8>) {
-    write_hex(&D::digest(bytes), out);
-    out.make_ascii_lowercase();
+    write_hex_from(b'a', &D::digest(bytes), out);
 }
 
 /// The MD5 digest, in hexadecimal.
-#[scalar("md5(bytes: binary) -> string")]
+#[scalar("md5(bytes: binary) -> string", batch)]
 #[example("md5('abc')" => "900150983cd24fb0d6963f7d28e17f72")]
 fn md5(bytes: &[u8], out: &mut Vec<u8>) {
     write_digest::<md5::Md5>(bytes, out);
 }
 
 /// The SHA-1 digest, in hexadecimal.
-#[scalar("sha1, sha(bytes: binary) -> string")]
+#[scalar("sha1, sha(bytes: binary) -> string", batch)]
 #[example("sha1('abc')" => "a9993e364706816aba3e25717850c26c9cd0d89d")]
 fn sha1(bytes: &[u8], out: &mut Vec<u8>) {
     write_digest::<sha1::Sha1>(bytes, out);
 }
 
 /// The SHA-2 digest of 224, 256 (or 0), 384 or 512 bits, in hexadecimal. NULL for any other length.
-#[scalar("sha2(bytes: binary, bits: int) -> string")]
+#[scalar("sha2(bytes: binary, bits: int) -> string", batch)]
 #[example("sha2('abc', 224), sha2('abc', 1)" => "23097d223405d8228642a477bda255b32aadbce4bda0b3f7e36c9da7, NULL")]
 fn sha2(bytes: &[u8], bits: i32, out: &mut Vec<u8>) -> Option<()> {
     match bits {

@@ -160,7 +160,7 @@ impl Prepare for QueryKey {
 fn query_value(url: &str, part: &[u8], key: &QueryKey, context: &Context) -> Result<Option<String>> {
     let uri = if part == b"QUERY" { parse(url, context)? } else { None };
     let Some(query) = uri.and_then(|uri| uri.query) else { return Ok(None) };
-    Ok(key.0.matches(query, true).next().transpose()?.map(|found| found.group(2, query).to_owned()))
+    Ok(key.0.first_match(query, true)?.map(|found| found.group(2, query).to_owned()))
 }
 
 /// The URL's `PROTOCOL`, `AUTHORITY`, `USERINFO`, `HOST`, `PATH`, `FILE`, `REF` or `QUERY`, or one key's value in its

@@ -66,6 +66,12 @@ pub trait Kernel: Send + Sync {
         results.try_push(self.call(arguments, out)?)
     }
 
+    /// If its result is an array of flat values, a kernel of the same arguments that finds one without the others.
+    /// The index counts from 0, or from the end if it is negative. An element that is not there is NULL.
+    fn element(&self, _index: i32) -> Option<Arc<dyn Kernel>> {
+        None
+    }
+
     /// One row with a flat result, for generated code.
     fn call_cells(&self, cells: &[Cell], out: &mut Vec<u8>, reply: &mut Reply) -> Result<()> {
         reply.give_result_of(&|arguments, out| self.call(arguments, out), cells, out)

@@ -52,7 +52,7 @@ impl Cell {
     /// Calls `body` with the cells' values.
     #[inline]
     pub fn with_datums<R>(cells: &[Self], body: impl FnOnce(&[Datum]) -> R) -> R {
-        let mut few = [Datum::Null; 4];
+        let mut few = [Datum::Null; 8];
         if cells.len() > few.len() {
             return body(&cells.iter().map(Self::datum).collect::<Vec<_>>());
         }
@@ -132,6 +132,8 @@ pub struct Expected {
 pub struct Reply<'a> {
     expected: &'a Expected,
     arena: &'a mut Arena,
+    /// A string that lasts as long as the result must, so that a part of it needs no copy.
+    lasting: Option<&'a Cell>,
     payload: Option<Str>,
 }
 
@@ -141,7 +143,22 @@ pub type RowBody<'k> = &'k dyn for<'a> Fn(&[Datum<'a>], &'a mut Vec<u8>) -> Resu
 impl<'a> Reply<'a> {
     #[inline]
     pub fn new(expected: &'a Expected, arena: &'a mut Arena) -> Self {
-        Self { expected, arena, payload: None }
+        Self { expected, arena, lasting: None, payload: None }
+    }
+
+    /// The result may be a view of the first of `arguments`, as the value of `coalesce` may be.
+    #[inline]
+    pub fn viewing(self, arguments: &'a [Cell]) -> Self {
+        Self { lasting: arguments.first(), ..self }
+    }
+
+    #[inline(always)]
+    fn may_view(&self, bytes: &[u8]) -> bool {
+        self.lasting.is_some_and(|Cell { tag, payload }| {
+            let start = (bytes.as_ptr().addr() as u64).wrapping_sub(payload.tail);
+            let room = (payload.len() as u64).checked_sub(start);
+            *tag == Cell::STRING && !payload.is_inline() && room.is_some_and(|room| bytes.len() as u64 <= room)
+        })
     }
 
     #[inline(always)]
@@ -149,6 +166,10 @@ impl<'a> Reply<'a> {
         let Expected { bounds, is_string } = self.expected;
         let fits = match result {
             Datum::Null => return Ok(()),
+            Datum::Bytes(bytes) if *is_string && (bytes.len() <= Str::INLINE || self.may_view(bytes)) => {
+                self.payload = Some(Str::new(bytes));
+                return Ok(());
+            }
             Datum::Bytes(bytes) => self.arena.admit(bytes.len()).map(|()| *is_string)?,
             Datum::Nested(_) => false,
             Datum::Float(_) => !is_string && bounds.is_none(),

@@ -1,6 +1,6 @@
 //! Spark's 32-bit Murmur3, which places rows in buckets and is the function `hash`.
 
-use firesteel_types::{DataType, Value, normalize_float};
+use firesteel_types::{CalendarInterval, DataType, Datum, Items, normalize_float};
 
 /// The seed of a row's first column. Each column's hash seeds the next.
 pub const SEED: i32 = 42;
@@ -14,37 +14,44 @@ pub trait SparkHasher {
     fn bytes(bytes: &[u8], seed: Self::Hash) -> Self::Hash;
 
     /// NULL leaves the seed as it is.
-    fn value(value: &Value, data_type: &DataType, seed: Self::Hash) -> Self::Hash {
+    #[inline(always)]
+    fn datum(datum: Datum, data_type: &DataType, seed: Self::Hash) -> Self::Hash {
         use DataType as T;
-        match (value, data_type) {
-            (Value::Boolean(value), _) => Self::int((*value).into(), seed),
-            (Value::Int(value), T::Byte | T::Short | T::Integer | T::Date | T::YearMonthInterval(..)) => {
-                Self::int(*value as i32, seed)
+        match (datum, data_type) {
+            (Datum::Bytes(bytes), T::CalendarInterval) => {
+                let CalendarInterval { months, days, micros } = CalendarInterval::from_bytes(bytes);
+                Self::int(months, Self::int(days, Self::long(micros, seed)))
             }
-            (Value::Int(value), _) => Self::long(*value, seed),
-            (Value::Decimal(value), T::Decimal(..=18, _)) => Self::long(*value as i64, seed),
-            (Value::Decimal(value), _) => {
+            (Datum::Bytes(bytes), _) => Self::bytes(bytes, seed),
+            (Datum::Float(value), T::Float) => {
+                Self::int(if value.is_nan() { f32::NAN } else { value as f32 + 0.0 }.to_bits() as i32, seed)
+            }
+            (Datum::Float(value), _) => Self::long(normalize_float(value).to_bits() as i64, seed),
+            (Datum::Int(_) | Datum::Wide(_), T::Decimal(19.., _)) => {
                 // The shortest two's complement form.
+                let value = datum.i128();
                 let sign_bits = (value ^ (value >> 127)).leading_zeros() as usize;
                 Self::bytes(&value.to_be_bytes()[(sign_bits - 1) / 8..], seed)
             }
-            (Value::Float(value), T::Float) => {
-                Self::int(if value.is_nan() { f32::NAN } else { *value as f32 + 0.0 }.to_bits() as i32, seed)
+            (Datum::Int(value), T::Boolean | T::Byte | T::Short | T::Integer | T::Date | T::YearMonthInterval(..)) => {
+                Self::int(value as i32, seed)
             }
-            (Value::Float(value), _) => Self::long(normalize_float(*value).to_bits() as i64, seed),
-            (Value::Bytes(bytes), _) => Self::bytes(bytes, seed),
-            (Value::Interval(value), _) => {
-                Self::int(value.months, Self::int(value.days, Self::long(value.micros, seed)))
+            (Datum::Int(_) | Datum::Wide(_), _) => Self::long(datum.i64(), seed),
+            (Datum::Nested(items), _) => Self::nested(items, data_type, seed),
+            (Datum::Null, _) => seed,
+        }
+    }
+
+    /// A value's items, each of which seeds the next.
+    fn nested(items: Items, data_type: &DataType, seed: Self::Hash) -> Self::Hash {
+        match data_type {
+            DataType::Array(element) => items.iter().fold(seed, |hash, item| Self::datum(item, element, hash)),
+            DataType::Struct(fields) => {
+                items.iter().zip(&**fields).fold(seed, |hash, (item, field)| Self::datum(item, &field.data_type, hash))
             }
-            (Value::Array(items), T::Array(element)) => {
-                items.iter().fold(seed, |hash, item| Self::value(item, element, hash))
-            }
-            (Value::Struct(items), T::Struct(fields)) => {
-                items.iter().zip(&**fields).fold(seed, |hash, (item, field)| Self::value(item, &field.data_type, hash))
-            }
-            (Value::Map(entries), T::Map(keys, values)) => {
-                entries.iter().fold(seed, |hash, (key, value)| Self::value(value, values, Self::value(key, keys, hash)))
-            }
+            DataType::Map(keys, values) => items
+                .entries()
+                .fold(seed, |hash, (key, value)| Self::datum(value, values, Self::datum(key, keys, hash))),
             _ => seed,
         }
     }
@@ -80,6 +87,7 @@ impl SparkHasher for Murmur3 {
     }
 
     /// Unlike the standard hash, Spark's takes each byte of the tail as a signed word of its own.
+    #[inline]
     fn bytes(bytes: &[u8], seed: i32) -> i32 {
         let (words, tail) = bytes.as_chunks();
         let words = words.iter().map(|word| u32::from_le_bytes(*word));
@@ -87,13 +95,16 @@ impl SparkHasher for Murmur3 {
     }
 }
 
-pub fn hash_value(value: &Value, data_type: &DataType, seed: i32) -> i32 {
-    Murmur3::value(value, data_type, seed)
-}
-
 #[cfg(test)]
 mod tests {
+    use firesteel_types::Value;
+
     use super::*;
+    use crate::Vector;
+
+    fn hash_value(value: &Value, data_type: &DataType, seed: i32) -> i32 {
+        Murmur3::datum(Vector::from_values(data_type, [value]).get(0), data_type, seed)
+    }
 
     #[test]
     fn agrees_with_spark() {

@@ -12,9 +12,10 @@ const SAMPLE_ROWS: usize = 1024;
 const EXCERPT_ROWS: usize = 1 << 18;
 const EXCERPTS: usize = 32;
 
-/// Whether a string column of so many distinct values is best held as codes.
+/// Whether a string column of so many distinct values is best held as codes. A large dictionary is read at random,
+/// which misses the cache, so each of its entries must stand for several rows.
 pub(crate) fn repays_dictionary(distinct: usize, rows: usize) -> bool {
-    distinct <= 1 << 15 || distinct <= (rows / 2).min(1 << 20)
+    distinct <= 1 << 15 || distinct <= (rows / 4).min(1 << 20)
 }
 
 /// The least range that holds all of `ranges`.

@@ -205,6 +205,7 @@ impl DataType {
     }
 
     /// The digits after the point: zero for all but decimals.
+    #[inline]
     pub fn scale(&self) -> u8 {
         if let Self::Decimal(_, scale) = self { *scale } else { 0 }
     }

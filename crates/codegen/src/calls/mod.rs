@@ -53,10 +53,11 @@ impl Context<'_, '_, '_> {
 pub(crate) unsafe extern "C" fn kernel(context: &mut Context, site: usize, cells: *mut Cell, count: usize) -> u64 {
     context.attempt(FAILED, |Context { sites, arena, scratch, .. }| {
         let Site { kernel, expected } = &sites[site];
-        let mut reply = Reply::new(expected, arena);
-        scratch.clear();
         // SAFETY: see the module's contract.
-        kernel.call_cells(unsafe { std::slice::from_raw_parts(cells, count) }, scratch, &mut reply)?;
+        let arguments = unsafe { std::slice::from_raw_parts(cells, count) };
+        let mut reply = Reply::new(expected, arena).viewing(arguments);
+        scratch.clear();
+        kernel.call_cells(arguments, scratch, &mut reply)?;
         // SAFETY: there is always room for one cell.
         Ok(unsafe { give(reply.payload(), cells) })
     })

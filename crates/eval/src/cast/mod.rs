@@ -7,11 +7,11 @@ mod text;
 
 use firesteel_plan::function::{Kernel, appends_only};
 use firesteel_plan::{Cast, EvalMode};
-use firesteel_runtime::{Vector, VectorBuilder};
+use firesteel_runtime::{Cell, Reply, Vector, VectorBuilder};
 use firesteel_types::coercion::{is_ansi_interval, is_datetime};
+use firesteel_types::datetime::IndexedZone;
 use firesteel_types::text::{sql_literal, sql_type};
 use firesteel_types::{DataType, Datum, Error, Result, Value, decimal};
-use jiff::tz::TimeZone;
 
 use crate::arithmetic::{loops, out_of_precision, reject};
 use crate::columns;
@@ -25,7 +25,9 @@ pub struct Conversion {
     from: DataType,
     to: DataType,
     mode: EvalMode,
-    zone: TimeZone,
+    zone: IndexedZone,
+    /// The least and the greatest value of `to`, if it is held as an integer.
+    bounds: Option<(i128, i128)>,
     convert: Convert,
     /// The casts of a nested value's elements, keys and values, or fields.
     parts: Vec<Conversion>,
@@ -41,12 +43,15 @@ fn is_text(data_type: &DataType) -> bool {
     matches!(data_type, DataType::String | DataType::Char(_) | DataType::Varchar(_))
 }
 
+fn is_bytes(data_type: &DataType) -> bool {
+    is_text(data_type) || *data_type == DataType::Binary
+}
+
 fn choose(from: &DataType, to: &DataType) -> Option<Convert> {
     use DataType::*;
-    let is_bytes = |data_type: &DataType| is_text(data_type) || *data_type == Binary;
     Some(match (from, to) {
         _ if *from == Null || from.same_shape(to) || (is_bytes(from) && is_bytes(to)) => |_, same, _| Ok(same),
-        _ if is_text(to) => text::print,
+        _ if is_text(to) => text::printer(from),
         _ if is_text(from) => return text::parser(to),
         (Array(_), Array(_)) | (Map(..), Map(..)) | (Struct(_), Struct(_)) => |_, _, _| Err(appends_only()),
         (_, Binary) if from.is_integral() => number::to_binary,
@@ -90,7 +95,8 @@ impl Conversion {
             from: from.clone(),
             to: cast.to.clone(),
             mode: cast.mode,
-            zone: cast.zone.clone(),
+            zone: IndexedZone::new(&cast.zone),
+            bounds: cast.to.bounds(),
             convert,
             parts,
             rebuilds,
@@ -166,8 +172,9 @@ impl Conversion {
     }
 
     /// Whether the target type, which is held as an integer, has this value.
+    #[inline]
     fn holds(&self, result: i128) -> bool {
-        self.to.bounds().is_some_and(|(low, high)| (low..=high).contains(&result))
+        self.bounds.is_some_and(|(low, high)| (low..=high).contains(&result))
     }
 }
 
@@ -186,6 +193,10 @@ impl Kernel for Conversion {
             false => results.try_push((self.convert)(self, arguments[0], out)?),
         }
     }
+
+    fn call_cells(&self, cells: &[Cell], out: &mut Vec<u8>, reply: &mut Reply) -> Result<()> {
+        reply.give((self.convert)(self, cells[0].datum(), out)?)
+    }
 }
 
 impl Operator for Conversion {
@@ -195,6 +206,7 @@ impl Operator for Conversion {
         match &self.to {
             DataType::Double if self.from.is_floating() => Some(column.clone()),
             to if self.from.same_shape(to) => Some(column.clone()),
+            to if is_bytes(&self.from) && is_bytes(to) => Some(column.clone()),
             _ if !is_exact(&self.from) => None,
             DataType::Double if self.from.is_integral() => floats(column.i64s().iter().map(|&x| x as f64).collect()),
             DataType::Double => floats(column.i128s().iter().map(|&x| decimal::to_f64(x, scale)).collect()),

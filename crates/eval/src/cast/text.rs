@@ -1,13 +1,48 @@
 //! Casts to and from strings.
 
-use firesteel_types::text::{self, DecimalDigits};
+use firesteel_types::datetime::to_local;
+use firesteel_types::text::{self, DateText, DecimalDigits, DecimalText, DoubleText, FloatText, LocalTimestampText};
 use firesteel_types::{DataType, Datum, MAX_PRECISION, Result, Value};
 
 use super::{Conversion, Convert};
 use crate::arithmetic::{exact, reject};
 use crate::logic::boolean;
 
-pub fn print<'a>(cast: &Conversion, value: Datum<'a>, out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+/// The usual types are written straight from their payloads.
+pub fn printer(from: &DataType) -> Convert {
+    macro_rules! writing {
+        (|$cast:pat_param, $value:ident, $out:ident| $write:expr) => {
+            |$cast, $value, $out| {
+                $write;
+                Ok(Datum::Bytes($out))
+            }
+        };
+    }
+    match from {
+        _ if from.is_integral() => writing!(|_, value, out| text::write_integer(value.i64(), out)),
+        DataType::Boolean => |_, value, _| Ok(Datum::Bytes(if value.i64() != 0 { b"true" } else { b"false" })),
+        DataType::Float => writing!(|_, value, out| FloatText(value.f64() as f32).write(out)),
+        DataType::Double => writing!(|_, value, out| DoubleText(value.f64()).write(out)),
+        DataType::Decimal(..) => print_decimal,
+        DataType::Date => writing!(|_, value, out| DateText(value.i64() as i32).write(out)),
+        DataType::TimestampNtz => writing!(|_, value, out| LocalTimestampText(value.i64()).write(out)),
+        DataType::Timestamp => {
+            writing!(|cast, value, out| LocalTimestampText(to_local(value.i64(), &cast.zone)).write(out))
+        }
+        _ => print,
+    }
+}
+
+fn print_decimal<'a>(cast: &Conversion, value: Datum<'a>, out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+    let text = DecimalText(value.i128(), cast.from.scale());
+    match cast.is_legacy() {
+        true => text.write_as_java(out),
+        false => text.write(out),
+    }
+    Ok(Datum::Bytes(out))
+}
+
+fn print<'a>(cast: &Conversion, value: Datum<'a>, out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
     let write = if cast.is_legacy() { text::write_legacy_cast } else { text::write_cast };
     write(out, &value.to_value(&cast.from), &cast.from, &cast.zone);
     Ok(Datum::Bytes(out))
@@ -41,6 +76,11 @@ fn parse_simple<'a>(cast: &Conversion, value: Datum<'a>, _: &'a mut Vec<u8>) -> 
 }
 
 fn parse_decimal<'a>(cast: &Conversion, value: Datum<'a>, _: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+    if let Some(plain) = text::parse_plain_decimal(value.bytes(), cast.to.scale())
+        && cast.holds(plain.into())
+    {
+        return Ok(Datum::Int(plain));
+    }
     let Some(digits) = DecimalDigits::parse(value.bytes()) else { return cast.invalid(value) };
     if digits.whole_digits() > MAX_PRECISION.into() {
         return reject(cast.mode, || {

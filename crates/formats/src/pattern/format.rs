@@ -1,13 +1,12 @@
 //! Prints a clock reading by a pattern.
 
-use firesteel_types::datetime::{self, Date, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
+use firesteel_types::datetime::{self, Date, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, ZoneRules};
+use firesteel_types::text::write_padded;
 use firesteel_types::{Error, Result, bail, pow10};
 use jiff::tz::TimeZone;
 
 use super::{Item, MONTHS, Pattern, WEEKDAYS, eras, styled};
 use crate::put;
-
-const ZONE_LETTERS: &[u8] = b"VzOXxZ";
 
 /// What is printed.
 struct Moment<'a> {
@@ -21,18 +20,23 @@ struct Moment<'a> {
 
 impl Pattern {
     /// Appends an instant as the clocks of `zone` show it.
-    pub fn format_instant(&self, instant: i64, zone: &TimeZone, out: &mut Vec<u8>) -> Result<()> {
-        self.format(datetime::to_local(instant, zone), Some((zone, instant)), out)
+    #[inline]
+    pub fn format_instant(&self, instant: i64, zone: &impl ZoneRules, out: &mut Vec<u8>) -> Result<()> {
+        self.format(datetime::to_local(instant, zone), Some((zone.rules(), instant)), out)
     }
 
     /// Appends a clock reading in microseconds, given the zone and the instant if it has them.
     pub fn format(&self, local: i128, zoned: Option<(&TimeZone, i64)>, out: &mut Vec<u8>) -> Result<()> {
         let (days, micros) = datetime::split(local);
-        self.write(&self.items, &Moment { days, date: Date::from_days(days), micros, zoned }, out)
+        let date = Date::from_days(days);
+        match self.layout.as_ref().and_then(|layout| layout.format(date, micros, out)) {
+            Some(()) => Ok(()),
+            None => self.write(&self.items, &Moment { days, date, micros, zoned }, out),
+        }
     }
 
     fn write(&self, items: &[Item], moment: &Moment, out: &mut Vec<u8>) -> Result<()> {
-        let is_zone = |item: &Item| matches!(item, Item::Field(letter, _) if ZONE_LETTERS.contains(letter));
+        let is_zone = |item: &Item| matches!(item, Item::Field(b'V' | b'z' | b'O' | b'X' | b'x' | b'Z', _));
         for item in items {
             match (item, moment.zoned) {
                 (Item::Literal(text), _) => out.extend_from_slice(text),
@@ -53,14 +57,14 @@ impl Pattern {
         let (hour, quarter) = (micros / MICROS_PER_HOUR, date.month.div_ceil(3));
         let year = i64::from(if self.has_era && date.year < 1 { 1 - date.year } else { date.year });
         let number = match (letter, count) {
-            (b'G', _) => return put(out, eras(count)[usize::from(date.year > 0)]),
-            (b'M' | b'L', 3..) => return put(out, styled(MONTHS[usize::from(date.month) - 1], count)),
-            (b'E', _) => return put(out, styled(WEEKDAYS[datetime::weekday(moment.days) as usize], count)),
+            (b'G', _) => return write_word(eras(count)[usize::from(date.year > 0)], out),
+            (b'M' | b'L', 3..) => return write_word(styled(MONTHS[usize::from(date.month) - 1], count), out),
+            (b'E', _) => return write_word(styled(WEEKDAYS[datetime::weekday(moment.days) as usize], count), out),
             (b'Q' | b'q', 3) => return put(out, format_args!("Q{quarter}")),
             (b'Q' | b'q', 4) => {
                 return put(out, format_args!("{} quarter", ["1st", "2nd", "3rd", "4th"][usize::from(quarter) - 1]));
             }
-            (b'a', _) => return put(out, if hour < 12 { "AM" } else { "PM" }),
+            (b'a', _) => return write_word(if hour < 12 { "AM" } else { "PM" }, out),
             (b'y', 2) => year.abs() % 100,
             (b'y', _) => {
                 let is_long = count >= 4 && i128::from(year) >= pow10(count as u8);
@@ -80,9 +84,12 @@ impl Pattern {
             (b's', _) => micros / MICROS_PER_SECOND % 60,
             _ => micros % MICROS_PER_SECOND * datetime::NANOS_PER_MICRO / pow10(9 - count as u8) as i64,
         };
-        let digits = count.max(number.checked_ilog10().unwrap_or(0) as usize + 1);
-        out.extend((0..digits).rev().map(|place| b'0' + (number / pow10(place as u8) as i64 % 10) as u8));
+        write_padded(number.unsigned_abs(), count, out);
     }
+}
+
+fn write_word(word: &str, out: &mut Vec<u8>) {
+    out.extend_from_slice(word.as_bytes());
 }
 
 fn write_zone(letter: u8, count: usize, zone: &TimeZone, instant: i64, out: &mut Vec<u8>) -> Result<()> {

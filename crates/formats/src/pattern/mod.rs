@@ -1,11 +1,13 @@
 //! Spark's date and time patterns, such as `yyyy-MM-dd HH:mm`: a subset of Java's `DateTimeFormatter`, in English.
 
 mod format;
+mod layout;
 mod parse;
 #[cfg(test)]
 mod tests;
 
 use firesteel_types::{Error, Result};
+use layout::Layout;
 pub use parse::Parsed;
 
 const MAX_OPTIONAL_DEPTH: usize = 64;
@@ -26,6 +28,7 @@ pub struct Pattern {
     items: Vec<Item>,
     /// With an era, `y` counts the years of that era, which are never negative.
     has_era: bool,
+    layout: Option<Box<Layout>>,
 }
 
 #[derive(Clone, Debug)]
@@ -55,7 +58,10 @@ impl Pattern {
                 Err(refuse("INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION"))
             }
             Some(condition) => Err(refuse(condition)),
-            None => Ok(Self { has_era: fields.iter().any(|(letter, _)| *letter == b'G'), items }),
+            None => {
+                let has_era = fields.iter().any(|(letter, _)| *letter == b'G');
+                Ok(Self { has_era, layout: Layout::new(&items, for_parsing).map(Box::new), items })
+            }
         }
     }
 

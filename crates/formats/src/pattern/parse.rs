@@ -1,6 +1,6 @@
 //! Reads a date or a time by a pattern. Letters may be in any case, and everything else is strict.
 
-use firesteel_types::datetime::{self, Date, NANOS_PER_MICRO};
+use firesteel_types::datetime::{self, Date, NANOS_PER_MICRO, ZoneRules};
 use firesteel_types::pow10;
 use jiff::tz::TimeZone;
 
@@ -20,6 +20,7 @@ pub struct Parsed {
 }
 
 impl Parsed {
+    #[inline]
     fn reading(&self) -> i128 {
         datetime::midnight(self.date.wide_days()) + i128::from(self.nanos / NANOS_PER_MICRO)
     }
@@ -30,8 +31,12 @@ impl Parsed {
     }
 
     /// The instant, in `zone` unless the text named another.
-    pub fn timestamp(&self, zone: &TimeZone) -> Option<i64> {
-        datetime::from_local(self.reading(), self.zone.as_ref().unwrap_or(zone))
+    #[inline]
+    pub fn timestamp(&self, zone: &impl ZoneRules) -> Option<i64> {
+        match &self.zone {
+            Some(named) => datetime::from_local(self.reading(), named),
+            None => datetime::from_local(self.reading(), zone),
+        }
     }
 }
 
@@ -59,7 +64,12 @@ struct Reader<'a> {
 
 impl Pattern {
     /// `None` unless all of `text` matches and is a real date and time.
+    #[inline]
     pub fn parse(&self, text: &[u8]) -> Option<Parsed> {
+        self.layout.as_ref().and_then(|layout| layout.parse(text)).or_else(|| self.parse_items(text))
+    }
+
+    pub(super) fn parse_items(&self, text: &[u8]) -> Option<Parsed> {
         let mut reader = Reader { rest: text, slots: Default::default(), zone: None };
         reader.items(&self.items).filter(|()| reader.rest.is_empty())?;
         Some(Parsed { date: reader.date()?, nanos: reader.time()?, zone: reader.zone })
@@ -67,7 +77,7 @@ impl Pattern {
 }
 
 /// The digits that a field always takes.
-fn fixed_width(item: &Item) -> Option<usize> {
+pub(super) fn fixed_width(item: &Item) -> Option<usize> {
     match *item {
         Item::Field(b'y' | b'M' | b'L' | b'd' | b'H' | b'h' | b'K' | b'k' | b'm' | b's', count @ 2)
         | Item::Field(b'D', count @ 3)

@@ -60,3 +60,35 @@ fn bad_patterns_have_sparks_conditions() {
         ]
     );
 }
+
+#[test]
+fn a_layout_reads_and_prints_what_the_items_do() {
+    let patterns = [
+        "yyyy-MM-dd HH:mm:ss",
+        "yyyyMMddHHmmssSSS",
+        "yyyyMMdd'T'HHmmss.SSSSSSSSS",
+        "dd/MMM/yy HH:mm:ss.S",
+        "yyyy'1'MM",
+        "ddMMyyyy",
+        "MM-dd",
+        "HH:mm",
+    ];
+    let fields = |parsed: Option<Parsed>| parsed.map(|parsed| (parsed.date, parsed.nanos));
+    for text in patterns {
+        let printing = Pattern::new(text, false).unwrap();
+        let by_items = Pattern { layout: None, ..printing.clone() };
+        let parsing = Pattern::new(text, true).unwrap();
+        assert!(printing.layout.is_some(), "{text}");
+        for local in (-70_000_000_000_000_000..260_000_000_000_000_000).step_by(3_210_987_654_321_987) {
+            let (mut printed, mut expected) = (Vec::new(), Vec::new());
+            printing.format(local, None, &mut printed).unwrap();
+            by_items.format(local, None, &mut expected).unwrap();
+            assert_eq!(printed, expected, "{text}");
+            for (at, byte) in (0..printed.len()).flat_map(|at| b"0369-t ".map(|byte| (at, byte))) {
+                let mut changed = printed.clone();
+                changed[at] = byte;
+                assert_eq!(fields(parsing.parse(&changed)), fields(parsing.parse_items(&changed)), "{text}");
+            }
+        }
+    }
+}

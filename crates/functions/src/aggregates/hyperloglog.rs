@@ -36,7 +36,7 @@ impl Accumulator for HyperLogLog {
 
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
         if let Some(value) = arguments.first().filter(|value| !value.is_null()) {
-            let hash = XxHash64::value(&value.to_value(&self.input), &self.input, SEED.into()) as u64;
+            let hash = XxHash64::datum(*value, &self.input, SEED.into()) as u64;
             let precision = self.registers.len().ilog2();
             let register = &mut self.registers[(hash >> (64 - precision)) as usize];
             *register = (*register).max((hash << precision | 1 << (precision - 1)).leading_zeros() as u8 + 1);

@@ -1,7 +1,7 @@
 //! From a call to an expression: signatures, overloads, casts, and the builders that binders use.
 
 mod aggregate;
-mod batch;
+pub(crate) mod batch;
 mod bound;
 mod context;
 mod convert;
@@ -11,7 +11,7 @@ pub(crate) mod signature;
 
 pub(crate) use aggregate::State;
 pub(crate) use bound::Bound;
-pub(crate) use context::{Context, Prepare};
+pub(crate) use context::{Context, Prepare, Prepared};
 pub(crate) use convert::exact;
 pub(crate) use firesteel_runtime::lossy;
 pub(crate) use overload::bind;

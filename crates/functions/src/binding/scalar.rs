@@ -147,13 +147,18 @@ impl Bound<'_> {
         scalar.sees_nulls().or_null_if(true).build()
     }
 
+    /// The circumstances of this call, but for its arguments' types.
+    pub fn context(&self, result: DataType) -> Context {
+        let zone = datetime::IndexedZone::new(&self.conf.time_zone);
+        Context { ansi: self.conf.ansi, zone, types: Vec::new(), result }
+    }
+
     fn start(&self, body: Body, result: DataType) -> Scalar {
-        let (ansi, zone) = (self.conf.ansi, self.conf.time_zone.clone());
         Scalar {
             signature: self.signature(result.clone()),
             arguments: self.arguments.clone(),
             body,
-            context: Context { ansi, zone, types: Vec::new(), result },
+            context: self.context(result),
             strict: true,
             makes_null: true,
             can_fail: None,

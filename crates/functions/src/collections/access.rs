@@ -56,7 +56,8 @@ impl Element {
     fn call_of(self, call: &Bound) -> Result<Expr> {
         let role = if self.from_one { ScalarRole::ElementAt } else { ScalarRole::Item };
         let element = call.of_kernel(self, element_type(&call[0]).clone()).role(role).variant(self.checked);
-        element.fails_if(self.checked || self.from_one).build()
+        let may_be_zero = !matches!(call.known(1), Some(Value::Int(..=-1 | 1..)));
+        element.fails_if(self.checked || (self.from_one && may_be_zero)).build()
     }
 
     #[inline]

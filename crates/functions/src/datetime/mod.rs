@@ -16,13 +16,13 @@ mod truncation;
 mod windows;
 mod zones;
 
-use jiff::tz::TimeZone;
+use firesteel_types::datetime::IndexedZone;
 
 use crate::prelude::*;
 
 /// The zone whose clocks a value of this type is read by. A `timestamp_ntz` is its own reading.
-fn zone_of<'a>(data_type: &DataType, context: &'a Context) -> &'a TimeZone {
-    static UTC: TimeZone = TimeZone::UTC;
+fn zone_of<'a>(data_type: &DataType, context: &'a Context) -> &'a IndexedZone {
+    static UTC: IndexedZone = IndexedZone::UTC;
     if *data_type == DataType::TimestampNtz { &UTC } else { &context.zone }
 }
 

@@ -4,7 +4,7 @@ use firesteel_formats::Pattern;
 use firesteel_plan::{Cast, EvalMode};
 use firesteel_types::datetime::{MICROS_PER_SECOND, NANOS_PER_MICRO};
 
-use super::{epoch, reject, timestamp_overflow};
+use super::{epoch, timestamp_overflow};
 use crate::prelude::*;
 
 /// A pattern to print by.
@@ -18,6 +18,11 @@ impl Prepare for Printing {
         }
         Ok(Self(pattern))
     }
+
+    /// Some zones have no name to print.
+    fn is_infallible(&self) -> bool {
+        !self.0.has_any(b"z")
+    }
 }
 
 /// A pattern to parse by, with its text.
@@ -30,7 +35,7 @@ impl Prepare for Parsing {
 }
 
 /// The timestamp or time, printed by a pattern such as `yyyy-MM-dd HH:mm`.
-#[scalar("date_format(timestamp: timestamp|time, pattern: string) -> string")]
+#[scalar("date_format(timestamp: timestamp|time, pattern: string) -> string", batch)]
 #[example("date_format('2031-05-17 21:04:09', 'EEE d MMM yy, h:mm a')" => "Sat 17 May 31, 9:04 PM")]
 fn date_format(value: i64, pattern: &Printing, context: &Context, out: &mut Vec<u8>) -> Result<()> {
     match context.types[0] {
@@ -40,21 +45,27 @@ fn date_format(value: i64, pattern: &Printing, context: &Context, out: &mut Vec<
 }
 
 /// The instant so many seconds after the epoch, printed in the session's zone.
-#[scalar("from_unixtime(seconds: bigint, pattern: string = 'yyyy-MM-dd HH:mm:ss') -> string")]
+#[scalar("from_unixtime(seconds: bigint, pattern: string = 'yyyy-MM-dd HH:mm:ss') -> string", batch)]
 #[example("from_unixtime(1936800000, 'yyyy-MM')" => "2031-05")]
 fn from_unixtime(seconds: i64, pattern: &Printing, context: &Context, out: &mut Vec<u8>) -> Result<()> {
     pattern.0.format_instant(seconds.wrapping_mul(MICROS_PER_SECOND), &context.zone, out)
 }
 
-#[kernel]
+#[kernel(batch)]
 fn parse_timestamp(text: &[u8], pattern: &Parsing, context: &Context) -> Result<Option<i64>> {
     let Some(parsed) = pattern.0.parse(text) else {
-        let message =
-            format!("'{}' does not match '{}'. Use try_to_timestamp to get NULL instead.", lossy(text), pattern.1);
-        return reject(context, Error::new("CANNOT_PARSE_TIMESTAMP", message));
+        if !context.ansi {
+            return Ok(None);
+        }
+        let text = lossy(text);
+        bail!(
+            "CANNOT_PARSE_TIMESTAMP",
+            "'{text}' does not match '{}'. Use try_to_timestamp to get NULL instead.",
+            pattern.1
+        );
     };
     let micros =
-        if context.result == DataType::TimestampNtz { parsed.local() } else { parsed.timestamp(&context.zone) };
+        if matches!(context.result, DataType::TimestampNtz) { parsed.local() } else { parsed.timestamp(&context.zone) };
     micros.map(Some).ok_or_else(timestamp_overflow)
 }
 

@@ -3,29 +3,30 @@
 //! Months and days follow the zone's calendar, so a day may last 23 hours. Smaller units are elapsed time.
 
 use firesteel_types::CalendarInterval;
-use firesteel_types::datetime::{self, Date, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND};
-use jiff::tz::TimeZone;
+use firesteel_types::datetime::{
+    self, Date, IndexedZone, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND,
+};
 
 use super::{is_one_of, timestamp_overflow, zone_of};
 use crate::prelude::*;
 
-pub(super) fn plus_months(instant: i64, months: i64, zone: &TimeZone) -> Option<i64> {
+pub(super) fn plus_months(instant: i64, months: i64, zone: &IndexedZone) -> Option<i64> {
     let (days, time) = datetime::split(datetime::to_local(instant, zone));
     datetime::from_local_near(datetime::midnight(datetime::add_months(days, months)?) + i128::from(time), zone, instant)
 }
 
-fn plus_days(instant: i64, days: i64, zone: &TimeZone) -> Option<i64> {
+fn plus_days(instant: i64, days: i64, zone: &IndexedZone) -> Option<i64> {
     if days == 0 {
         return Some(instant);
     }
     datetime::from_local_near(datetime::to_local(instant, zone) + datetime::midnight(days), zone, instant)
 }
 
-pub(super) fn plus_day_time(instant: i64, micros: i64, zone: &TimeZone) -> Option<i64> {
+pub(super) fn plus_day_time(instant: i64, micros: i64, zone: &IndexedZone) -> Option<i64> {
     plus_days(instant, micros / MICROS_PER_DAY, zone)?.checked_add(micros % MICROS_PER_DAY)
 }
 
-pub(super) fn plus_interval(instant: i64, interval: CalendarInterval, zone: &TimeZone) -> Option<i64> {
+pub(super) fn plus_interval(instant: i64, interval: CalendarInterval, zone: &IndexedZone) -> Option<i64> {
     plus_days(plus_months(instant, interval.months.into(), zone)?, interval.days.into(), zone)?
         .checked_add(interval.micros)
 }

@@ -1,6 +1,6 @@
 //! The start of the year, month, day or hour that a value is in.
 
-use firesteel_types::datetime::{self, Date, MICROS_PER_DAY, MICROS_PER_SECOND};
+use firesteel_types::datetime::{self, Date, MICROS_PER_SECOND};
 
 use super::timestamps::Unit;
 use super::{is_one_of, timestamp_overflow};
@@ -21,7 +21,7 @@ impl Prepare for Level {
 }
 
 /// The first day of the date's `YEAR` (`YYYY`, `YY`), `QUARTER`, `MONTH` (`MON`, `MM`) or `WEEK`. NULL for another unit.
-#[scalar("trunc(date: date, unit: string) -> date")]
+#[scalar("trunc(date: date, unit: string) -> date", batch)]
 #[example("trunc('2031-05-17', 'quarter'), trunc('2031-05-17', 'week')" => "2031-04-01, 2031-05-12")]
 fn trunc(days: i32, level: &Level) -> Option<i32> {
     match level.0? {
@@ -36,17 +36,17 @@ fn trunc(days: i32, level: &Level) -> Option<i32> {
 
 /// The start of the timestamp's unit: one that `trunc` takes, or `DAY` (`DD`), `HOUR`, `MINUTE`, `SECOND`,
 /// `MILLISECOND` or `MICROSECOND`. NULL for another unit.
-#[scalar("date_trunc(unit: string, timestamp: timestamp) -> timestamp")]
+#[scalar("date_trunc(unit: string, timestamp: timestamp) -> timestamp", batch)]
 #[example("date_trunc('hour', '2031-05-17 21:04:09')" => "2031-05-17 21:00:00")]
 fn date_trunc(level: &Level, instant: i64, context: &Context) -> Result<Option<i64>> {
     let local = datetime::to_local(instant, &context.zone);
     let (days, time) = datetime::split(local);
-    let within_day = |size: i64| datetime::from_local_near(local - i128::from(time % size), &context.zone, instant);
+    let back_by = |micros: i64| datetime::from_local_near(local - i128::from(micros), &context.zone, instant);
     let start = match (level.0, trunc(days, level)) {
         (_, Some(first)) => datetime::from_local(datetime::midnight(first), &context.zone),
         (Some(Unit::Micros(size @ ..=MICROS_PER_SECOND)), _) => instant.checked_sub(time % size),
-        (Some(Unit::Micros(size)), _) => within_day(size),
-        (Some(_), _) => within_day(MICROS_PER_DAY),
+        (Some(Unit::Micros(size)), _) => back_by(time % size),
+        (Some(_), _) => back_by(time),
         (None, _) => return Ok(None),
     };
     start.map(Some).ok_or_else(timestamp_overflow)

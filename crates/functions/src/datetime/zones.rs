@@ -1,19 +1,21 @@
 //! Conversion between time zones.
 
-use firesteel_types::datetime;
-use jiff::tz::TimeZone;
+use firesteel_types::datetime::{self, IndexedZone};
 
 use super::timestamp_overflow;
 use crate::prelude::*;
 
 /// A zone that an argument names.
-pub(super) struct Zone(TimeZone);
+pub(super) struct Zone(IndexedZone);
 
 impl Prepare for Zone {
+    /// Enough for a column that names every region.
+    const RECENT: usize = 1024;
+
     fn prepare(id: &[u8], _: &Context) -> Result<Self> {
         let id = lossy(id);
         match datetime::parse_zone(&id) {
-            Some(zone) => Ok(Self(zone)),
+            Some(zone) => Ok(Self(IndexedZone::new(&zone))),
             None => {
                 bail!("INVALID_TIMEZONE", "'{id}' is no time zone. Give a region, as in 'Asia/Tokyo', or an offset.")
             }
@@ -22,24 +24,26 @@ impl Prepare for Zone {
 }
 
 impl Zone {
+    #[inline]
     pub fn instant(&self, reading: i64) -> Result<i64> {
         datetime::from_local(reading, &self.0).ok_or_else(timestamp_overflow)
     }
 
+    #[inline]
     fn reading(&self, instant: i64) -> Result<i64> {
         datetime::to_local(instant, &self.0).try_into().map_err(|_| timestamp_overflow())
     }
 }
 
 /// The timestamp, moved forward by the zone's offset from UTC.
-#[scalar("from_utc_timestamp(timestamp: timestamp, zone: string) -> timestamp")]
+#[scalar("from_utc_timestamp(timestamp: timestamp, zone: string) -> timestamp", batch)]
 #[example("from_utc_timestamp('2031-05-17 21:00:00', 'Asia/Kolkata')" => "2031-05-18 02:30:00")]
 fn from_utc_timestamp(instant: i64, zone: &Zone) -> Result<i64> {
     zone.reading(instant)
 }
 
 /// The timestamp, moved back by the zone's offset from UTC.
-#[scalar("to_utc_timestamp(timestamp: timestamp, zone: string) -> timestamp")]
+#[scalar("to_utc_timestamp(timestamp: timestamp, zone: string) -> timestamp", batch)]
 #[example("to_utc_timestamp('2031-05-17 21:00:00', '+02:00')" => "2031-05-17 19:00:00")]
 fn to_utc_timestamp(reading: i64, zone: &Zone) -> Result<i64> {
     zone.instant(reading)

@@ -3,4 +3,4 @@
 mod charsets;
 mod radix;
 
-pub(crate) use radix::write_hex;
+pub(crate) use radix::{write_hex, write_hex_from};

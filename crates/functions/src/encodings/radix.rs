@@ -2,12 +2,22 @@
 
 use crate::prelude::*;
 
-const HEX: &[u8] = b"0123456789ABCDEF";
 const BASE32: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
 
 /// In upper case.
 pub(crate) fn write_hex(bytes: &[u8], out: &mut Vec<u8>) {
-    out.extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| HEX[usize::from(digit)]));
+    write_hex_from(b'A', bytes, out);
+}
+
+/// With `ten` and the letters after it for the digits past 9. Arithmetic, unlike a table, is vectorized.
+#[inline]
+pub(crate) fn write_hex_from(ten: u8, bytes: &[u8], out: &mut Vec<u8>) {
+    let digit = |value: u8| value + if value < 10 { b'0' } else { ten - 10 };
+    let start = out.len();
+    out.resize(start + 2 * bytes.len(), 0);
+    for (pair, byte) in out[start..].as_chunks_mut().0.iter_mut().zip(bytes) {
+        *pair = [digit(byte >> 4), digit(byte & 15)];
+    }
 }
 
 /// Cuts a run of `from`-bit values into `to`-bit ones. Bits that are left over are dropped.

@@ -1,12 +1,17 @@
 //! Regular expressions, in Java's syntax.
 
 mod classes;
+mod direct;
 mod pattern;
+mod split;
+mod steps;
+mod sweep;
 mod syntax;
 
 use pattern::Match;
 pub(crate) use pattern::Pattern;
 
+use crate::binding::Derived;
 use crate::prelude::*;
 use crate::strings::utf8;
 
@@ -18,7 +23,7 @@ fn rlike(text: &str, pattern: &Pattern) -> Result<bool> {
 }
 
 /// The number of matches.
-#[scalar("regexp_count(str: string, pattern: string) -> int")]
+#[scalar("regexp_count(str: string, pattern: string) -> int", batch)]
 #[example("regexp_count('banana', 'an')" => "2")]
 fn regexp_count(text: &str, pattern: &Pattern) -> Result<i32> {
     pattern.matches(text, false).try_fold(0, |count, found| found.map(|_| count + 1))
@@ -33,10 +38,10 @@ fn regexp_instr(text: &str, pattern: &Pattern, _group: i32) -> Result<i32> {
 }
 
 /// The first match, or NULL if there is none or it is empty.
-#[scalar("regexp_substr(str: string, pattern: string) -> string")]
+#[scalar("regexp_substr(str: string, pattern: string) -> string", batch)]
 #[example("regexp_substr('no. 42', '[0-9]+')" => "42")]
 fn regexp_substr(text: &str, pattern: &Pattern, out: &mut Vec<u8>) -> Result<Option<()>> {
-    regexp_extract(text, pattern, 0, out)?;
+    first_group(text, pattern, 0, out)?;
     Ok((!out.is_empty()).then_some(()))
 }
 
@@ -52,14 +57,30 @@ fn group_of<'t>(found: &Match, text: &'t str, pattern: &Pattern, group: i32) -> 
     }
 }
 
-fn always(_: &Bound) -> bool {
-    true
+/// The names of the groups of the call's pattern, if it is constant.
+fn known_groups(call: &Bound) -> Option<Vec<Option<String>>> {
+    Some(syntax::translate(call.known(1)?.as_str()?, true).ok()?.group_names)
+}
+
+/// A call that is known to ask for a group that exists can fail only as its pattern can.
+fn extraction(call: &Bound, kernel: &'static Derived) -> Result<Expr> {
+    let has_group = match (known_groups(call), call.known(2)) {
+        (Some(names), Some(Value::Int(group))) => (0..names.len() as i64).contains(&group),
+        _ => false,
+    };
+    let scalar = call.kernel(kernel, call.declared_type()?);
+    if has_group { scalar } else { scalar.fails_if(true) }.build()
 }
 
 /// A group of the first match. Empty if there is none.
-#[scalar("regexp_extract(str: string, pattern: string, group: int = 1) -> string", fails = always)]
+#[function("regexp_extract(str: string, pattern: string, group: int = 1) -> string")]
 #[example("regexp_extract('k=v', '(.)=(.)', 2)" => "v")]
-fn regexp_extract(text: &str, pattern: &Pattern, group: i32, out: &mut Vec<u8>) -> Result<()> {
+fn regexp_extract(call: &Bound) -> Result<Expr> {
+    extraction(call, &FIRST_GROUP)
+}
+
+#[kernel(batch)]
+fn first_group(text: &str, pattern: &Pattern, group: i32, out: &mut Vec<u8>) -> Result<()> {
     if let Some(found) = pattern.first_match(text, group != 0)? {
         out.extend_from_slice(group_of(&found, text, pattern, group)?.as_bytes());
     }
@@ -67,10 +88,19 @@ fn regexp_extract(text: &str, pattern: &Pattern, group: i32, out: &mut Vec<u8>) 
 }
 
 /// A group of each match.
-#[scalar("regexp_extract_all(str: string, pattern: string, group: int = 1) -> array<string>", fails = always)]
+#[function("regexp_extract_all(str: string, pattern: string, group: int = 1) -> array<string>")]
 #[example("regexp_extract_all('a=1 b=2', '(.)=.')" => r#"["a","b"]"#)]
-fn regexp_extract_all(text: &str, pattern: &Pattern, group: i32) -> Result<Vec<Value>> {
-    pattern.matches(text, group != 0).map(|found| group_of(&found?, text, pattern, group).map(Value::string)).collect()
+fn regexp_extract_all(call: &Bound) -> Result<Expr> {
+    extraction(call, &ALL_GROUPS)
+}
+
+#[kernel]
+fn all_groups(text: &str, pattern: &Pattern, group: i32, groups: &mut VectorBuilder) -> Result<()> {
+    for found in pattern.matches(text, group != 0) {
+        groups.elements().push(Datum::Bytes(group_of(&found?, text, pattern, group)?.as_bytes()));
+    }
+    groups.close();
+    Ok(())
 }
 
 /// The string with each match from `position` on replaced. In the replacement `$1` or `${name}` is a group, and a
@@ -81,25 +111,36 @@ fn regexp_replace(call: &Bound) -> Result<Expr> {
     if let Value::Int(..1) = call.constant(3)? {
         return Err(call.mismatch("VALUE_OUT_OF_RANGE", "the position must be positive"));
     }
+    let names = known_groups(call).unwrap_or_default();
+    let is_valid = |replacement| expand(replacement, &names, &Match::default(), "", &mut Vec::new()).is_some();
     let replacement = call.known(2);
-    let is_plain = replacement.as_ref().and_then(Value::as_str).is_some_and(|text| !text.contains(['$', '\\']));
     let scalar = call.kernel(&REPLACE_MATCHES, DataType::String);
-    if is_plain { scalar } else { scalar.fails_if(true) }.build()
+    if replacement.as_ref().and_then(Value::as_str).is_some_and(is_valid) { scalar } else { scalar.fails_if(true) }
+        .build()
 }
 
 #[kernel(batch)]
 fn replace_matches(text: &str, pattern: &Pattern, replacement: &str, position: i32, out: &mut Vec<u8>) -> Result<()> {
     let skipped = utf8::split_at(text.as_bytes(), position.max(1) as usize - 1).0.len();
     let (before, text) = text.split_at(skipped);
-    out.extend_from_slice(before.as_bytes());
+    if position != 1 {
+        out.extend_from_slice(before.as_bytes());
+    }
+    let is_plain = !replacement.contains(['$', '\\']);
+    if let Some(sweep) = pattern.sweep().filter(|_| is_plain && replacement.len() <= 1) {
+        sweep.replace(text, replacement.bytes().next(), out);
+        return Ok(());
+    }
     let mut start = 0;
     if position == 1 || !text.is_empty() {
-        for found in pattern.matches(text, replacement.contains('$')) {
+        for found in pattern.matches(text, !is_plain) {
             let found = found?;
             out.extend_from_slice(&text.as_bytes()[start..found.range.start]);
-            expand(replacement, pattern, &found, text, out).ok_or_else(|| {
-                Error::new("INVALID_REGEXP_REPLACE", format!("The replacement '{replacement}' is malformed."))
-            })?;
+            if is_plain {
+                out.extend_from_slice(replacement.as_bytes());
+            } else if expand(replacement, pattern.group_names(), &found, text, out).is_none() {
+                bail!("INVALID_REGEXP_REPLACE", "The replacement '{replacement}' is malformed.");
+            }
             start = found.range.end;
         }
     }
@@ -107,7 +148,7 @@ fn replace_matches(text: &str, pattern: &Pattern, replacement: &str, position: i
     Ok(())
 }
 
-fn expand(mut replacement: &str, pattern: &Pattern, found: &Match, text: &str, out: &mut Vec<u8>) -> Option<()> {
+fn expand(mut replacement: &str, names: &[Option<String>], found: &Match, text: &str, out: &mut Vec<u8>) -> Option<()> {
     while let Some(at) = replacement.find(['$', '\\']) {
         out.extend_from_slice(&replacement.as_bytes()[..at]);
         let (rest, part) = (&replacement[at + 1..], replacement.as_bytes()[at]);
@@ -116,23 +157,16 @@ fn expand(mut replacement: &str, pattern: &Pattern, found: &Match, text: &str, o
             rest.split_at(rest.chars().next()?.len_utf8())
         } else if let Some(named) = rest.strip_prefix('{') {
             let (name, rest) = named.split_once('}')?;
-            (found.group(pattern.group_named(name)?, text), rest)
+            (found.group(names.iter().position(|known| known.as_deref() == Some(name))?, text), rest)
         } else {
             // Digits belong to the number for as long as there is such a group.
             let digits = 1..=rest.bytes().take_while(u8::is_ascii_digit).count();
             let numbers = digits.map_while(|length| Some((rest[..length].parse().ok()?, &rest[length..])));
-            let (group, rest) = numbers.take_while(|(group, _)| *group < pattern.groups()).last()?;
+            let (group, rest) = numbers.take_while(|(group, _)| *group < names.len()).last()?;
             (found.group(group, text), rest)
         };
         out.extend_from_slice(inserted.as_bytes());
     }
     out.extend_from_slice(replacement.as_bytes());
     Some(())
-}
-
-/// The pieces of the string between matches. If `limit` is positive, the last of that many holds the rest.
-#[scalar("split(str: string, pattern: string, limit: int = -1) -> array<string>")]
-#[example("split('a1b22c', '[0-9]+')" => r#"["a","b","c"]"#, "split('a.b.c', '[.]', 2)" => r#"["a","b.c"]"#)]
-fn split(text: &str, pattern: &Pattern, limit: i32) -> Result<Vec<Value>> {
-    Ok(pattern.split(text, limit)?.into_iter().map(Value::string).collect())
 }

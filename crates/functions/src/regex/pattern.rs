@@ -6,13 +6,18 @@ use std::ops::Range;
 use regex_automata::meta::{Cache, Regex};
 use regex_automata::util::primitives::NonMaxUsize;
 use regex_automata::{Anchored, Input};
+use regex_syntax::hir::HirKind;
 use smallvec::{SmallVec, smallvec};
 use thread_local::ThreadLocal;
 
-use super::syntax::{self, Translation};
+use super::direct::{Budget, Direct};
+use super::sweep::Sweep;
+use super::syntax::{self, SeesLines, Translation};
 use crate::prelude::*;
+use crate::strings::occurrences;
 
 const BACKTRACK_LIMIT: usize = 100_000_000;
+const LINE_TERMINATORS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
 
 enum Engine {
     /// Finite automata, which take linear time.
@@ -24,6 +29,10 @@ struct Automata {
     regex: Regex,
     /// The engine's own pool takes a lock at each search, on all threads but one.
     caches: ThreadLocal<RefCell<Cache>>,
+    /// Quicker ways to the same matches, for the patterns that they fit.
+    direct: Option<Direct>,
+    sweep: Option<Sweep>,
+    only_byte: Option<u8>,
 }
 
 /// The start and the end of each group.
@@ -34,11 +43,13 @@ pub(crate) struct Pattern {
     engine: Engine,
     /// For texts with line terminators, if the pattern tells them apart: Java's `$` also matches before a final one.
     for_lines: Option<Engine>,
+    sees_lines: SeesLines,
     group_names: Vec<Option<String>>,
     is_empty: bool,
 }
 
 /// Where a match and its groups lie.
+#[derive(Default)]
 pub(crate) struct Match {
     pub range: Range<usize>,
     slots: Slots,
@@ -54,21 +65,69 @@ impl Match {
 }
 
 impl Automata {
+    fn new(pattern: &str) -> Result<Self> {
+        let hir = regex_automata::util::syntax::parse(pattern).map_err(refusal)?;
+        // On values as short as a column's, starting a search for literals costs more than it saves. The
+        // automaton that is built ahead starts such searches too, and the lazy one does not.
+        let config = Regex::config().auto_prefilter(false).dfa(false);
+        let regex = Regex::builder().configure(config).build_from_hir(&hir).map_err(refusal)?;
+        let only_byte = match hir.kind() {
+            HirKind::Literal(literal) if literal.0.len() == 1 => Some(literal.0[0]),
+            _ => None,
+        };
+        Ok(Self { regex, caches: ThreadLocal::new(), direct: Direct::new(&hir), sweep: Sweep::new(&hir), only_byte })
+    }
+
     #[inline]
     fn cache(&self) -> &RefCell<Cache> {
         self.caches.get_or(|| self.regex.create_cache().into())
     }
 
     #[inline]
-    fn find_at(&self, text: &str, start: usize) -> Option<Range<usize>> {
-        Some(self.regex.search_with(&mut self.cache().borrow_mut(), &Input::new(text).range(start..))?.range())
+    fn searcher(&self) -> Option<&Direct> {
+        self.direct.as_ref().filter(|direct| direct.searches_well)
     }
 
-    fn slots(&self, text: &str, found: Range<usize>) -> Slots {
-        let mut slots = smallvec![None; self.regex.group_info().slot_len()];
+    #[inline]
+    fn is_match(&self, text: &str) -> bool {
+        if let Some(direct) = self.searcher() {
+            let mut budget = Budget::for_text(text);
+            let found = direct.find_at(text, 0, &mut [], &mut budget);
+            if !budget.is_spent() {
+                return found.is_some();
+            }
+        }
+        self.regex.search_half_with(&mut self.cache().borrow_mut(), &Input::new(text).earliest(true)).is_some()
+    }
+
+    /// Fills `slots`, which must all be `None`.
+    #[inline]
+    fn find_at(&self, text: &str, start: usize, slots: &mut Slots, budget: &mut Budget) -> Option<Range<usize>> {
+        if let Some(direct) = self.searcher().filter(|_| !budget.is_spent()) {
+            let found = direct.find_at(text, start, slots, budget);
+            if !budget.is_spent() {
+                return found.map(|(start, end)| start..end);
+            }
+        }
+        let found = self.regex.search_with(&mut self.cache().borrow_mut(), &Input::new(text).range(start..))?.range();
+        if !slots.is_empty() {
+            self.find_groups(text, found.clone(), slots, budget);
+        }
+        Some(found)
+    }
+
+    fn find_groups(&self, text: &str, found: Range<usize>, slots: &mut Slots, budget: &mut Budget) {
+        if let Some(direct) = self.direct.as_ref().filter(|_| !budget.is_spent()) {
+            direct.find_at(text, found.start, slots, budget);
+            if !budget.is_spent() {
+                return;
+            }
+        }
+        // A group that is repeated no times is not compiled.
+        slots.truncate(self.regex.group_info().slot_len());
+        slots.fill(None);
         let input = Input::new(text).range(found).anchored(Anchored::Yes);
-        self.regex.search_slots_with(&mut self.cache().borrow_mut(), &input, &mut slots);
-        slots
+        self.regex.search_slots_with(&mut self.cache().borrow_mut(), &input, slots);
     }
 }
 
@@ -82,23 +141,20 @@ fn refusal(error: impl std::fmt::Display) -> Error {
 impl Engine {
     fn new(translation: &Translation) -> Result<Self> {
         if !translation.backtracks {
-            // On values as short as a column's, starting a search for literals costs more than it saves. The
-            // automaton that is built ahead starts such searches too, and the lazy one does not.
-            let config = Regex::config().auto_prefilter(false).dfa(false);
-            let regex = Regex::builder().configure(config).build(&translation.pattern).map_err(refusal)?;
-            return Ok(Self::Automata(Box::new(Automata { regex, caches: ThreadLocal::new() })));
+            return Ok(Self::Automata(Box::new(Automata::new(&translation.pattern)?)));
         }
         let regex = fancy_regex::RegexBuilder::new(&translation.pattern).backtrack_limit(BACKTRACK_LIMIT).build();
         regex.map(|regex| Self::Backtracking(regex.into())).map_err(refusal)
     }
 
+    /// A match with its first `groups` groups, counting the whole.
     #[inline]
-    fn find_at(&self, text: &str, start: usize, with_groups: bool) -> Result<Option<Match>> {
+    fn find_at(&self, text: &str, start: usize, groups: usize, budget: &mut Budget) -> Result<Option<Match>> {
         match self {
-            Self::Automata(automata) => Ok(automata.find_at(text, start).map(|range| Match {
-                slots: if with_groups { automata.slots(text, range.clone()) } else { Slots::new() },
-                range,
-            })),
+            Self::Automata(automata) => {
+                let mut slots = if groups > 1 { smallvec![None; 2 * groups] } else { Slots::new() };
+                Ok(automata.find_at(text, start, &mut slots, budget).map(|range| Match { range, slots }))
+            }
             Self::Backtracking(regex) => backtrack(regex, text, start),
         }
     }
@@ -117,9 +173,13 @@ impl Prepare for Pattern {
     fn prepare(source: &[u8], _: &Context) -> Result<Self> {
         let source = lossy(source);
         let translation = syntax::translate(&source, true)?;
-        let for_lines = translation.sees_lines.then(|| Engine::new(&syntax::translate(&source, false)?)).transpose()?;
+        let sees_lines = translation.sees_lines;
+        let for_lines = match sees_lines {
+            SeesLines::Nowhere => None,
+            _ => Some(Engine::new(&syntax::translate(&source, false)?)?),
+        };
         let engine = Engine::new(&translation)?;
-        Ok(Self { engine, for_lines, group_names: translation.group_names, is_empty: source.is_empty() })
+        Ok(Self { engine, for_lines, sees_lines, group_names: translation.group_names, is_empty: source.is_empty() })
     }
 
     fn is_infallible(&self) -> bool {
@@ -128,9 +188,23 @@ impl Prepare for Pattern {
 }
 
 impl Pattern {
+    #[inline]
     fn engine(&self, text: &str) -> &Engine {
-        let has_lines = || text.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']);
+        let has_lines = || match self.sees_lines {
+            SeesLines::Anywhere => text.contains(LINE_TERMINATORS),
+            _ => text.ends_with(LINE_TERMINATORS),
+        };
         self.for_lines.as_ref().filter(|_| has_lines()).unwrap_or(&self.engine)
+    }
+
+    #[inline]
+    fn automata(&self) -> Option<&Automata> {
+        if let Engine::Automata(automata) = &self.engine { Some(automata) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn sweep(&self) -> Option<&Sweep> {
+        self.automata()?.sweep.as_ref()
     }
 
     /// The number of groups, with the whole match.
@@ -138,30 +212,32 @@ impl Pattern {
         self.group_names.len()
     }
 
-    pub fn group_named(&self, name: &str) -> Option<usize> {
-        self.group_names.iter().position(|known| known.as_deref() == Some(name))
+    /// The name of each group that has one, from the whole match on.
+    pub fn group_names(&self) -> &[Option<String>] {
+        &self.group_names
     }
 
     pub fn is_match(&self, text: &str) -> Result<bool> {
         match self.engine(text) {
-            Engine::Automata(automata) => {
-                let input = Input::new(text).earliest(true);
-                Ok(automata.regex.search_half_with(&mut automata.cache().borrow_mut(), &input).is_some())
-            }
+            Engine::Automata(automata) => Ok(automata.is_match(text)),
             Engine::Backtracking(regex) => regex.is_match(text).map_err(refusal),
         }
     }
 
     #[inline]
     pub fn first_match(&self, text: &str, with_groups: bool) -> Result<Option<Match>> {
-        self.engine(text).find_at(text, 0, with_groups)
+        self.engine(text).find_at(text, 0, if with_groups { self.groups() } else { 1 }, &mut Budget::for_text(text))
     }
 
     /// Unlike the engines' own iterators, this allows an empty match right after another match.
+    #[inline]
     pub fn matches(&self, text: &str, with_groups: bool) -> impl Iterator<Item = Result<Match>> {
-        let (engine, mut next) = (self.engine(text), Some(0));
+        let engine = self.engine(text);
+        let groups = if with_groups { self.groups() } else { 1 };
+        let mut budget = Budget::for_text(text);
+        let mut next = Some(0);
         std::iter::from_fn(move || {
-            let found = engine.find_at(text, next.take()?, with_groups).transpose()?;
+            let found = engine.find_at(text, next.take()?, groups, &mut budget).transpose()?;
             next = found.as_ref().ok().and_then(|Match { range, .. }| match range.is_empty() {
                 true => Some(range.end + text.get(range.end..)?.chars().next()?.len_utf8()),
                 false => Some(range.end),
@@ -170,19 +246,107 @@ impl Pattern {
         })
     }
 
-    /// The pieces between matches: at most `limit` of them, if it is positive.
-    pub fn split<'t>(&self, text: &'t str, limit: i32) -> Result<Vec<&'t str>> {
-        let (mut pieces, mut start) = (Vec::new(), 0);
-        for found in self.matches(text, false) {
-            let range = found?.range;
-            if pieces.len() as i64 + 1 == i64::from(limit) || (self.is_empty && range.end == text.len()) {
-                break;
-            } else if range.end > 0 {
-                pieces.push(&text[start..range.start]);
+    /// Hands on the pieces between matches: at most `limit` of them, if it is positive.
+    #[inline]
+    pub fn for_each_piece<'t>(&self, text: &'t str, limit: i32, mut take: impl FnMut(&'t str)) -> Result<()> {
+        let cuts = if limit > 0 { limit as usize - 1 } else { usize::MAX };
+        let mut start = 0;
+        if let Some(byte) = self.automata().and_then(|automata| automata.only_byte) {
+            for end in occurrences::of_byte(text.as_bytes(), byte).take(cuts) {
+                take(&text[start..end]);
+                start = end + 1;
+            }
+        } else {
+            // An empty match at the start cuts nothing off, and nor does an empty pattern at the end.
+            let is_cut = |found: &Match| found.range.end > 0 && !(self.is_empty && found.range.end == text.len());
+            for found in self.matches(text, false).filter(|found| found.as_ref().map_or(true, is_cut)).take(cuts) {
+                let range = found?.range;
+                take(&text[start..range.start]);
                 start = range.end;
             }
         }
-        pieces.push(&text[start..]);
+        take(&text[start..]);
+        Ok(())
+    }
+
+    /// Those pieces, as a list.
+    pub fn split<'t>(&self, text: &'t str, limit: i32) -> Result<Vec<&'t str>> {
+        let mut pieces = Vec::new();
+        self.for_each_piece(text, limit, |piece| pieces.push(piece))?;
         Ok(pieces)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::{Automata, Budget, Engine, Range};
+
+    fn patterns() -> impl Strategy<Value = String> {
+        let atoms = vec!["a", "b", "ab", "é", "/", "[ab]", "[^a]", "[^/é]", "[a-bé]", "[0-9]", r"\A", r"\z", r"\b", ""];
+        let counts = || prop::sample::select(vec!["*", "+", "?", "*?", "+?", "??", "{2}", "{1,2}", "{0,2}?", "{2,}"]);
+        prop::sample::select(atoms).prop_map(String::from).prop_recursive(4, 16, 3, move |inner| {
+            prop_oneof![
+                2 => prop::collection::vec(inner.clone(), 2..4).prop_map(|parts| parts.concat()),
+                2 => (inner.clone(), counts()).prop_map(|(part, count)| format!("(?:{part}){count}")),
+                1 => (inner.clone(), inner.clone()).prop_map(|(left, right)| format!("(?:{left}|{right})")),
+                1 => inner.prop_map(|part| format!("({part})")),
+            ]
+        })
+    }
+
+    fn texts() -> impl Strategy<Value = String> {
+        prop::collection::vec(prop::sample::select(vec!['a', 'a', 'b', 'é', '/', '7', '€']), 0..12)
+            .prop_map(String::from_iter)
+    }
+
+    /// The pattern with all its quick ways, and with none.
+    fn engines(pattern: &str) -> [Engine; 2] {
+        let mut quick = Automata::new(pattern).unwrap();
+        if let Some(direct) = &mut quick.direct {
+            direct.searches_well = true;
+        }
+        let plain = Automata { direct: None, ..Automata::new(pattern).unwrap() };
+        [quick, plain].map(|automata| Engine::Automata(automata.into()))
+    }
+
+    fn find(engine: &Engine, text: &str, start: usize) -> Option<(Range<usize>, Vec<String>)> {
+        const GROUPS: usize = 4;
+        let found = engine.find_at(text, start, GROUPS, &mut Budget::for_text(text)).unwrap()?;
+        Some((found.range.clone(), (0..GROUPS).map(|group| found.group(group, text).to_owned()).collect()))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_quick_ways_agree_with_the_automata(pattern in patterns(), texts in prop::collection::vec(texts(), 6)) {
+            let [quick, plain] = engines(&pattern);
+            let Engine::Automata(automata) = &quick else { unreachable!() };
+            for text in &texts {
+                for start in (0..=text.len()).filter(|start| text.is_char_boundary(*start)) {
+                    prop_assert_eq!(find(&quick, text, start), find(&plain, text, start));
+                }
+                let Some(sweep) = &automata.sweep else { continue };
+                for replacement in ["", "_"] {
+                    let mut swept = Vec::new();
+                    sweep.replace(text, replacement.bytes().next(), &mut swept);
+                    let expected = ::regex::Regex::new(&pattern).unwrap().replace_all(text, replacement);
+                    prop_assert_eq!(swept, expected.as_bytes());
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_search_that_runs_away_is_left_to_the_automata() {
+        let text = "a".repeat(5000) + "c";
+        for pattern in ["(a|aa)+b|(c)", "(a+)+(c)", "(?:(a)|b)+(c)", "a*a*a*a*(b)|(c)"] {
+            let [quick, plain] = engines(pattern);
+            assert_eq!(find(&quick, &text, 0).unwrap().1[2], "c", "{pattern}");
+            assert_eq!(find(&quick, &text, 0), find(&plain, &text, 0), "{pattern}");
+        }
     }
 }

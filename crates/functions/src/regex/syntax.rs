@@ -25,12 +25,19 @@ enum Item {
     Class(String),
 }
 
+/// Where a line terminator in the text changes the meaning of an anchor.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum SeesLines {
+    Nowhere,
+    AtTheEnd,
+    Anywhere,
+}
+
 pub(super) struct Translation {
     pub pattern: String,
     /// It needs look-around, back references or atomic groups.
     pub backtracks: bool,
-    /// It holds an anchor whose meaning depends on line terminators.
-    pub sees_lines: bool,
+    pub sees_lines: SeesLines,
     pub group_names: Vec<Option<String>>,
 }
 
@@ -45,7 +52,12 @@ struct Translator<'a> {
 }
 
 pub(super) fn translate(source: &str, one_line: bool) -> Result<Translation> {
-    let out = Translation { pattern: String::new(), backtracks: false, sees_lines: false, group_names: vec![None] };
+    let out = Translation {
+        pattern: String::new(),
+        backtracks: false,
+        sees_lines: SeesLines::Nowhere,
+        group_names: vec![None],
+    };
     let unquoted = without_quotes(source);
     let mut translator = Translator { source, rest: &unquoted, flags: Flags::default(), one_line, depth: 0, out };
     translator.alternatives()?;
@@ -200,7 +212,7 @@ impl<'a> Translator<'a> {
     }
 
     fn line_end(&mut self, anywhere: bool) {
-        self.out.sees_lines = true;
+        self.out.sees_lines = self.out.sees_lines.max(if anywhere { SeesLines::Anywhere } else { SeesLines::AtTheEnd });
         let (terminators, outside_pair) = (self.terminators(), self.outside_pair());
         let pair = if self.flags.unix_lines { "" } else { r"\r\n|" };
         match (self.one_line, anywhere) {

@@ -1,14 +1,48 @@
 //! Upper and lower case, by Unicode's rules.
 
+use super::utf8;
 use crate::prelude::*;
+
+/// Appends `text` with `convert` applied to each byte, which must be harmless to repeat.
+#[inline]
+fn write_ascii(text: &[u8], convert: impl Fn(&u8) -> u8, out: &mut Vec<u8>) {
+    /// The bytes in a vector register.
+    const LANES: usize = 16;
+    if text.len() < LANES {
+        return out.extend(text.iter().map(convert));
+    }
+    let start = out.len();
+    out.extend_from_slice(text);
+    let convert_block = |block: &mut [u8; LANES]| block.iter_mut().for_each(|byte| *byte = convert(byte));
+    out[start..].as_chunks_mut().0.iter_mut().for_each(convert_block);
+    // A last block that overlaps the others is quicker than a loop over the bytes that remain.
+    if let Some(last) = out.last_chunk_mut() {
+        convert_block(last);
+    }
+}
+
+/// Appends `text`, converted a run of ASCII or another character at a time.
+fn write_mixed<I>(mut text: &str, ascii: impl Fn(&u8) -> u8, other: impl Fn(char) -> I, out: &mut Vec<u8>)
+where
+    I: Iterator<Item = char>,
+{
+    loop {
+        let (run, rest) = text.split_at(utf8::ascii_prefix(text.as_bytes()));
+        write_ascii(run.as_bytes(), &ascii, out);
+        let mut characters = rest.chars();
+        let Some(character) = characters.next() else { return };
+        other(character).for_each(|converted| out.extend(converted.encode_utf8(&mut [0; 4]).bytes()));
+        text = characters.as_str();
+    }
+}
 
 /// The string in upper case.
 #[scalar("upper, ucase(str: string) -> string", batch, role = Upper)]
 #[example("upper('Straße')" => "STRASSE")]
 fn upper(text: &[u8], out: &mut Vec<u8>) {
     match text.is_ascii() {
-        true => out.extend(text.iter().map(u8::to_ascii_uppercase)),
-        false => out.extend(lossy(text).to_uppercase().bytes()),
+        true => write_ascii(text, u8::to_ascii_uppercase, out),
+        false => write_mixed(&lossy(text), u8::to_ascii_uppercase, char::to_uppercase, out),
     }
 }
 
@@ -16,9 +50,14 @@ fn upper(text: &[u8], out: &mut Vec<u8>) {
 #[scalar("lower, lcase(str: string) -> string", batch, role = Lower)]
 #[example("lower('ÉCOLE')" => "école")]
 fn lower(text: &[u8], out: &mut Vec<u8>) {
-    match text.is_ascii() {
-        true => out.extend(text.iter().map(u8::to_ascii_lowercase)),
-        false => out.extend(lossy(text).to_lowercase().bytes()),
+    if text.is_ascii() {
+        return write_ascii(text, u8::to_ascii_lowercase, out);
+    }
+    let text = lossy(text);
+    // Only a sigma depends on the letters around it.
+    match text.contains('Σ') {
+        true => out.extend_from_slice(text.to_lowercase().as_bytes()),
+        false => write_mixed(&text, u8::to_ascii_lowercase, char::to_lowercase, out),
     }
 }
 

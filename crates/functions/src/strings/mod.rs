@@ -3,6 +3,7 @@
 mod case;
 mod characters;
 mod joining;
+pub(crate) mod occurrences;
 mod padding;
 mod printf;
 mod searching;

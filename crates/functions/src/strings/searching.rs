@@ -1,15 +1,13 @@
 //! One string within another.
 
-use memchr::memmem;
-
-use super::utf8;
+use super::{occurrences, utf8};
 use crate::prelude::*;
 
 /// The position of the first `part` in `str`, or 0.
 #[scalar("instr(str: string, part: string) -> int", batch)]
 #[example("instr('façade', 'ad')" => "4")]
 fn instr(text: &[u8], part: &[u8]) -> i32 {
-    memmem::find(text, part).map_or(0, |at| utf8::length(&text[..at]) as i32 + 1)
+    occurrences::first(text, part).map_or(0, |at| utf8::length(&text[..at]) as i32 + 1)
 }
 
 /// The position of the `occurrence`th `part` from `start`, or 0. A negative `start` searches backwards from the end.
@@ -62,11 +60,7 @@ fn pieces<'a>(text: &'a [u8], delimiter: &[u8]) -> impl Iterator<Item = &'a [u8]
     let mut rest = Some(text);
     std::iter::from_fn(move || {
         let text = rest?;
-        let end = match delimiter {
-            [] => None,
-            [byte] => text.iter().position(|other| other == byte),
-            _ => memmem::find(text, delimiter),
-        };
+        let end = if delimiter.is_empty() { None } else { occurrences::first(text, delimiter) };
         rest = end.map(|end| &text[end + delimiter.len()..]);
         Some(&text[..end.unwrap_or(text.len())])
     })
@@ -96,14 +90,15 @@ fn split_part<'a>(text: &'a [u8], delimiter: &[u8], n: i32) -> Result<&'a [u8]> 
 }
 
 /// The string before its `n`th delimiter or, if `n` is negative, after that one from the end.
-#[scalar("substring_index(str: string, delimiter: string, n: int) -> string")]
+#[scalar("substring_index(str: string, delimiter: string, n: int) -> string", batch)]
 #[example("substring_index('a.b.c', '.', 2), substring_index('a.b.c', '.', -1)" => "a.b, c")]
 fn substring_index<'a>(text: &'a [u8], delimiter: &[u8], n: i32) -> &'a [u8] {
     if n == 0 || delimiter.is_empty() {
         return &[];
     }
     // As in Spark, occurrences may overlap.
-    let mut found = text.windows(delimiter.len()).enumerate().filter(|(_, window)| *window == delimiter);
+    let is_delimiter = |window: &[u8]| window[0] == delimiter[0] && (window.len() == 1 || window == delimiter);
+    let mut found = text.windows(delimiter.len()).enumerate().filter(|(_, window)| is_delimiter(window));
     match n.unsigned_abs() as usize - 1 {
         skipped if n > 0 => found.nth(skipped).map_or(text, |(at, _)| &text[..at]),
         skipped => found.nth_back(skipped).map_or(text, |(at, _)| &text[at + delimiter.len()..]),

@@ -9,11 +9,17 @@ fn is_among(character: &[u8], set: &[u8]) -> bool {
 
 #[kernel(batch)]
 fn trim_leading<'a>(text: &'a [u8], set: &[u8]) -> &'a [u8] {
+    if let [only @ ..0x80] = set {
+        return &text[text.iter().take_while(|byte| *byte == only).count()..];
+    }
     &text[utf8::characters(text).take_while(|character| is_among(character, set)).map(<[u8]>::len).sum()..]
 }
 
 #[kernel(batch)]
 fn trim_trailing<'a>(mut text: &'a [u8], set: &[u8]) -> &'a [u8] {
+    if let [only] = set {
+        return &text[..text.iter().rposition(|byte| byte != only).map_or(0, |last| last + 1)];
+    }
     while let Some(shorter) = utf8::characters(set).find_map(|member| text.strip_suffix(member)) {
         text = shorter;
     }

@@ -3,6 +3,7 @@
 mod aggregate;
 mod common_calls;
 mod domain;
+mod elements;
 mod nested;
 mod predicates;
 mod probe;
@@ -15,6 +16,7 @@ use firesteel_runtime::{Dictionary, Facts, JoinTable, Predicate, Width};
 use firesteel_types::{DataType, Result, Value};
 use rustc_hash::FxHashMap;
 
+use self::elements::with_lone_elements;
 pub use self::sink::{StageLayout, specialize};
 use crate::*;
 
@@ -176,7 +178,7 @@ impl<'a> Specializer<'a> {
 
     /// `expr` for a step or a sink that can take codes.
     fn carry(&mut self, expr: &Expr) -> Result<Carried> {
-        let expr = &self.with_fields(expr);
+        let expr = &self.with_fields(&with_lone_elements(expr));
         if let Some(register) = as_register(expr) {
             return Ok(self.held(register, expr.data_type()));
         }
@@ -196,7 +198,7 @@ impl<'a> Specializer<'a> {
 
     /// `expr` with no codes in its result.
     fn value(&mut self, expr: &Expr) -> Result<Expr> {
-        let expr = self.with_fields(expr);
+        let expr = self.with_fields(&with_lone_elements(expr));
         self.decoded_value(&expr)
     }
 

@@ -8,8 +8,8 @@ use firesteel_plan::{Comparison, Expr, ExprKind, Patterns, TreeNode};
 use firesteel_runtime::{KeySet, Predicate, Test, Vector, VectorTest, Width};
 use firesteel_types::{Class, Datum, Result, Value};
 
-use super::Specializer;
 use super::domain::{over_first_column, sole_register};
+use super::{Specializer, with_lone_elements};
 use crate::{Register, as_register, ranges, registers_of};
 
 /// A condition on one string column.
@@ -131,8 +131,10 @@ impl Specializer<'_> {
         let is_string = |register: &usize| self.facts[*register].width == Width::Str;
         match sole_register(conjunct).and_then(as_register).filter(is_string) {
             Some(register) if conjunct.is_speculable() => {
-                let (evaluator, parameters) =
-                    (Evaluator::new(&over_first_column(conjunct))?, self.bindings.parameters.clone());
+                let (evaluator, parameters) = (
+                    Evaluator::new(&over_first_column(&with_lone_elements(conjunct)))?,
+                    self.bindings.parameters.clone(),
+                );
                 Ok(Some((register, Test::Custom(Arc::new(StringTest { evaluator, parameters })))))
             }
             _ => Ok(None),

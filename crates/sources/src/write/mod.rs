@@ -6,7 +6,8 @@ mod staging;
 use std::fmt::Display;
 use std::path::Path;
 
-use firesteel_runtime::{Batch, murmur3};
+use firesteel_runtime::Batch;
+use firesteel_runtime::murmur3::{self, Murmur3, SparkHasher};
 use firesteel_types::{Conf, DataType, Error, Result, StructField, bail};
 
 use self::encoders::{Encoder, Format};
@@ -113,6 +114,6 @@ impl<'a> FileWrite<'a> {
 fn hash(batch: &Batch, row: usize, columns: &[usize], schema: &[StructField]) -> i32 {
     columns.iter().fold(murmur3::SEED, |seed, column| {
         let data_type: &DataType = &schema[*column].data_type;
-        murmur3::hash_value(&batch.columns[*column].get(row).to_value(data_type), data_type, seed)
+        Murmur3::datum(batch.columns[*column].get(row), data_type, seed)
     })
 }

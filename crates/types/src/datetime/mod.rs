@@ -1,8 +1,10 @@
 //! The proleptic Gregorian calendar and time zones, over the whole range of Spark's dates and timestamps.
 
+mod indexed_zone;
 mod zone;
 
-pub use zone::{fixed_zone, from_local, from_local_near, offset_at, parse_zone, to_local, zone_id};
+pub use indexed_zone::IndexedZone;
+pub use zone::{ZoneRules, fixed_zone, from_local, from_local_near, offset_at, parse_zone, to_local, zone_id};
 
 use crate::IntervalField;
 
@@ -51,6 +53,7 @@ pub struct Date {
 
 impl Date {
     /// That day, if the calendar has it.
+    #[inline]
     pub fn new(year: i64, month: i64, day: i64) -> Option<Self> {
         let date = Self { year: year.try_into().ok()?, month: month.try_into().ok()?, day: day.try_into().ok()? };
         ((1..=12).contains(&month) && (1..=date.days_in_month()).contains(&date.day)).then_some(date)

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
-use super::{DAYS_PER_CYCLE, MICROS_PER_SECOND, SECONDS_PER_DAY};
+use super::{DAYS_PER_CYCLE, MICROS_PER_DAY, MICROS_PER_SECOND, SECONDS_PER_DAY};
 
 /// The three-letter names that Java keeps for old programs.
 const SHORT_IDS: [(&str, &str); 28] = [
@@ -97,27 +97,59 @@ fn equivalent_second(micros: i128) -> Timestamp {
     Timestamp::from_second(if second > FAR { FAR + second % CYCLE } else { second.max(-FAR) }).unwrap_or_default()
 }
 
+/// A time zone, which may have some of its offsets at hand.
+pub trait ZoneRules {
+    /// All its rules.
+    fn rules(&self) -> &TimeZone;
+
+    /// The offset in seconds, if it is known to hold for `margin` microseconds on both sides of `instant`.
+    #[inline]
+    fn steady_offset(&self, _instant: i64, _margin: i64) -> Option<i32> {
+        None
+    }
+}
+
+impl ZoneRules for TimeZone {
+    fn rules(&self) -> &TimeZone {
+        self
+    }
+}
+
 /// How many seconds the zone's clocks are ahead of UTC at an instant.
 #[inline]
-pub fn offset_at(instant: i64, zone: &TimeZone) -> i32 {
+pub fn offset_at(instant: i64, zone: &impl ZoneRules) -> i32 {
+    zone.steady_offset(instant, 0).unwrap_or_else(|| offset_by_rules(instant, zone.rules()))
+}
+
+fn offset_by_rules(instant: i64, zone: &TimeZone) -> i32 {
     zone.to_offset(equivalent_second(instant.into())).seconds()
 }
 
 /// What the zone's clocks read at an instant.
 #[inline]
-pub fn to_local(instant: i64, zone: &TimeZone) -> i128 {
+pub fn to_local(instant: i64, zone: &impl ZoneRules) -> i128 {
     i128::from(instant) + i128::from(i64::from(offset_at(instant, zone)) * MICROS_PER_SECOND)
 }
 
 /// The first instant at which the zone's clocks read `local`. A reading that they skip is moved forward by the
 /// length of the gap. `None` on overflow.
-pub fn from_local(local: impl Into<i128>, zone: &TimeZone) -> Option<i64> {
-    resolve(local.into(), zone, |_| false)
+#[inline]
+pub fn from_local(local: impl Into<i128>, zone: &impl ZoneRules) -> Option<i64> {
+    let local = local.into();
+    only_instant(local, zone).or_else(|| resolve(local, zone.rules(), |_| false))
 }
 
 /// As [`from_local`], but a reading that occurs twice keeps the offset that the zone has at `instant`.
-pub fn from_local_near(local: i128, zone: &TimeZone, instant: i64) -> Option<i64> {
-    resolve(local, zone, |later| later == offset_at(instant, zone))
+#[inline]
+pub fn from_local_near(local: i128, zone: &impl ZoneRules, instant: i64) -> Option<i64> {
+    only_instant(local, zone).or_else(|| resolve(local, zone.rules(), |later| later == offset_at(instant, zone)))
+}
+
+/// No offset is as long as a day, so a reading that is a day from any change occurs exactly once.
+#[inline]
+fn only_instant(local: i128, zone: &impl ZoneRules) -> Option<i64> {
+    let local = i64::try_from(local).ok()?;
+    local.checked_sub(i64::from(zone.steady_offset(local, MICROS_PER_DAY)?) * MICROS_PER_SECOND)
 }
 
 fn resolve(local: i128, zone: &TimeZone, prefer: impl Fn(i32) -> bool) -> Option<i64> {

@@ -1,13 +1,11 @@
 //! Dates, times and timestamps in the fixed forms that `CAST` and literals use.
 
-use std::fmt::{self, Display};
-
 use jiff::tz::TimeZone;
 
-use super::{Cursor, FractionText, fraction, trim};
-use crate::datetime::{Date, NANOS_PER_MICRO, from_local, midnight, parse_zone, split, to_local};
+use super::{Cursor, fraction, trim};
+use crate::datetime::{Date, NANOS_PER_MICRO, ZoneRules, from_local, midnight, parse_zone, split, to_local};
 
-const NANOS_PER_SECOND: i64 = 1_000_000_000;
+pub(super) const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
 /// Reads `year[-month[-day]]`. Only a whole date may have anything after it, and that starts with a space or `T`.
 fn read_date(cursor: &mut Cursor, year_digits: usize) -> Option<Date> {
@@ -60,14 +58,20 @@ impl TimestampText {
     fn on(&self, days: i64) -> i128 {
         midnight(days) + i128::from(self.nanos / NANOS_PER_MICRO)
     }
+
+    fn instant(&self, zone: &impl ZoneRules) -> Option<i64> {
+        let today = || split(to_local(jiff::Timestamp::now().as_microsecond(), zone)).0.into();
+        from_local(self.on(self.date.map_or_else(today, Date::wide_days)), zone)
+    }
 }
 
 /// An instant, read in `zone` unless the text names another. A time of day alone is today's.
-pub fn parse_timestamp(text: &[u8], zone: &TimeZone) -> Option<i64> {
+pub fn parse_timestamp(text: &[u8], zone: &impl ZoneRules) -> Option<i64> {
     let parts = TimestampText::parse(text)?;
-    let zone = parts.zone.as_ref().unwrap_or(zone);
-    let today = || split(to_local(jiff::Timestamp::now().as_microsecond(), zone)).0.into();
-    from_local(parts.on(parts.date.map_or_else(today, Date::wide_days)), zone)
+    match &parts.zone {
+        Some(named) => parts.instant(named),
+        None => parts.instant(zone),
+    }
 }
 
 /// A clock reading. A zone in the text is ignored.
@@ -132,45 +136,10 @@ pub fn special_timestamp_ntz(text: &[u8], now: i64, zone: &TimeZone) -> Option<i
     }
 }
 
-/// Prints days as `2020-01-31`. A year of more than four digits has a sign.
-#[derive(Clone, Copy, Debug)]
-pub struct DateText(pub i32);
-
-impl Display for DateText {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Date { year, month, day } = Date::from_days(self.0);
-        match year {
-            0..=9999 => write!(f, "{year:04}-{month:02}-{day:02}"),
-            _ => write!(f, "{year:+05}-{month:02}-{day:02}"),
-        }
-    }
-}
-
-/// Prints nanoseconds since midnight as `01:02:03.5`.
-#[derive(Clone, Copy, Debug)]
-pub struct TimeText(pub i64);
-
-impl Display for TimeText {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (seconds, fraction) = (self.0 / NANOS_PER_SECOND, FractionText(self.0 % NANOS_PER_SECOND));
-        write!(f, "{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
-    }
-}
-
-/// Prints a clock reading in microseconds as `2020-01-31 01:02:03.5`.
-#[derive(Clone, Copy, Debug)]
-pub struct LocalTimestampText<T>(pub T);
-
-impl<T: Into<i128> + Copy> Display for LocalTimestampText<T> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (days, micros) = split(self.0.into());
-        write!(f, "{} {}", DateText(days), TimeText(micros * NANOS_PER_MICRO))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::text::{DateText, LocalTimestampText};
 
     #[test]
     fn dates_may_stop_early_or_run_on() {

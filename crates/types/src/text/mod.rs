@@ -6,23 +6,29 @@ mod datetime;
 mod interval;
 mod interval_units;
 mod number;
+mod print;
 mod value;
 
 pub use datetime::{
-    DateText, LocalTimestampText, TimeText, TimestampText, parse_date, parse_time, parse_timestamp,
-    parse_timestamp_ntz, special_date, special_timestamp, special_timestamp_ntz,
+    TimestampText, parse_date, parse_time, parse_timestamp, parse_timestamp_ntz, special_date, special_timestamp,
+    special_timestamp_ntz,
 };
 pub use interval::{parse_ansi_interval, parse_from_to_interval};
 pub use interval_units::{MultiUnitInterval, parse_multi_unit_interval};
 pub use number::{
-    DecimalDigits, DecimalText, DoubleText, FloatText, decimal_literal, parse_boolean, parse_decimal, parse_double,
-    parse_float, parse_integer, parse_truncated_integer,
+    DecimalDigits, decimal_literal, parse_boolean, parse_decimal, parse_double, parse_float, parse_integer,
+    parse_plain_decimal, parse_truncated_integer,
+};
+use print::FractionText;
+pub use print::{
+    DateText, DecimalText, DoubleText, FloatText, LocalTimestampText, TimeText, two_digits, write_integer, write_padded,
 };
 pub use value::{
     cast_to_string, plan_literal, quote_if_needed, shell_text, sql_literal, sql_type, write_cast, write_legacy_cast,
 };
 
 /// `text` without the spaces and control characters at its ends.
+#[inline]
 pub fn trim(mut text: &[u8]) -> &[u8] {
     while let [..=b' ' | 0x7f, rest @ ..] | [rest @ .., ..=b' ' | 0x7f] = text {
         text = rest;
@@ -35,18 +41,23 @@ pub fn trim(mut text: &[u8]) -> &[u8] {
 struct Cursor<'a>(&'a [u8]);
 
 impl<'a> Cursor<'a> {
+    #[inline]
     fn is_done(self) -> bool {
         self.0.is_empty()
     }
 
+    #[inline]
     fn eat(&mut self, byte: u8) -> bool {
-        self.eat_word(&[byte])
+        let found = self.0.first() == Some(&byte);
+        self.0 = &self.0[usize::from(found)..];
+        found
     }
 
     fn eat_word(&mut self, word: &[u8]) -> bool {
         self.0.strip_prefix(word).map(|rest| self.0 = rest).is_some()
     }
 
+    #[inline]
     fn take_while(&mut self, test: impl Fn(&u8) -> bool) -> &'a [u8] {
         let (taken, rest) = self.0.split_at(self.0.iter().take_while(|byte| test(byte)).count());
         self.0 = rest;
@@ -59,21 +70,25 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a sign if there is one, and answers whether it is a minus.
+    #[inline]
     fn minus(&mut self) -> bool {
         !self.eat(b'+') && self.eat(b'-')
     }
 
+    #[inline]
     fn digits(&mut self) -> &'a [u8] {
         self.take_while(u8::is_ascii_digit)
     }
 
     /// A number with a count of digits in `lengths`.
+    #[inline]
     fn number(&mut self, lengths: std::ops::RangeInclusive<usize>) -> Option<i64> {
         let digits = self.digits();
         lengths.contains(&digits.len()).then(|| magnitude(digits)?.try_into().ok())?
     }
 }
 
+#[inline]
 fn magnitude(digits: &[u8]) -> Option<u64> {
     digits.iter().try_fold(0u64, |value, digit| value.checked_mul(10)?.checked_add((digit - b'0').into()))
 }
@@ -81,13 +96,4 @@ fn magnitude(digits: &[u8]) -> Option<u64> {
 /// The digits after a point, cut or padded to `places`.
 fn fraction(digits: &[u8], places: usize) -> i64 {
     (0..places).fold(0, |value, place| value * 10 + digits.get(place).map_or(0, |digit| i64::from(digit - b'0')))
-}
-
-/// Prints nanoseconds as `.5`, or as nothing when there are none.
-struct FractionText(i64);
-
-impl std::fmt::Display for FractionText {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        if self.0 == 0 { Ok(()) } else { f.write_str(format!(".{:09}", self.0).trim_end_matches('0')) }
-    }
 }

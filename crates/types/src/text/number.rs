@@ -1,6 +1,5 @@
 //! Booleans, integers, floats and decimals.
 
-use std::fmt::{self, Display, LowerExp};
 use std::str::FromStr;
 
 use super::{Cursor, magnitude, trim};
@@ -32,9 +31,58 @@ pub fn parse_truncated_integer(text: &[u8]) -> Option<i64> {
     signed(negative, digits).filter(|_| cursor.is_done() && (point || !digits.is_empty()))
 }
 
+/// The usual form of a number: perhaps a minus, then a few digits with perhaps a point.
+struct PlainNumber {
+    negative: bool,
+    /// Without the point.
+    digits: i64,
+    scale: u8,
+}
+
+impl PlainNumber {
+    /// So many digits fit 64 bits.
+    const LONGEST: usize = 18;
+
+    #[inline]
+    fn parse(text: &[u8]) -> Option<Self> {
+        let mut cursor = Cursor(text);
+        let negative = cursor.eat(b'-');
+        if matches!(cursor.0, [] | [b'.']) || cursor.0.len() > Self::LONGEST {
+            return None;
+        }
+        let mut digits = 0;
+        let mut scale = None;
+        for (at, &byte) in cursor.0.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
+                b'.' if scale.is_none() => scale = Some((cursor.0.len() - at - 1) as u8),
+                _ => return None,
+            }
+        }
+        Some(Self { negative, digits, scale: scale.unwrap_or(0) })
+    }
+
+    /// If the digits and the power of ten are both exact doubles, one division rounds correctly.
+    #[inline]
+    fn to_double(&self) -> Option<f64> {
+        let size = self.digits as f64 / pow10(self.scale) as i64 as f64;
+        (self.digits < 1 << f64::MANTISSA_DIGITS).then_some(if self.negative { -size } else { size })
+    }
+}
+
+/// The unscaled value, rounded, of a short number with no exponent or space. [`DecimalDigits`] reads the others.
+#[inline]
+pub fn parse_plain_decimal(text: &[u8], scale: u8) -> Option<i64> {
+    let number = PlainNumber::parse(text)?;
+    let factor = i64::try_from(pow10(scale.abs_diff(number.scale))).ok()?;
+    let size =
+        if scale >= number.scale { number.digits.checked_mul(factor)? } else { (number.digits + factor / 2) / factor };
+    Some(if number.negative { -size } else { size })
+}
+
 /// Java's forms of a double, and `inf`, `infinity` and `nan` in any case.
 pub fn parse_double(text: &[u8]) -> Option<f64> {
-    parse_floating(text, |value| value)
+    PlainNumber::parse(text).and_then(|number| number.to_double()).or_else(|| parse_floating(text, |value| value))
 }
 
 /// As [`parse_double`], rounded once to a float.
@@ -57,6 +105,7 @@ fn parse_floating<F: FromStr>(text: &[u8], narrow: fn(f64) -> F) -> Option<F> {
 
 /// `0x1.8p3`.
 fn parse_hexadecimal(text: &[u8]) -> Option<f64> {
+    text.iter().find(|byte| matches!(byte, b'x' | b'X'))?;
     let lower = text.to_ascii_lowercase();
     let mut cursor = Cursor(&lower);
     let sign = if cursor.minus() { -1.0 } else { 1.0 };
@@ -122,7 +171,10 @@ impl<'a> DecimalDigits<'a> {
 
 /// The unscaled value, rounded, if it fits the type.
 pub fn parse_decimal(text: &[u8], precision: u8, scale: u8) -> Option<i128> {
-    DecimalDigits::parse(text)?.to_decimal(precision, scale)
+    match parse_plain_decimal(text, scale) {
+        Some(plain) => Some(plain.into()).filter(|&plain| decimal::fits(plain, precision)),
+        None => DecimalDigits::parse(text)?.to_decimal(precision, scale),
+    }
 }
 
 /// A number in the smallest decimal type that keeps every digit written.
@@ -141,68 +193,25 @@ pub fn decimal_literal(text: &str) -> Result<(Value, DataType)> {
     }
 }
 
-/// Prints an unscaled value and its scale with no exponent. The alternate form, `{:#}`, gives one to numbers below a
-/// millionth, as Java's `BigDecimal` does.
-#[derive(Clone, Copy, Debug)]
-pub struct DecimalText(pub i128, pub u8);
-
-impl Display for DecimalText {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (size, scale) = (self.0.unsigned_abs(), usize::from(self.1));
-        let sign = if self.0 < 0 { "-" } else { "" };
-        let later_digits = size.checked_ilog10().unwrap_or(0) as u8;
-        if f.alternate() && self.1 > later_digits + 6 {
-            return write!(f, "{}E-{}", Self(self.0, later_digits), self.1 - later_digits);
-        }
-        let unit = pow10(self.1).unsigned_abs();
-        if scale == 0 { write!(f, "{sign}{size}") } else { write!(f, "{sign}{}.{:0scale$}", size / unit, size % unit) }
-    }
-}
-
-/// Prints a double as Java does: `1.0`, `1.0E7`, `Infinity`.
-#[derive(Clone, Copy, Debug)]
-pub struct DoubleText(pub f64);
-
-/// Prints a float as Java does.
-#[derive(Clone, Copy, Debug)]
-pub struct FloatText(pub f32);
-
-impl Display for DoubleText {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write_floating(f, self.0)
-    }
-}
-
-impl Display for FloatText {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write_floating(f, self.0)
-    }
-}
-
-fn write_floating(f: &mut fmt::Formatter, value: impl Display + LowerExp + Into<f64> + Copy) -> fmt::Result {
-    let wide: f64 = value.into();
-    if wide.is_nan() {
-        f.write_str("NaN")
-    } else if wide.is_infinite() {
-        f.write_str(if wide < 0.0 { "-Infinity" } else { "Infinity" })
-    } else if wide == 0.0 || (1e-3..1e7).contains(&wide.abs()) {
-        write!(f, "{value}{}", if wide.fract() == 0.0 { ".0" } else { "" })
-    } else {
-        // Java prints at least two digits, and then the nearest two: 4.9E-324.
-        let shortest = format!("{value:e}");
-        f.write_str(&if shortest.contains('.') { shortest } else { format!("{value:.1e}") }.replace('e', "E"))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn doubles_print_as_in_java() {
-        let texts = [1.0, -0.0, 1e7, 0.001, 1.5e-4, 5e-324].map(|value| DoubleText(value).to_string());
-        assert_eq!(texts, ["1.0", "-0.0", "1.0E7", "0.001", "1.5E-4", "4.9E-324"]);
-        assert_eq!(FloatText(0.1).to_string(), "0.1");
+    fn plain_numbers_are_read_as_any_other() {
+        let digits = ["", "0", "5", "007", "12345", "99999999", "9007199254740993", "999999999999999999"];
+        for (whole, fraction) in digits.iter().flat_map(|whole| digits.map(|fraction| (whole, fraction))) {
+            for text in [format!("{whole}.{fraction}"), format!("-{whole}.{fraction}"), format!("{whole}{fraction}")] {
+                let bits = parse_double(text.as_bytes()).map(f64::to_bits);
+                assert_eq!(bits, text.parse().ok().map(f64::to_bits), "{text}");
+                for scale in [0, 1, 2, 7, 18, 30] {
+                    let Some(plain) = parse_plain_decimal(text.as_bytes(), scale) else { continue };
+                    let general = DecimalDigits::parse(text.as_bytes()).and_then(|it| it.to_decimal(38, scale));
+                    assert_eq!(Some(plain.into()), general, "{text} to {scale} places");
+                }
+            }
+        }
+        assert_eq!(parse_plain_decimal(b"-12.345", 2), Some(-1235));
     }
 
     #[test]
@@ -222,6 +231,5 @@ mod tests {
     fn decimals_round_as_they_are_read() {
         let parse = |text: &str| parse_decimal(text.as_bytes(), 3, 2);
         assert_eq!(["-.005", "9.995", "1e-999", "."].map(parse), [Some(-1), None, Some(0), None]);
-        assert_eq!(format!("{0} {0:#}", DecimalText(-12, 9)), "-0.000000012 -1.2E-8");
     }
 }
