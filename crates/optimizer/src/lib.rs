@@ -85,7 +85,7 @@ pub const BATCHES: &[RuleBatch<Plan>] = &[
     ),
     OPERATOR_OPTIMIZATION,
     once("Aggregate Rewrite", &[REWRITE_DISTINCT_AGGREGATES, REMOVE_REDUNDANT_AGGREGATES, SHARE_REPEATED_AGGREGATES]),
-    once("Join Reorder", &[COST_BASED_JOIN_REORDER, COLUMN_PRUNING]),
+    once("Join Reorder", &[SPLIT_NULL_AWARE_JOIN, COST_BASED_JOIN_REORDER, COLUMN_PRUNING]),
     once(
         "Aggregate Placement",
         &[

@@ -96,3 +96,15 @@ rule!(merge_scalar_subqueries, "MergeScalarSubqueries",
 rule!(restore_scalar_subqueries, "RestoreScalarSubqueries",
     fires: "SELECT a FROM t WHERE a < (SELECT max(x) FROM u)",
 );
+
+/// Adds `v(p, q)`, which is large and has NULLs in both columns.
+fn with_nulls(query: &str) -> String {
+    format!("CREATE TABLE v AS SELECT nullif(id % 50, 7) AS p, nullif(id % 61, 9) AS q FROM range(1100); {query}")
+}
+
+rule!(split_null_aware_join, "SplitNullAwareJoin",
+    fires: with_nulls("SELECT * FROM v WHERE (p, q) NOT IN (SELECT p DIV 2, q DIV 2 FROM v)"),
+    one_column: with_nulls("SELECT * FROM v WHERE p NOT IN (SELECT q FROM v)"),
+    has_a_key: with_nulls("SELECT * FROM v WHERE p NOT IN (SELECT w.p FROM v w WHERE w.q = v.q)"),
+    small: "SELECT * FROM t WHERE (a, b) NOT IN (SELECT x, y FROM u)",
+);
