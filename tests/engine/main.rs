@@ -6,6 +6,7 @@ mod files;
 mod functions;
 mod library;
 mod limits;
+mod linear_joins;
 mod pruning;
 mod range_joins;
 mod rules;

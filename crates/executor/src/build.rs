@@ -80,7 +80,7 @@ impl StageRun<'_> {
     }
 
     fn index(&mut self, id: usize, rows: &Held, dictionaries: &[Option<Arc<Dictionary>>]) -> Result<Arc<Indexed>> {
-        let Build { keys, interval, payload, merged, marked, null_aware, existence, probes, .. } =
+        let Build { keys, interval, payload, merged, marked, only_marked, null_aware, existence, probes, .. } =
             &self.graph.builds[id];
         // A table that several probes share, or that is probed again, cannot suit one dictionary.
         let dictionaries = if *probes == 1 && !self.is_repeated() { dictionaries } else { &[] };
@@ -96,6 +96,7 @@ impl StageRun<'_> {
             payload,
             merged: *merged,
             marked: *marked,
+            only_marked: *only_marked,
             existence: *existence,
             intervals: intervals.as_ref().map(|compute| compute as _),
         };

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use firesteel_pipeline::DynamicFilter;
-use firesteel_runtime::{Encoder, Facts, KeySet, Pages, Test};
-use firesteel_types::Result;
+use firesteel_runtime::{Batch, Encoder, Facts, KeySet, Pages, Test, Workers};
+use firesteel_types::{DataType, Result};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -27,7 +27,8 @@ impl StageRun<'_> {
         }
         let is_plain = facts.dictionary.is_none();
         let made = exchange.key_sets.lock().get(&filter.key).filter(|_| is_plain).cloned();
-        let keys = made.map_or_else(|| key_set(&self.in_memory(&exchange.rows)?, filter.key, facts), Ok)?;
+        let keys =
+            made.map_or_else(|| key_set(&self.in_memory(&exchange.rows)?, filter.key, facts, &self.workers), Ok)?;
         if is_plain {
             exchange.key_sets.lock().insert(filter.key, keys.clone());
         }
@@ -41,11 +42,19 @@ impl StageRun<'_> {
     }
 }
 
-fn key_set(pages: &Pages, key: usize, target: &Facts) -> Result<Arc<KeySet>> {
-    let (keys, facts) = (pages.column(key)?, &pages.facts[key]);
-    Ok(Arc::new(KeySet::new(&match (&facts.dictionary, &target.dictionary) {
-        (Some(held), Some(wanted)) if Arc::ptr_eq(held, wanted) => keys,
-        (_, Some(wanted)) => Encoder::new(wanted, keys.len()).encode(&facts.decode(&keys)),
-        (_, None) => facts.decode(&keys),
-    })))
+fn key_set(pages: &Pages, key: usize, target: &Facts, workers: &Workers) -> Result<Arc<KeySet>> {
+    let facts = &pages.facts[key];
+    let keys = if facts.dictionary.as_ref().map(Arc::as_ptr) == target.dictionary.as_ref().map(Arc::as_ptr) {
+        pages.column_on(key, workers)?
+    } else {
+        let encoder = target.dictionary.as_ref().map(|wanted| Encoder::new(wanted, pages.rows()));
+        let batches = workers.for_rows(pages.rows()).map(pages.batches.len(), |number| {
+            let Batch { columns, rows, .. } = &pages.batches[number];
+            let values = facts.decode(&columns[key]);
+            Ok(Batch::new(vec![encoder.as_ref().map_or_else(|| values.clone(), |it| it.encode(&values))], *rows))
+        })?;
+        let data_type = if encoder.is_some() { DataType::Integer } else { DataType::String };
+        Pages { facts: vec![Facts::of_type(&data_type, true)], batches }.column_on(0, workers)?
+    };
+    KeySet::on(&keys, workers).map(Arc::new)
 }

@@ -129,7 +129,7 @@ impl Scan for MorselScan<'_> {
                 let rows = span(table.rows());
                 let column = |at: usize| match at.checked_sub(1).and_then(|stored| table.column(stored)) {
                     Some(stored) => stored.slice(rows.start, rows.len()),
-                    None => table.marks(rows.clone()),
+                    None => table.matched(rows.clone()),
                 };
                 self.feed(column, 0..rows.len(), consume)?;
             }

@@ -87,7 +87,7 @@ impl Interpreter {
             Step::Compute(register, value) => Action::Compute(*register, self.operand(value)?),
             Step::Probe(probe) => Action::Probe(Probing {
                 keys: self.operands(&probe.keys)?,
-                interval: probe.range.as_ref().map(|it| it.interval.try_map(|end| self.operand(end))).transpose()?,
+                interval: probe.interval.as_ref().map(|it| it.try_map(|end| self.operand(end))).transpose()?,
                 conditions: self.operands(probe.condition.iter().flat_map(Expr::conjuncts))?,
                 probe: probe.clone(),
             }),

@@ -1,7 +1,7 @@
 //! Pairs rows with a join table's candidates, a chunk of pairs at a time.
 
 use firesteel_pipeline::{ProbeMode, Target, too_many_rows};
-use firesteel_runtime::{CHUNK_ROWS, Flow, Interval, Overlaps, RangeIndex, Vector, interrupt};
+use firesteel_runtime::{CHUNK_ROWS, Flow, Interval, JoinTable, Overlaps, RangeIndex, Vector, interrupt};
 use firesteel_types::Result;
 
 use crate::frame::{Frame, positions};
@@ -14,16 +14,18 @@ type Pairs = (Vec<u32>, Vec<u32>);
 /// The candidates that are still to be tried.
 struct Candidates<'a> {
     runs: Vec<(u32, u32)>,
-    /// The index that passes over the gaps in the runs, if they have any, and each run's floor.
-    gaps: Option<(&'a RangeIndex, Vec<i64>)>,
+    /// The table, if it may pass over some rows of a run.
+    gaps: Option<&'a JoinTable>,
+    /// For each run, what its range index found, if there is one.
+    floors: Vec<i64>,
     /// No run has more than one.
     unique: bool,
     next: usize,
 }
 
-impl<'a> Candidates<'a> {
+impl Candidates<'_> {
     /// Keeps those that overlap their row's interval.
-    fn narrow(&mut self, index: &'a RangeIndex, intervals: &Interval<Vector>) {
+    fn narrow(&mut self, index: &RangeIndex, intervals: &Interval<Vector>) {
         let exists = intervals.exists.i8s();
         let mut floors = vec![0; self.runs.len()];
         for (row, run) in self.runs.iter_mut().enumerate() {
@@ -36,7 +38,7 @@ impl<'a> Candidates<'a> {
             *run = (start, end);
             floors[row] = floor;
         }
-        self.gaps = index.has_gaps().then_some((index, floors));
+        self.floors = floors;
     }
 
     /// Each row beside its first candidate.
@@ -57,10 +59,11 @@ impl<'a> Candidates<'a> {
             if settled(self.next) {
                 *start = *end;
             }
-            if let Some((index, floors)) = &self.gaps {
+            if let Some(table) = self.gaps {
+                let floor = self.floors.get(self.next).copied().unwrap_or_default();
                 while *start < *end && stored.len() < CHUNK_ROWS {
                     stored.push(*start);
-                    *start = index.next(*start + 1..*end, floors[self.next]);
+                    *start = table.next_candidate(*start + 1..*end, floor);
                 }
             } else {
                 let stop = (*end).min(start.saturating_add((CHUNK_ROWS - rows.len()) as u32));
@@ -84,7 +87,8 @@ impl Running<'_> {
     ) -> Result<Flow> {
         let (probe, table) = (&probing.probe, &self.bindings.tables[probing.probe.table]);
         let runs = table.candidates(&frame.evaluate_all(&probing.keys)?, &probe.null_safe, frame.rows());
-        let mut candidates = Candidates { runs, gaps: None, unique: table.max_matches() <= 1, next: 0 };
+        let gaps = probe.has_gaps.then_some(&**table);
+        let mut candidates = Candidates { runs, gaps, floors: Vec::new(), unique: table.max_matches() <= 1, next: 0 };
         if let Some((interval, index)) = probing.interval.as_ref().zip(table.ranges()) {
             candidates.narrow(index, &interval.try_map(|end| frame.evaluate(end))?);
         }
@@ -102,8 +106,8 @@ impl Running<'_> {
             _ if probing.conditions.is_empty() => candidates.runs.iter().map(|run| run.0 < run.1).collect(),
             _ => {
                 let mut found = vec![false; frame.rows()];
-                // The first candidate that a range index gives usually settles its row, however many follow.
-                let mut firsts = probing.interval.as_ref().and_then(|_| candidates.firsts());
+                // The first candidate of such a table usually settles its row, however many follow.
+                let mut firsts = if table.has_short_cuts() { candidates.firsts() } else { None };
                 while let Some(pairs) = firsts.take().or_else(|| candidates.take(|row| found[row])) {
                     let (_, rows) = self.matches(probing, step, &frame, pairs, candidates.unique)?;
                     rows.into_iter().for_each(|row| found[row as usize] = true);

@@ -29,8 +29,8 @@ impl fmt::Display for Step {
                     probe.mode,
                     list(&probe.keys)
                 )?;
-                if let Some(range) = &probe.range {
-                    write!(f, " overlapping [{}, {}]", range.interval.low, range.interval.high)?;
+                if let Some(interval) = &probe.interval {
+                    write!(f, " overlapping [{}, {}]", interval.low, interval.high)?;
                 }
                 probe.condition.iter().try_for_each(|condition| write!(f, " where {condition}"))?;
                 f.write_str(if probe.mark { ", marking matches" } else { "" })

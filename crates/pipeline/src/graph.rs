@@ -105,6 +105,8 @@ pub struct Build {
     pub payload: Vec<bool>,
     pub merged: bool,
     pub marked: bool,
+    /// Nothing but a mark comes of a match, so a row that has one need not be tried again.
+    pub only_marked: bool,
     /// It is the subquery of a `NOT IN`.
     pub null_aware: bool,
     /// No probe asks for more than whether a key is present.

@@ -102,7 +102,10 @@ pub struct Probe {
     pub keys: Vec<Expr>,
     pub null_safe: Vec<bool>,
     /// Narrows the candidates to those whose intervals overlap this row's. Fitting drops it if there is no range index.
-    pub range: Option<RangeSearch>,
+    /// None of its expressions can fail.
+    pub interval: Option<Interval<Expr>>,
+    /// The table must be asked for each candidate after the first, since it may pass over rows.
+    pub has_gaps: bool,
     pub condition: Option<Expr>,
     pub mode: ProbeMode,
     /// Marks the build rows that match.
@@ -111,15 +114,6 @@ pub struct Probe {
     pub null_aware: bool,
     /// One scanned row may meet more than [`UNINTERRUPTED_ROWS`] candidates by here, so the loop looks for an interrupt.
     pub interruptible: bool,
-}
-
-/// How a probe uses its table's range index.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct RangeSearch {
-    /// None of its expressions can fail.
-    pub interval: Interval<Expr>,
-    /// The index must be asked for each candidate, and not only for the first and the last.
-    pub has_gaps: bool,
 }
 
 /// The most rows, or values, that a run should make between two looks at its interrupt.
@@ -231,10 +225,10 @@ impl Bindings {
         fan_out(&self.tables)
     }
 
-    /// As [`Self::fan_out`], for the tables before any with a range index. That one's candidates are usually far fewer
+    /// As [`Self::fan_out`], for the tables before any with short cuts. That one's candidates are usually far fewer
     /// than its longest run, so the probes from there on count them, and look for an interrupt themselves.
     pub fn uncounted_fan_out(&self) -> usize {
-        fan_out(self.tables.iter().take_while(|table| table.ranges().is_none()))
+        fan_out(self.tables.iter().take_while(|table| !table.has_short_cuts()))
     }
 
     /// The column from which a `Stored` register is loaded.
@@ -274,7 +268,7 @@ impl Step {
                 vec![expr]
             }
             Self::Probe(probe) => {
-                let interval = probe.range.iter().flat_map(|range| range.interval.parts());
+                let interval = probe.interval.iter().flat_map(Interval::parts);
                 probe.keys.iter().chain(interval).chain(&probe.condition).collect()
             }
             Self::Expand { projections, .. } => projections.iter().flatten().collect(),

@@ -1,6 +1,10 @@
 //! Sets of keys that a scan can test without branching.
 
-use crate::{Int, Vector, hash, with_ints};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use firesteel_types::Result;
+
+use crate::{Int, Vector, Workers, hash, pieces, with_ints};
 
 /// The widest range of integers that is kept as a bitmap whatever the number of keys.
 const SMALL_RANGE: i128 = 1 << 23;
@@ -17,27 +21,42 @@ pub enum KeySet {
 impl KeySet {
     /// A set that holds the keys of `column` that are not NULL. It is exact if they are integers and dense enough.
     pub fn new(column: &Vector) -> Self {
-        let range = column.range();
-        let limit = (SMALL_RANGE + 256 * column.len() as i128).min(1 << 30);
+        // Only an interrupt can stop it, and until that is seen again a set of every key will do.
+        Self::on(column, &Workers::new(1)).unwrap_or_else(|_| Self::Bloom { range: None, words: vec![u64::MAX] })
+    }
+
+    /// As [`KeySet::new`], on these threads.
+    pub fn on(column: &Vector, workers: &Workers) -> Result<Self> {
+        let rows = column.len();
+        let workers = workers.for_rows(rows);
+        let range = pieces::range(column, &workers)?;
+        let limit = (SMALL_RANGE + 256 * rows as i128).min(1 << 30);
         let fits =
             |&(low, high): &(i128, i128)| low >= i64::MIN.into() && high <= i64::MAX.into() && high - low < limit;
         if let Some((low, high)) = range.or(column.width().is_int().then_some((0, 0))).filter(fits) {
-            let mut words = vec![0u32; (high - low) as usize / 32 + 2];
-            let mut insert = |row: usize, key: i128| {
-                if !column.is_null(row) {
-                    let bit = (key as i64 - low as i64) as usize;
-                    words[bit / 32] |= 1 << (bit % 32);
+            let words = pieces::bitmap((high - low) as usize / 32 + 2, rows, &workers, |rows, words: &mut [u32]| {
+                let mut insert = |row: usize, key: i128| {
+                    if !column.is_null(row) {
+                        let bit = (key as i64 - low as i64) as usize;
+                        words[bit / 32] |= 1 << (bit % 32);
+                    }
+                };
+                with_ints!(column.values(), v => rows.for_each(|row| insert(row, v[row].wide())), _ => {});
+            })?;
+            return Ok(Self::Bitmap { low: low as i64, high: high as i64, words });
+        }
+        // Its words are too many for each thread to have its own.
+        let count = (rows / 4).max(64).next_power_of_two();
+        let words = pieces::tabulated(count, &workers, |words| words.map(|_| AtomicU64::new(0)))?;
+        pieces::map_pieces(rows, &workers, |rows| {
+            for hash in hash::hash_rows(&[column.slice(rows.start, rows.len())], rows.len()) {
+                let (word, bits) = bloom_bits(hash, count);
+                if words[word].load(Relaxed) & bits != bits {
+                    words[word].fetch_or(bits, Relaxed);
                 }
-            };
-            with_ints!(column.values(), v => v.iter().enumerate().for_each(|(row, key)| insert(row, key.wide())), _ => {});
-            return Self::Bitmap { low: low as i64, high: high as i64, words };
-        }
-        let mut words = vec![0u64; (column.len() / 4).max(64).next_power_of_two()];
-        for hash in hash::hash_rows(std::slice::from_ref(column), column.len()) {
-            let (word, bits) = bloom_bits(hash, words.len());
-            words[word] |= bits;
-        }
-        Self::Bloom { range, words }
+            }
+        })?;
+        Ok(Self::Bloom { range, words: words.into_iter().map(AtomicU64::into_inner).collect() })
     }
 
     /// Whether it never admits a key that it does not hold.

@@ -18,6 +18,7 @@ mod key_set;
 pub mod murmur3;
 mod nested;
 mod pages;
+mod pieces;
 mod predicate;
 mod prefetch;
 mod range_index;

@@ -25,11 +25,16 @@ impl Pages {
 
     /// All the rows as one batch.
     pub fn concat(&self, workers: &Workers) -> Result<Batch> {
+        self.concat_columns(&(0..self.facts.len()).collect::<Vec<_>>(), workers)
+    }
+
+    /// As [`Pages::concat`], with only the columns at `positions`.
+    pub(crate) fn concat_columns(&self, positions: &[usize], workers: &Workers) -> Result<Batch> {
         let rows = self.rows();
         if rows >= u32::MAX as usize {
             bail!(OUT_OF_MEMORY, "A sort or a join's build side is limited to {} rows.", u32::MAX - 1);
         }
-        let columns = workers.for_rows(rows).map(self.facts.len(), |position| self.column(position))?;
+        let columns = self.columns(positions, workers)?;
         Ok(Batch::new(columns, rows))
     }
 }

@@ -90,7 +90,7 @@ pub struct Overlaps {
     /// The first, or `end` if there is none.
     pub start: u32,
     pub end: u32,
-    /// What [`RangeIndex::next`] needs to find those after the first.
+    /// What [`crate::JoinTable::next_candidate`] needs to find those after the first.
     pub floor: i64,
 }
 
@@ -138,7 +138,7 @@ impl RangeIndex {
     }
 
     /// Whether rows between two candidates may not be candidates, so that [`Self::next`] is worth calling.
-    pub fn has_gaps(&self) -> bool {
+    pub(crate) fn has_gaps(&self) -> bool {
         !self.tree.is_empty()
     }
 
@@ -159,7 +159,7 @@ impl RangeIndex {
 
     /// The first of `rows` whose high end reaches `floor`, or else their end.
     #[inline]
-    pub fn next(&self, rows: Range<u32>, floor: i64) -> u32 {
+    pub(crate) fn next(&self, rows: Range<u32>, floor: i64) -> u32 {
         let mut level = 0;
         let mut node = rows.start as usize;
         while node << (level * FAN_OUT_BITS) < rows.end as usize {

@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 
 use firesteel_pipeline::{Target, too_many_rows};
 use firesteel_runtime::group::{self, GroupTable};
-use firesteel_runtime::{Arena, Flow, Overlaps, RangeIndex, Reply, Str, guarded, hash, interrupt};
+use firesteel_runtime::{Arena, Flow, JoinTable, Overlaps, RangeIndex, Reply, Str, guarded, hash, interrupt};
 use firesteel_types::{Error, Result};
 
 use crate::abi::{CONTINUE, Cell, FAILED, STOP, Site};
@@ -135,8 +135,8 @@ pub(crate) unsafe extern "C" fn search_ranges(index: &RangeIndex, start: u64, en
     u64::from(start) | u64::from(end) << 32
 }
 
-pub(crate) extern "C" fn next_overlap(index: &RangeIndex, start: u64, end: u64, floor: i64) -> u64 {
-    index.next(start as u32..end as u32, floor).into()
+pub(crate) extern "C" fn next_candidate(table: &JoinTable, start: u64, end: u64, floor: i64) -> u64 {
+    table.next_candidate(start as u32..end as u32, floor).into()
 }
 
 pub(crate) extern "C" fn check_interrupt(context: &mut Context) -> u64 {

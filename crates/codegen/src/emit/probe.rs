@@ -3,8 +3,9 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{Block, Value};
-use firesteel_pipeline::{Probe, ProbeMode, RangeSearch};
-use firesteel_runtime::IndexKind;
+use firesteel_pipeline::{Probe, ProbeMode};
+use firesteel_plan::Expr;
+use firesteel_runtime::{IndexKind, Interval};
 use firesteel_types::Result;
 
 use super::emitter::Emitter;
@@ -21,7 +22,7 @@ struct Candidates {
     first: Value,
     /// `None` if there is only one.
     end: Option<Value>,
-    /// What the range index needs to pass over the gaps between them, if they may have any.
+    /// What the table needs to pass over the gaps between them, if they may have any.
     floor: Option<Value>,
 }
 
@@ -141,8 +142,8 @@ impl Emitter<'_> {
     fn following(&mut self, table: usize, candidate: Value, end: Value, floor: Option<Value>) -> Value {
         let adjacent = ins!(self, iadd_imm_s(candidate, 1));
         let Some(floor) = floor else { return adjacent };
-        let index = self.slot(Slot::Table(table, TablePart::Ranges));
-        self.call(calls::next_overlap as _, &[index, adjacent, end, floor])
+        let table = self.slot(Slot::Table(table, TablePart::Whole));
+        self.call(calls::next_candidate as _, &[table, adjacent, end, floor])
     }
 
     fn test_match(&mut self, probe: &Probe, candidate: Value, rejected: Block) -> Result<()> {
@@ -175,18 +176,26 @@ impl Emitter<'_> {
 
     /// With none it goes to `missed`.
     fn candidates(&mut self, probe: &Probe, keys: &[Val], missed: Block) -> Result<Candidates> {
-        match (self.run(probe, keys, missed), &probe.range) {
-            ((start, Some(end)), Some(range)) => {
-                self.scoped(|e| e.overlapping(probe.table, range, [start, end], missed))
+        let candidates = match (self.run(probe, keys, missed), &probe.interval) {
+            ((start, Some(end)), Some(interval)) => {
+                self.scoped(|e| e.overlapping(probe.table, interval, [start, end], missed))?
             }
-            ((first, end), _) => Ok(Candidates { first, end, floor: None }),
-        }
+            ((first, end), _) => Candidates { first, end, floor: None },
+        };
+        let floor = probe.has_gaps.then(|| candidates.floor.unwrap_or_else(|| self.int(0)));
+        Ok(Candidates { floor, ..candidates })
     }
 
     /// The rows of `run` that the table's range index offers.
-    fn overlapping(&mut self, table: usize, range: &RangeSearch, run: [Value; 2], missed: Block) -> Result<Candidates> {
-        self.require(&range.interval.exists, missed)?;
-        let ends = self.exprs([&range.interval.low, &range.interval.high])?;
+    fn overlapping(
+        &mut self,
+        table: usize,
+        interval: &Interval<Expr>,
+        run: [Value; 2],
+        missed: Block,
+    ) -> Result<Candidates> {
+        self.require(&interval.exists, missed)?;
+        let ends = self.exprs([&interval.low, &interval.high])?;
         let cells = self.fill_cells(&ends);
         let index = self.slot(Slot::Table(table, TablePart::Ranges));
         let found = self.call(calls::search_ranges as _, &[index, run[0], run[1], cells]);
@@ -194,7 +203,7 @@ impl Emitter<'_> {
         let end = ins!(self, ushr_imm_s(found, 32));
         let any = ins!(self, icmp(IntCC::UnsignedLessThan, first, end));
         self.leave_unless(any, (missed, &[]));
-        Ok(Candidates { first, end: Some(end), floor: range.has_gaps.then(|| self.load(I64, cells, 0)) })
+        Ok(Candidates { first, end: Some(end), floor: Some(self.load(I64, cells, 0)) })
     }
 
     /// The first row that the keys find, and their end unless there is only one. With none it goes to `missed`.

@@ -17,6 +17,8 @@ use crate::stage_run::StageRun;
 
 /// The most that a join table's index takes for a row.
 const INDEX_BYTES: usize = 20;
+/// And what lets probes skip a row that is marked.
+const SKIP_BYTES: usize = 4;
 /// Each part costs a page for every buffer of rows that is divided. A part that is still too large is taken in stretches.
 const MAX_PARTS: usize = 256;
 /// Stands for the rows that are set aside later.
@@ -25,7 +27,8 @@ const UNSET: Source = Source::Staged(usize::MAX);
 /// The bytes of a join table and the rows that it is made from.
 pub(super) fn table_bytes(build: &Build, rows: &Held) -> usize {
     let ranges = if build.interval.is_some() { RangeIndex::ROW_BYTES } else { 0 };
-    2 * rows.bytes() + (INDEX_BYTES + ranges) * rows.rows()
+    let skips = if build.only_marked { SKIP_BYTES } else { 0 };
+    2 * rows.bytes() + (INDEX_BYTES + ranges + skips) * rows.rows()
 }
 
 fn reads_marks_of(link: &Pipeline, build: usize) -> bool {

@@ -48,7 +48,7 @@ impl Lowering {
         };
         let (build_keys, mut keys): (Vec<_>, Vec<_>) = join.keys.iter().map(|key| sides(key).into()).unzip();
         let (mode, leftover) = modes(&join.join_type, join.build_side)?;
-        let build = self.build(join, built, &build_keys, mode, leftover.is_some())?;
+        let build = self.build(join, built, &build_keys, mode, leftover)?;
         let overlap = join.condition.as_ref().and_then(|it| intervals::overlap(it, built.output(), streamed.output()));
         if let Some(overlap) = &overlap {
             let interval = overlap.built.try_map(|end| self.slots.bind_to(end, built.output()))?;
@@ -85,7 +85,8 @@ impl Lowering {
                 index: IndexKind::All,
                 keys,
                 null_safe,
-                range: interval.transpose()?.map(|interval| RangeSearch { interval, has_gaps: false }),
+                interval: interval.transpose()?,
+                has_gaps: false,
                 condition,
                 mode,
                 mark: leftover.is_some(),
@@ -100,7 +101,14 @@ impl Lowering {
         Ok(flows)
     }
 
-    fn build(&mut self, join: &Join, built: &SparkPlan, keys: &[Expr], mode: ProbeMode, marked: bool) -> Result<usize> {
+    fn build(
+        &mut self,
+        join: &Join,
+        built: &SparkPlan,
+        keys: &[Expr],
+        mode: ProbeMode,
+        leftover: Option<Leftover>,
+    ) -> Result<usize> {
         let flows = self.flows(built)?;
         let stage = self.stage(flows, &column_exprs(built), COLLECT)?;
         let keys = keys
@@ -113,7 +121,9 @@ impl Lowering {
             interval: None,
             payload: vec![false; built.output().len()],
             merged: join.algorithm == JoinAlgorithm::SortMerge,
-            marked,
+            marked: leftover.is_some(),
+            only_marked: matches!(leftover, Some(Leftover::Only(_) | Leftover::Flagged(_)))
+                && join.condition.iter().all(Expr::is_deterministic),
             null_aware: join.null_aware,
             existence: join.condition.is_none()
                 && matches!(mode, ProbeMode::Semi | ProbeMode::Anti | ProbeMode::Exists(_)),

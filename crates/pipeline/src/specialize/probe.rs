@@ -5,7 +5,7 @@ use firesteel_runtime::IndexKind;
 use firesteel_types::Result;
 
 use super::{BuildTable, Specializer};
-use crate::{Probe, ProbeMode, RangeSearch, Register, Step, UNINTERRUPTED_ROWS};
+use crate::{Probe, ProbeMode, Register, Step, UNINTERRUPTED_ROWS};
 
 impl Specializer<'_> {
     pub(super) fn probe(&mut self, probe: &Probe, build: BuildTable) -> Result<()> {
@@ -35,13 +35,8 @@ impl Specializer<'_> {
             }
             keys.push(key);
         }
-        let range = match (&probe.range, table.ranges()) {
-            (Some(range), Some(index)) => Some(RangeSearch {
-                interval: range.interval.try_map(|end| self.value(end))?,
-                has_gaps: index.has_gaps(),
-            }),
-            _ => None,
-        };
+        let interval = probe.interval.as_ref().filter(|_| table.ranges().is_some());
+        let interval = interval.map(|interval| interval.try_map(|end| self.value(end))).transpose()?;
         conditions.extend(probe.condition.as_ref().map(|condition| self.value(condition)).transpose()?);
 
         if probe.null_aware && table.rows() > 0 {
@@ -58,7 +53,8 @@ impl Specializer<'_> {
         self.steps.push(Step::Probe(Probe {
             index: table.kind(),
             keys,
-            range,
+            interval,
+            has_gaps: table.has_gaps(),
             condition,
             interruptible,
             ..probe.clone()

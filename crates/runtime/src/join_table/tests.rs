@@ -16,10 +16,11 @@ fn table(keys: &[Option<i64>], null_safe: bool) -> JoinTable {
         payload: &[true],
         merged: false,
         marked: false,
+        only_marked: false,
         existence: false,
         intervals: None,
     };
-    JoinTable::build(&pages, usage, &Workers::new(1)).unwrap()
+    JoinTable::build(&pages, usage, &Workers::new(3)).unwrap()
 }
 
 #[test]
@@ -33,11 +34,25 @@ fn the_index_suits_the_keys() {
 }
 
 #[test]
-fn a_build_side_of_many_blocks_is_grouped_by_key() {
-    let rows = 4 * UNCHECKED_ROWS as i64 + 2;
+fn a_build_side_of_many_pieces_is_grouped_by_key() {
+    let rows = (1 << 18) + 2;
     let table = table(&(0..rows).rev().map(|row| Some(row / 2)).collect::<Vec<_>>(), false);
     assert!(table.columns[0].as_ref().unwrap().i64s().iter().copied().eq((0..rows).map(|row| row / 2)));
-    assert_eq!(table.candidates(&[column(&[Some(1 << 20)])], &[false], 1), [(1 << 21, (1 << 21) + 2)]);
+    assert_eq!(table.candidates(&[column(&[Some(1 << 16)])], &[false], 1), [(1 << 17, (1 << 17) + 2)]);
+}
+
+#[test]
+fn each_index_of_many_pieces_finds_each_key() {
+    const ROWS: i64 = 150_001;
+    for stride in [1, 37, 1 << 40] {
+        let keys: Vec<_> = (0..ROWS).map(|row| (row % 1000 != 7).then_some(row * 7919 % ROWS * stride)).collect();
+        let table = table(&keys, false);
+        let stored = table.column(0).unwrap();
+        for (key, (start, end)) in keys.iter().zip(table.candidates(&[column(&keys)], &[false], keys.len())) {
+            let matches = (start..end).filter(|row| Some(stored.get(*row as usize).i64()) == *key);
+            assert_eq!(matches.count(), usize::from(key.is_some()));
+        }
+    }
 }
 
 #[test]

@@ -39,6 +39,11 @@ impl SortKey {
     }
 }
 
+/// Sorts words that are already in order of their bits below `low`.
+pub(crate) fn sort_words(words: &mut [u64], low: u32, workers: &Workers) -> Result<()> {
+    radix::sort_in_parallel(words, &mut vec![0; words.len()], low, workers)
+}
+
 /// The numbers of a batch's rows, in the order of `keys`. Rows that tie keep their order.
 pub(crate) fn sorted_rows(batch: &Batch, keys: &[SortKey], workers: &Workers) -> Result<Vec<u32>> {
     Ok(Order::of(batch, keys, workers)?.rows(0..batch.rows))
@@ -46,16 +51,27 @@ pub(crate) fn sorted_rows(batch: &Batch, keys: &[SortKey], workers: &Workers) ->
 
 /// The rows of `pages` in the order of `keys`. Rows that tie keep their order.
 pub fn sort(pages: &Pages, keys: &[SortKey], workers: &Workers) -> Result<Pages> {
-    let all = pages.concat(workers)?;
-    let workers = workers.for_rows(all.rows);
-    let order = Order::of(&all, keys, &workers)?;
-    let parts = workers.map(all.rows.div_ceil(OUTPUT_ROWS), |part| {
-        Ok(order.rows(part * OUTPUT_ROWS..all.rows.min((part + 1) * OUTPUT_ROWS)))
+    let workers = workers.for_rows(pages.rows());
+    let mut positions: Vec<_> = keys.iter().map(|key| key.column).collect();
+    positions.sort_unstable();
+    positions.dedup();
+    let place = |key: &SortKey| SortKey { column: positions.partition_point(|it| *it < key.column), ..*key };
+    let key_columns = pages.concat_columns(&positions, &workers)?;
+    let rows = key_columns.rows;
+    let order = Order::of(&key_columns, &keys.iter().map(place).collect::<Vec<_>>(), &workers)?;
+    let parts = workers.map(rows.div_ceil(OUTPUT_ROWS), |part| {
+        Ok(order.rows(part * OUTPUT_ROWS..rows.min((part + 1) * OUTPUT_ROWS)))
     })?;
     drop(order);
+
     let mut batches: Vec<_> = parts.iter().map(|rows| Batch::new(Vec::new(), rows.len())).collect();
-    // A column at a time, so that the random reads stay within as little memory as they can.
-    for column in all.columns {
+    let mut key_columns = positions.into_iter().zip(key_columns.columns).peekable();
+    // A column at a time, so that only one is copied whole, and the random reads stay within as little memory as they can.
+    for position in 0..pages.facts.len() {
+        let column = match key_columns.next_if(|(key, _)| *key == position) {
+            Some((_, column)) => column,
+            None => pages.column_on(position, &workers)?,
+        };
         let gather = |rows: &[u32]| if rows.is_sorted() { column.select(rows) } else { column.take(rows) };
         let vectors = workers.map(parts.len(), |part| Ok(gather(&parts[part])))?;
         batches.iter_mut().zip(vectors).for_each(|(batch, vector)| batch.columns.push(vector));
