@@ -18,7 +18,7 @@ fn results_come_in_order_from_jobs_within_jobs() {
 fn a_failure_or_a_panic_on_any_thread_is_the_jobs_error() {
     let failing = |n| if n == 700 { Err(Error::new("ASKED_FOR", "")) } else { Ok(n) };
     assert_eq!(Workers::new(3).map(1000, failing).unwrap_err().condition(), "ASKED_FOR");
-    let panicking = |n| Ok(1000 / (700 - n.min(700)));
+    let panicking = |n: usize| Ok(1000 / (700 - n.min(700)));
     assert_eq!(Workers::new(3).map(1000, panicking).unwrap_err().condition(), "INTERNAL_ERROR");
 }
 
