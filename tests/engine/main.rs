@@ -11,6 +11,7 @@ mod pruning;
 mod range_joins;
 mod rules;
 mod schema;
+mod settings;
 mod snapshots;
 mod spill;
 mod sql;

@@ -103,7 +103,7 @@ impl Kernel for FromByteForm {
 }
 
 fn conversion(name: &str, kernel: Arc<dyn Kernel>, value: &Expr, data_type: DataType) -> Expr {
-    let signature = Signature { name: name.into(), alias_of: None, data_type, variant: String::new() };
+    let signature = Signature::new(name, data_type, "");
     let role = ScalarRole::Plain;
     let function = ScalarFunction {
         signature,

@@ -19,13 +19,20 @@ pub struct Signature {
     /// The function's main name, if it has several. Equality goes by this, so `substr` equals `substring`.
     pub alias_of: Option<&'static str>,
     pub data_type: DataType,
-    /// Whatever else changes the result and is not an argument: the mode, the time zone, a seed, a closure's number.
+    /// Whatever else changes the result and is not an argument or a setting: an option, a seed, a closure's number.
     pub variant: String,
+    /// The settings that its binder read, from [`Conf::recorded`].
+    pub settings: String,
 }
 
 impl Signature {
-    fn identity(&self) -> (&str, &DataType, &str) {
-        (self.alias_of.unwrap_or(&self.name), &self.data_type, &self.variant)
+    /// Of a function that has one name, and that no setting changes.
+    pub fn new(name: impl Into<Name>, data_type: DataType, variant: impl Into<String>) -> Self {
+        Self { name: name.into(), alias_of: None, data_type, variant: variant.into(), settings: String::new() }
+    }
+
+    fn identity(&self) -> (&str, &DataType, &str, &str) {
+        (self.alias_of.unwrap_or(&self.name), &self.data_type, &self.variant, &self.settings)
     }
 }
 

@@ -1,6 +1,7 @@
 //! A session's settings. They travel as an argument, never as a global.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::tz::TimeZone;
 
@@ -13,12 +14,14 @@ macro_rules! settings {
         #[derive(Clone, Debug)]
         pub struct Conf {
             $($(#[doc = $doc])+ pub $field: $kind,)+
-            given: BTreeMap<String, String>,
+            given: Arc<BTreeMap<String, String>>,
+            /// The keys that have been read, while [`Conf::recording`] runs.
+            reads: Option<Arc<Mutex<BTreeSet<String>>>>,
         }
 
         impl Default for Conf {
             fn default() -> Self {
-                Self { $($field: $parse($default).expect("defaults parse"),)+ given: BTreeMap::new() }
+                Self { $($field: $parse($default).expect("defaults parse"),)+ given: Arc::default(), reads: None }
             }
         }
 
@@ -96,13 +99,13 @@ impl Conf {
         }
         self.apply(key, value.trim())
             .ok_or_else(|| Error::new("INVALID_CONF_VALUE", format!("'{value}' is not a valid value for {key}.")))?;
-        self.given.insert(key.to_owned(), value.to_owned());
+        Arc::make_mut(&mut self.given).insert(key.to_owned(), value.to_owned());
         Ok(())
     }
 
     /// Returns `key` to its default.
     pub fn reset(&mut self, key: &str) {
-        self.given.remove(key);
+        Arc::make_mut(&mut self.given).remove(key);
         if let Some(default) = Self::default_of(key) {
             self.apply(key, default);
         }
@@ -110,11 +113,49 @@ impl Conf {
 
     /// The text of `key`, as set or by default.
     pub fn get(&self, key: &str) -> Option<&str> {
+        self.record(key);
         self.given.get(key).map(String::as_str).or(Self::default_of(key))
+    }
+
+    /// Gives `body` a copy that keeps track of the settings that are read from it. They count as read from this too.
+    pub fn recording<R>(&self, body: impl FnOnce(&Self) -> R) -> R {
+        let copy = Self { reads: Some(Arc::default()), ..self.clone() };
+        let result = body(&copy);
+        for key in copy.reads().as_deref().into_iter().flatten() {
+            self.record(key);
+        }
+        result
+    }
+
+    /// The settings that have been read from a [recording](Conf::recording) copy and are not at their defaults, as text.
+    pub fn recorded(&self) -> String {
+        let changed = |key: &String| {
+            let value = self.given.get(key).filter(|value| Self::default_of(key) != Some(value))?;
+            Some(format!("{key}={value:?} "))
+        };
+        self.reads().map_or_else(String::new, |keys| keys.iter().filter_map(changed).collect())
+    }
+
+    fn reads(&self) -> Option<MutexGuard<'_, BTreeSet<String>>> {
+        Some(self.reads.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    #[inline]
+    fn record(&self, key: &str) {
+        // A setting that was never set is at its default.
+        if self.reads.is_some()
+            && self.given.contains_key(key)
+            && let Some(mut reads) = self.reads()
+        {
+            reads.insert(key.to_owned());
+        }
     }
 
     /// The settings that were set, by key.
     pub fn given(&self) -> &BTreeMap<String, String> {
+        if self.reads.is_some() {
+            self.given.keys().for_each(|key| self.record(key));
+        }
         &self.given
     }
 

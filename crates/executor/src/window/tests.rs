@@ -56,7 +56,7 @@ fn column(position: usize) -> Expr {
 
 /// `fold` of the value, over the rows where it is not 3 if `filtered`.
 fn aggregate(fold: Fold, filtered: bool) -> Expr {
-    let signature = Signature { name: "f".into(), data_type: DataType::Long, variant: String::new(), alias_of: None };
+    let signature = Signature::new("f", DataType::Long, "");
     let states = vec![AggregateState { fold, inputs: vec![column(0)], data_type: DataType::Long }];
     let function =
         AggregateFunction { signature, nullable: true, states, finish: column(0), role: AggregateRole::Plain };

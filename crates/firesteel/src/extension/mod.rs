@@ -98,12 +98,7 @@ impl Session {
 /// A signature that equals no other, so that a function registered anew shares no code or cache with the old one.
 fn unique_signature(name: &str, data_type: DataType) -> Signature {
     static NEXT: AtomicU64 = AtomicU64::new(0);
-    Signature {
-        name: name.into(),
-        alias_of: None,
-        data_type,
-        variant: format!("{USER_VARIANT}{}", NEXT.fetch_add(1, Relaxed)),
-    }
+    Signature::new(name, data_type, format!("{USER_VARIANT}{}", NEXT.fetch_add(1, Relaxed)))
 }
 
 /// How the variant of each [`unique_signature`] begins.

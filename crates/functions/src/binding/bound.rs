@@ -59,12 +59,14 @@ impl Bound<'_> {
         self.declaration.names().find(|name| name.eq_ignore_ascii_case(self.name)).unwrap_or(self.name)
     }
 
+    /// It holds the settings that have been read so far, so the function's body must be made first.
     pub fn signature(&self, data_type: DataType) -> Signature {
         Signature {
             name: self.printed_name().into(),
             alias_of: self.declaration.main_name(self.name),
             data_type,
             variant: String::new(),
+            settings: self.conf.recorded(),
         }
     }
 

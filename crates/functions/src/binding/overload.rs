@@ -16,21 +16,21 @@ pub(crate) fn bind(overloads: &[&Builtin], call: &Call) -> Result<Expr> {
             .ok_or_else(|| Error::internal(format!("Bad signature {}", builtin.signature)))
     };
     let declarations: Vec<_> = overloads.iter().map(|builtin| declare(builtin)).try_collect()?;
-    let (mut best, mut failure) = (None::<(usize, _, _)>, None);
+    let (mut best, mut failure) = (None::<(usize, _, _, _)>, None);
     for (builtin, declaration) in overloads.iter().zip(&declarations) {
         let Some(arguments) = arrange(builtin, declaration, call)? else { continue };
         match cast(declaration, arguments, call) {
             Ok((casts, _)) if best.as_ref().is_some_and(|(fewest, ..)| *fewest <= casts) => {}
-            Ok((casts, arguments)) => best = Some((casts, builtin, Bound { call, declaration, arguments })),
+            Ok((casts, arguments)) => best = Some((casts, builtin, declaration, arguments)),
             Err(error) => failure = failure.or(Some(error)),
         }
     }
-    let Some((_, builtin, bound)) = best else {
+    let Some((_, builtin, declaration, arguments)) = best else {
         let wanted = || declarations.iter().map(Declaration::describe_count).unique().join(" or ");
         return Err(failure.unwrap_or_else(|| wrong_count(call.name, wanted(), call.arguments.len())));
     };
     check_modifiers(builtin, call)?;
-    (builtin.bind)(&bound)
+    call.conf.recording(|conf| (builtin.bind)(&Bound { call: &Call { conf, ..*call }, declaration, arguments }))
 }
 
 fn check_modifiers(builtin: &Builtin, call: &Call) -> Result<()> {

@@ -120,12 +120,7 @@ fn fold_call(fold: &Fold, arguments: &[Expr], data_type: &DataType, filter: Opti
     let inputs = arguments.iter().enumerate().map(|(at, value)| Expr::bound(at, value.data_type().clone(), true));
     let nullable = *fold != Fold::Count;
     let function = Arc::new(AggregateFunction {
-        signature: Signature {
-            name: fold_name(fold).into(),
-            alias_of: None,
-            data_type: data_type.clone(),
-            variant: "state".into(),
-        },
+        signature: Signature::new(fold_name(fold), data_type.clone(), "state"),
         nullable,
         states: vec![AggregateState { fold: fold.clone(), inputs: inputs.collect(), data_type: data_type.clone() }],
         finish: Expr::bound(0, data_type.clone(), nullable),
