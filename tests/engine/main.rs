@@ -2,6 +2,7 @@
 
 mod differential;
 mod execution;
+mod extensions;
 mod files;
 mod functions;
 mod library;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use firesteel_types::{Conf, DataType, Value};
 use jiff::tz::TimeZone;
 
-use crate::function::{AggregateFunction, Generator, HigherOrderFunction, ScalarFunction, WindowFunction};
+use crate::function::{
+    AggregateFunction, Generator, HigherOrderFunction, ScalarFunction, Unregistered, WindowFunction,
+};
 use crate::{Attribute, ExprId, Plan};
 
 pub type Name = Arc<str>;
@@ -327,4 +329,6 @@ pub struct UnresolvedFunction {
     pub filtered: bool,
     /// `IGNORE NULLS` or `RESPECT NULLS`.
     pub ignore_nulls: Option<bool>,
+    /// The function, if it is not to be looked up by `name`.
+    pub unregistered: Option<Unregistered>,
 }

@@ -355,6 +355,33 @@ impl<'a> Call<'a> {
     }
 }
 
+/// Checks a call of one function, and gives its bound form.
+pub type Binder = dyn Fn(&Call) -> Result<Expr> + Send + Sync;
+
+/// A function that no registry holds, so that it lives only as long as its calls. It is compared by its address.
+#[derive(Clone)]
+pub struct Unregistered(pub Arc<Binder>);
+
+impl PartialEq for Unregistered {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Unregistered {}
+
+impl std::hash::Hash for Unregistered {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).addr().hash(state);
+    }
+}
+
+impl Debug for Unregistered {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Unregistered")
+    }
+}
+
 /// The functions that SQL can name.
 pub trait FunctionRegistry: Send + Sync {
     /// Checks the call and casts its arguments; `None` if there is no such function.

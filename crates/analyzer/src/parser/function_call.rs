@@ -31,6 +31,7 @@ impl AstBuilder<'_> {
             within_group: call.within_group.len(),
             filtered: call.filter.is_some(),
             ignore_nulls: call.ignore_nulls,
+            unregistered: None,
         }));
         let Some(window) = &call.over else { return Ok((function, children)) };
         let function = Expr::spanned(function, children, range(span));

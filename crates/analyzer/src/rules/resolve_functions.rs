@@ -1,6 +1,6 @@
 //! Looks each call up among the session's functions and the built-in ones.
 
-use firesteel_plan::function::Call;
+use firesteel_plan::function::{Call, Unregistered};
 use firesteel_plan::{Attribute, Expr, ExprKind, Name, Patterns, Plan, TreeNode};
 use firesteel_types::{DataType, Error, Result};
 use itertools::Itertools;
@@ -38,14 +38,18 @@ pub fn bind_function(node: &Expr, scope: &Scope) -> Result<Option<Expr>> {
         None => Err(Error::internal("A function bound a lambda that it was not given")),
     };
     let builtin = builtin_name(&function.name).map(|name| name.to_lowercase()).and_then(|name| {
-        scope.as_ref().functions.bind(&Call {
+        let call = Call {
             distinct: function.distinct,
             within_group,
             filter: filter.first(),
             ignore_nulls: function.ignore_nulls,
             bind_lambda: Some(&bind_lambda),
             ..scope.plain_call(&name, arguments)
-        })
+        };
+        match &function.unregistered {
+            Some(Unregistered(bind)) => Some(bind(&call)),
+            None => scope.as_ref().functions.bind(&call),
+        }
     });
     let bound = match builtin {
         Some(bound) => Some(bound?),

@@ -85,7 +85,7 @@ impl Column {
         Self { build: Arc::new(move |conf| build(operands(conf)?, conf)), depth }
     }
 
-    pub(super) fn node(kind: K, children: Vec<Self>) -> Self {
+    pub(crate) fn node(kind: K, children: Vec<Self>) -> Self {
         Self::over(children, move |children, _| Ok(Expr::new(kind.clone(), children)))
     }
 

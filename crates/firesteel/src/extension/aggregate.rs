@@ -6,6 +6,7 @@ use std::sync::Arc;
 use firesteel_plan::function::{AggregateFunction, AggregateState};
 use firesteel_plan::{Expr, ExprKind};
 use firesteel_runtime::fold::{Accumulator, Aggregator, Fold};
+use firesteel_runtime::interrupt;
 use firesteel_types::{Datum, Result, Value};
 
 use super::{Arguments, Output, cast_arguments, unique_signature};
@@ -87,6 +88,7 @@ struct UserAccumulator<A>(A);
 
 impl<A: Aggregate> Accumulator for UserAccumulator<A> {
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
+        interrupt::check()?;
         if let Some(row) = A::Input::read(arguments)? {
             self.0.update(row);
         }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::function::{Kernel, ScalarFunction};
-use firesteel_plan::{Expr, ExprKind};
+use firesteel_plan::function::{Call, Kernel, ScalarFunction, Unregistered};
+use firesteel_plan::{Expr, ExprKind, Name, UnresolvedFunction};
+use firesteel_runtime::interrupt;
 use firesteel_types::{DataType, Datum, Result, Value};
 
 use super::{cast_arguments, unique_signature};
 use crate::literal::check_fits;
-use crate::{Literal, Session};
+use crate::{Column, Literal, Session};
 
 type Body = dyn Fn(&[Literal]) -> Result<Value> + Send + Sync;
 
@@ -20,6 +21,7 @@ struct DynamicKernel {
 
 impl Kernel for DynamicKernel {
     fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        interrupt::check()?;
         let literal = |(datum, data_type): (&Datum, &DataType)| Literal {
             value: datum.to_value(data_type),
             data_type: data_type.clone(),
@@ -47,21 +49,57 @@ impl Session {
         result: DataType,
         body: impl Fn(&[Literal]) -> Result<Value> + Send + Sync + 'static,
     ) -> Result<()> {
-        let (signature, body): (_, Arc<Body>) = (unique_signature(name, result.clone()), Arc::new(body));
-        self.add_function(name, move |call| {
-            let arguments: Vec<_> = call.arguments.iter().map(|argument| argument.data_type().clone()).collect();
-            let children = cast_arguments(call, &arguments)?;
-            let function = ScalarFunction {
-                signature: signature.clone(),
-                kernel: Arc::new(DynamicKernel { body: body.clone(), arguments, result: result.clone() }),
-                strict: false,
-                makes_null: true,
-                can_fail: true,
-                deterministic: true,
-                role: Default::default(),
-                for_fields: None,
-            };
-            Ok(Expr::new(ExprKind::Function(Arc::new(function)), children))
-        })
+        self.add_function(name, binder(name, result, Arc::new(body)))
+    }
+}
+
+/// A function like those of [`Session::register_dynamic_function`], for DataFrames alone. No session holds it, so it is
+/// freed with the last column, frame or view that calls it, once the code cache has let it go.
+///
+/// ```
+/// use firesteel::extension::DynamicFunction;
+/// use firesteel::{DataType, Session, Value, col};
+///
+/// let arity = DynamicFunction::new("arity", DataType::Long, |arguments| Ok(Value::Int(arguments.len() as i64)));
+/// let frame = Session::new().range(0, 1).select([arity.call([col("id"), col("id")])]);
+/// assert_eq!(frame.rows()?.to_text(), [["2"]]);
+/// # Ok::<(), firesteel::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct DynamicFunction(Arc<UnresolvedFunction>);
+
+impl DynamicFunction {
+    /// `name` is only for plans and the names of columns.
+    pub fn new(
+        name: &str,
+        result: DataType,
+        body: impl Fn(&[Literal]) -> Result<Value> + Send + Sync + 'static,
+    ) -> Self {
+        let unregistered = Some(Unregistered(Arc::new(binder(name, result, Arc::new(body)))));
+        Self(Arc::new(UnresolvedFunction { name: vec![Name::from(name)], unregistered, ..Default::default() }))
+    }
+
+    /// Its result for these arguments.
+    pub fn call(&self, arguments: impl IntoIterator<Item = Column>) -> Column {
+        Column::node(ExprKind::UnresolvedFunction(self.0.clone()), arguments.into_iter().collect())
+    }
+}
+
+fn binder(name: &str, result: DataType, body: Arc<Body>) -> impl Fn(&Call) -> Result<Expr> + use<> {
+    let signature = unique_signature(name, result.clone());
+    move |call| {
+        let arguments: Vec<_> = call.arguments.iter().map(|argument| argument.data_type().clone()).collect();
+        let children = cast_arguments(call, &arguments)?;
+        let function = ScalarFunction {
+            signature: signature.clone(),
+            kernel: Arc::new(DynamicKernel { body: body.clone(), arguments, result: result.clone() }),
+            strict: false,
+            makes_null: true,
+            can_fail: true,
+            deterministic: true,
+            role: Default::default(),
+            for_fields: None,
+        };
+        Ok(Expr::new(ExprKind::Function(Arc::new(function)), children))
     }
 }

@@ -1,6 +1,7 @@
 //! What a program may add to a session: functions, tables, rules and listeners.
 //!
-//! A panic in any of them fails the query with an [`Error`](crate::Error), and the session lives on.
+//! A panic in any of them fails the query with an [`Error`](crate::Error), and the session lives on. A function may
+//! be slow, so a query that is cancelled stops before its next call.
 
 mod aggregate;
 mod dynamic;
@@ -12,20 +13,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use firesteel_plan::function::{Call, FunctionRegistry, Signature};
+use firesteel_plan::function::{Binder, Call, FunctionRegistry, Signature};
 use firesteel_plan::{Expr, ExprKind, Plan, Rule};
 use firesteel_planner::SparkPlan;
 use firesteel_types::coercion::implicit_cast;
 use firesteel_types::{DataType, Result, bail};
 
 pub use self::aggregate::Aggregate;
+pub use self::dynamic::DynamicFunction;
 pub use self::scalar::ScalarFunction;
 pub use self::table::{Filter, Partition, Table};
 pub(crate) use self::table::{ReaderTable, UNKNOWN_ROWS, by_name, reader_error};
 pub use self::value::{Argument, Arguments, Output};
 use crate::{QueryExecution, Session};
 
-type Binder = dyn Fn(&Call) -> Result<Expr> + Send + Sync;
 type Listener = dyn Fn(&QueryExecution) + Send + Sync;
 
 /// One version of all that was added to a session.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use firesteel_plan::function::{self, Kernel};
 use firesteel_plan::{Expr, ExprKind};
+use firesteel_runtime::interrupt;
 use firesteel_types::{Datum, Result, bail};
 
 use super::value::for_each_arity;
@@ -46,6 +47,7 @@ struct UserKernel<F, A>(F, PhantomData<fn(A)>);
 
 impl<F: ScalarFunction<A>, A: Arguments> Kernel for UserKernel<F, A> {
     fn call<'a>(&self, arguments: &[Datum<'a>], out: &'a mut Vec<u8>) -> Result<Datum<'a>> {
+        interrupt::check()?;
         A::read(arguments)?.map_or(Ok(Datum::Null), |arguments| self.0.call(arguments).write(out))
     }
 }
