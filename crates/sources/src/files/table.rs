@@ -28,11 +28,38 @@ struct Opened {
     profiles: Vec<OnceLock<Option<Profile>>>,
 }
 
-/// The tables opened last, so that a path which each query names anew keeps its footers, schema and statistics.
-static RECENT: Mutex<VecDeque<FileTable>> = Mutex::new(VecDeque::new());
+static RECENT: Mutex<Recent> = Mutex::new(Recent(VecDeque::new()));
 const RECENT_TABLES: usize = 64;
+/// A footer takes about half a kilobyte for each column of each file, so this many take some 128 MiB.
+const RECENT_FILE_COLUMNS: usize = 1 << 18;
 /// A file this new could be written again without its time changing.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
+
+/// The tables opened last, newest first, so that a path which each query names anew keeps its footers, schema and
+/// statistics.
+struct Recent(VecDeque<FileTable>);
+
+impl Recent {
+    fn find(&self, identity: u64) -> Option<FileTable> {
+        self.0.iter().find(|table| table.0.identity == identity).cloned()
+    }
+
+    /// Forgets the tables of `source`, whose files have changed or are to be read in another way.
+    fn forget(&mut self, source: &FileSource) {
+        self.0.retain(|table| table.source() != source);
+    }
+
+    /// Keeps `table` whatever its size, and as many of the others as fit beside it.
+    fn keep(&mut self, table: FileTable) {
+        let mut file_columns = table.file_columns();
+        self.0.retain(|other| {
+            file_columns += other.file_columns();
+            file_columns <= RECENT_FILE_COLUMNS
+        });
+        self.0.push_front(table);
+        self.0.truncate(RECENT_TABLES);
+    }
+}
 
 /// Equal for the same files, read in the same way.
 fn identity(source: &FileSource, files: &[DataFile], conf: &Conf) -> u64 {
@@ -52,18 +79,17 @@ impl FileTable {
         let open_reader = if source.format == "parquet" { ParquetReader::open } else { TextReader::open };
         let files = listing::list(&source)?;
         let identity = identity(&source, &files, conf);
-        if let Some(known) = RECENT.lock().iter().find(|table| table.0.identity == identity) {
-            return Ok(known.clone());
+        if let Some(known) = RECENT.lock().find(identity) {
+            return Ok(known);
         }
+        RECENT.lock().forget(&source);
         let age = |file: &DataFile| file.modified?.elapsed().ok();
         let is_settled = files.iter().all(|file| age(file).is_some_and(|age| age > CLOCK_TICK));
         let reader = open_reader(&source, files, conf)?;
         let profiles = reader.index().parts.slots();
         let table = Self(Arc::new(Opened { identity, source, reader, profiles }));
         if is_settled {
-            let mut recent = RECENT.lock();
-            recent.push_front(table.clone());
-            recent.truncate(RECENT_TABLES);
+            RECENT.lock().keep(table.clone());
         }
         Ok(table)
     }
@@ -71,6 +97,11 @@ impl FileTable {
     /// What was opened. Open it again to see the files as they are now.
     pub fn source(&self) -> &FileSource {
         &self.0.source
+    }
+
+    /// A measure of the memory that its footers take.
+    fn file_columns(&self) -> usize {
+        self.0.reader.index().files.len() * self.schema().len()
     }
 
     fn profile(&self, column: usize) -> Option<&Profile> {
@@ -151,5 +182,32 @@ impl Table for FileTable {
     fn location(&self) -> Option<String> {
         let paths: Vec<_> = self.0.source.roots().ok()?.iter().map(|path| format!("file:{}", path.display())).collect();
         Some(paths.join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn only_the_latest_version_of_a_table_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = vec![folder.path().display().to_string()];
+        let source = FileSource { format: "csv".into(), paths, ..FileSource::default() };
+        let open = || Arc::downgrade(&FileTable::open(&source, &Conf::default()).unwrap().0);
+        let add_file = |name: &str| {
+            let mut file = std::fs::File::create(folder.path().join(name)).unwrap();
+            file.write_all(b"1,2\n").unwrap();
+            file.set_modified(SystemTime::now() - 100 * CLOCK_TICK).unwrap();
+        };
+        add_file("a.csv");
+        let first = open();
+        assert!(first.upgrade().is_some() && first.ptr_eq(&open()));
+        add_file("b.csv");
+        let second = open();
+        assert!(first.upgrade().is_none() && second.upgrade().is_some());
     }
 }
