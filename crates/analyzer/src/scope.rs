@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use firesteel_plan::verify::Verify;
 use firesteel_plan::{
     Attribute, Expr, ExprId, Name, Patterns, Plan, PlanKind, RuleContext, RuleExecutor, TreeNode, with_stack,
 };
@@ -127,8 +128,9 @@ impl Scope {
 
     /// Runs the batches that follow Resolution, and checks the result.
     pub fn finish(&self, resolved: &Plan) -> Result<Plan> {
-        let finished = RuleExecutor { context: self }.execute(FINISHING, resolved)?;
+        let finished = RuleExecutor::resolving(self).execute(FINISHING, resolved)?;
         check::analysis(&finished, self)?;
+        self.as_ref().verify("The analyzer", &finished, Plan::verify)?;
         Ok(finished)
     }
 
@@ -174,7 +176,7 @@ impl Scope {
     /// Runs the Resolution batch to a fixed point at one node, whose children are resolved.
     pub fn settle(&self, node: Plan) -> Result<Plan> {
         let span = node.span();
-        let settled = RuleExecutor { context: self }.execute_batch(&RESOLUTION, node);
+        let settled = RuleExecutor::resolving(self).execute_batch(&RESOLUTION, node);
         let settled = settled.map_err(|error| error.at(span.clone()))?;
         if settled.is_resolved() { Ok(settled) } else { Err(check::unresolved_plan(&settled, self).at(span)) }
     }

@@ -113,7 +113,7 @@ pub const BATCHES: &[RuleBatch<Plan>] = &[
 
 /// Rewrites an analyzed plan to a cheaper one that the planner can take. `extra_rules` join the operator optimizations.
 pub fn optimize(plan: &Plan, context: &RuleContext, extra_rules: &[Rule<Plan>]) -> Result<Plan> {
-    let (executor, mut plan, mut settled) = (RuleExecutor { context }, plan.clone(), None::<Plan>);
+    let (executor, mut plan, mut settled) = (RuleExecutor::new(context), plan.clone(), None::<Plan>);
     for batch in BATCHES {
         if batch.name != OPERATOR_OPTIMIZATION.name {
             plan = executor.execute_batch(batch, plan)?;
@@ -126,19 +126,16 @@ pub fn optimize(plan: &Plan, context: &RuleContext, extra_rules: &[Rule<Plan>]) 
 }
 
 fn optimize_operators(mut plan: Plan, context: &RuleContext, extra_rules: &[Rule<Plan>]) -> Result<Plan> {
+    let executor = RuleExecutor::new(context);
     for _ in 0..MAX_ROUNDS {
-        let settled = RuleExecutor { context }.execute_batch(&OPERATOR_OPTIMIZATION, plan)?;
+        let settled = executor.execute_batch(&OPERATOR_OPTIMIZATION, plan)?;
         plan = settled.clone();
-        for rule in extra_rules.iter().filter(|rule| !is_excluded(rule, context)) {
-            plan = context.tracker.track(rule.name, &plan, || rule.apply(&plan, context))?.unwrap_or(plan);
+        for rule in extra_rules {
+            plan = executor.apply(rule, &plan)?.unwrap_or(plan);
         }
         if plan.ptr_eq(&settled) {
             break;
         }
     }
     Ok(plan)
-}
-
-fn is_excluded(rule: &Rule<Plan>, context: &RuleContext) -> bool {
-    context.conf.excluded_rules.iter().any(|name| name == rule.name)
 }

@@ -13,6 +13,7 @@ pub mod print;
 mod rule;
 pub mod table;
 mod tree;
+pub mod verify;
 
 pub use attribute::{Attribute, AttributeSet, ExprId, IdAllocator};
 pub use canonical::Positions;

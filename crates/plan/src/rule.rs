@@ -9,7 +9,11 @@ use firesteel_types::{Conf, Error, Result};
 use parking_lot::Mutex;
 
 use crate::function::{Call, FunctionRegistry};
+use crate::verify::{Verdict, Verify};
 use crate::{Expr, IdAllocator, Patterns, TreeNode};
+
+/// Whether plans are verified, which by default they are in debug builds.
+const PLAN_CHANGE_VALIDATION: &str = "spark.sql.planChangeValidation";
 
 /// What every rule of one query may consult.
 pub struct RuleContext {
@@ -21,12 +25,16 @@ pub struct RuleContext {
     pub now: i64,
     /// The session's current database.
     pub database: Arc<str>,
+    /// Each resolved plan is checked against its [invariants](crate::verify).
+    pub verifies: bool,
 }
 
 impl RuleContext {
     pub fn new(conf: Arc<Conf>, functions: Arc<dyn FunctionRegistry>) -> Self {
         let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as i64);
+        let asked = conf.get(PLAN_CHANGE_VALIDATION).map(|value| value.trim().eq_ignore_ascii_case("true"));
         Self {
+            verifies: asked.unwrap_or(cfg!(debug_assertions)),
             conf,
             functions,
             ids: IdAllocator::default(),
@@ -34,6 +42,12 @@ impl RuleContext {
             now,
             database: "default".into(),
         }
+    }
+
+    /// If plans are verified, fails unless `check` passes the plan that `maker` made.
+    pub fn verify<T: Display>(&self, maker: &str, plan: &T, check: impl FnOnce(&T) -> Verdict) -> Result<()> {
+        let verdict = if self.verifies { check(plan) } else { Ok(()) };
+        verdict.map_err(|problem| Error::internal(format!("{maker} made a plan in which {problem}:\n{plan}")))
     }
 
     /// Binds a built-in function that a rewrite needs.
@@ -106,6 +120,10 @@ impl<T: TreeNode, C> Rule<T, C> {
         Self { required: true, ..self }
     }
 
+    pub fn is_excluded(&self, conf: &Conf) -> bool {
+        !self.required && conf.excluded_rules.iter().any(|name| name == self.name)
+    }
+
     /// The kinds of node that it may match.
     pub const fn patterns(&self) -> Patterns {
         self.patterns
@@ -137,26 +155,48 @@ pub struct RuleBatch<T: 'static, C: 'static = RuleContext> {
 
 /// Runs batches of rules over a tree, and tells the tracker.
 pub struct RuleExecutor<'a, C> {
-    pub context: &'a C,
+    context: &'a C,
+    /// The trees are resolved, so each rule must keep them valid and keep their columns.
+    resolved: bool,
 }
 
-impl<C: AsRef<RuleContext>> RuleExecutor<'_, C> {
-    pub fn execute<T: TreeNode + Display>(&self, batches: &[RuleBatch<T, C>], tree: &T) -> Result<T> {
+impl<'a> RuleExecutor<'a, RuleContext> {
+    /// For the rules that rewrite a resolved plan.
+    pub fn new(context: &'a RuleContext) -> Self {
+        Self { context, resolved: true }
+    }
+}
+
+impl<'a, C: AsRef<RuleContext>> RuleExecutor<'a, C> {
+    /// For the analyzer's rules, whose plans are not valid until the last has run.
+    pub fn resolving(context: &'a C) -> Self {
+        Self { context, resolved: false }
+    }
+
+    /// Runs one rule, unless it is excluded; `None` if the tree is unchanged.
+    pub fn apply<T: Verify>(&self, rule: &Rule<T, C>, tree: &T) -> Result<Option<T>> {
+        let shared = self.context.as_ref();
+        if !tree.contains(rule.patterns) || rule.is_excluded(&shared.conf) {
+            return Ok(None);
+        }
+        let changed = shared.tracker.track(rule.name, tree, || rule.apply(tree, self.context))?;
+        if let Some(new) = changed.as_ref().filter(|_| self.resolved) {
+            shared.verify(rule.name, new, |new| new.verify_rewrite_of(tree))?;
+        }
+        Ok(changed)
+    }
+
+    pub fn execute<T: Verify>(&self, batches: &[RuleBatch<T, C>], tree: &T) -> Result<T> {
         batches.iter().try_fold(tree.clone(), |tree, batch| self.execute_batch(batch, tree))
     }
 
-    pub fn execute_batch<T: TreeNode + Display>(&self, batch: &RuleBatch<T, C>, mut tree: T) -> Result<T> {
-        let RuleContext { conf, tracker, .. } = self.context.as_ref();
-        let excluded = |rule: &Rule<T, C>| !rule.required && conf.excluded_rules.iter().any(|name| name == rule.name);
+    pub fn execute_batch<T: Verify>(&self, batch: &RuleBatch<T, C>, mut tree: T) -> Result<T> {
         let rounds = if let Strategy::FixedPoint(rounds) = batch.strategy { rounds } else { 1 };
         // The batch is done once every rule in turn has declined the same tree.
         let mut declined = 0;
         for rule in batch.rules.iter().cycle().take(rounds * batch.rules.len()) {
             declined += 1;
-            if tree.contains(rule.patterns)
-                && !excluded(rule)
-                && let Some(new) = tracker.track(rule.name, &tree, || rule.apply(&tree, self.context))?
-            {
+            if let Some(new) = self.apply(rule, &tree)? {
                 (tree, declined) = (new, 0);
             }
             if declined == batch.rules.len() {
@@ -168,7 +208,7 @@ impl<C: AsRef<RuleContext>> RuleExecutor<'_, C> {
             if cfg!(debug_assertions) {
                 return Err(Error::internal(warning));
             }
-            tracker.0.lock().warnings.push(warning);
+            self.context.as_ref().tracker.0.lock().warnings.push(warning);
         }
         Ok(tree)
     }

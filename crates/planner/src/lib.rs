@@ -14,6 +14,7 @@ pub mod preparations;
 mod print;
 mod spark_plan;
 mod strategies;
+mod verify;
 
 pub use adaptive::adapt;
 pub use compilable::is_compilable;

@@ -30,6 +30,7 @@ mod nested;
 mod operators;
 mod preparations;
 mod pushdown;
+mod verifier;
 
 /// Adds tables large enough for the cost-based rules: `f(id, k, g)`, whose `k` is a key of `d(dk, kind, name)`.
 fn with_facts(script: &str) -> String {

@@ -28,6 +28,7 @@ impl BackEnd {
         for (key, value) in [(key, value), ("spark.sql.session.timeZone", "UTC"), ("spark.master", "local[2]")] {
             session.set(key, value).unwrap();
         }
+        session.set("spark.sql.planChangeValidation", "true").unwrap();
         session
     }
 }

@@ -39,7 +39,7 @@ pub fn sink(plan: &Plan, conjuncts: Vec<Expr>, context: &RuleContext) -> Plan {
         K::Sample { .. } => (SAMPLE_PUSH_DOWN, sample_push_down::step),
         _ => (PUSH_DOWN_PREDICATE, push_down_predicate::step),
     };
-    let moved = if crate::is_excluded(&rule, context) { None } else { with_stack(|| step(plan, &conjuncts, context)) };
+    let moved = if rule.is_excluded(&context.conf) { None } else { with_stack(|| step(plan, &conjuncts, context)) };
     moved.unwrap_or_else(|| filtered(plan, conjuncts))
 }
 

@@ -63,7 +63,7 @@ impl<'a> Rewriter<'a> {
         let simplified = simplify_booleans(expr)?;
         let prepared = simplified.transform_up(Patterns::SUBQUERY, &mut |part| {
             let E::Subquery(Subquery { kind, plan, id }) = part.kind() else { return Ok(None) };
-            let plan = RuleExecutor { context: self.context }.execute_batch(&FINISH_ANALYSIS, plan.clone())?;
+            let plan = RuleExecutor::new(self.context).execute_batch(&FINISH_ANALYSIS, plan.clone())?;
             let plan = with_stack(|| self.plan(&plan))?;
             Ok(Some(match kind {
                 SubqueryKind::Scalar if is_self_contained(&plan) => self.result_of(plan, part),

@@ -49,10 +49,10 @@ const STAGES: RuleBatch<SparkPlan> = RuleBatch {
 
 /// Runs the preparations. A session's own `columnar_rules` run just before the transitions are inserted.
 pub fn prepare(plan: &SparkPlan, context: &RuleContext, columnar_rules: &[Rule<SparkPlan>]) -> Result<SparkPlan> {
-    let executor = RuleExecutor { context };
+    let executor = RuleExecutor::new(context);
     let mut plan = executor.execute_batch(&REQUIREMENTS, plan.clone())?;
     for rule in columnar_rules {
-        plan = context.tracker.track(rule.name, &plan, || rule.apply(&plan, context))?.unwrap_or(plan);
+        plan = executor.apply(rule, &plan)?.unwrap_or(plan);
     }
     executor.execute_batch(&STAGES, plan)
 }

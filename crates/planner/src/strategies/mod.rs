@@ -6,6 +6,7 @@ mod join_selection;
 mod special_limits;
 
 use firesteel_optimizer::statistics::Estimator;
+use firesteel_plan::verify::{Verify, same_columns};
 use firesteel_plan::{
     Attribute, AttributeSet, Expr, ExprId, ExprKind, JoinHint, Patterns, Plan, PlanKind as K, RuleContext, Subquery,
     SubqueryKind, TreeNode, with_stack,
@@ -20,12 +21,13 @@ use crate::{Operator, Partitioning, Scan, SparkPlan};
 pub fn plan(plan: &Plan, context: &RuleContext) -> Result<SparkPlan> {
     let (estimator, ctes, subqueries, subquery_ids) = Default::default();
     let mut planner = Planner { context, estimator, ctes, subqueries, subquery_ids };
-    let query = planner.plan(plan)?;
-    if planner.subqueries.is_empty() {
-        return Ok(query);
+    let mut query = planner.plan(plan)?;
+    if !planner.subqueries.is_empty() {
+        planner.subqueries.push(query.clone());
+        query = query.wrap(Operator::WithSubqueries).with_children(planner.subqueries);
     }
-    planner.subqueries.push(query.clone());
-    Ok(query.wrap(Operator::WithSubqueries).with_children(planner.subqueries))
+    context.verify("The planner", &query, |query| query.verify().and(same_columns(plan.output(), query.output())))?;
+    Ok(query)
 }
 
 struct Planner<'a> {
