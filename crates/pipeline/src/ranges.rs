@@ -1,5 +1,8 @@
 //! Bounds on integer expressions, by which decimals run in 64 bits and overflow checks that cannot fire are dropped.
 
+#[cfg(test)]
+mod tests;
+
 use firesteel_plan::{ArithmeticOp, Expr, ExprKind, TreeNode, UnaryOp, with_stack};
 use firesteel_types::{DataType, Datum, pow10};
 
