@@ -5,6 +5,7 @@ mod execution;
 mod extensions;
 mod files;
 mod functions;
+mod fuzzing;
 mod library;
 mod limits;
 mod linear_joins;
