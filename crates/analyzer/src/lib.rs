@@ -8,6 +8,7 @@ mod coercion;
 mod columns;
 mod errors;
 mod expressions;
+mod fields_by_name;
 pub mod parser;
 mod rules;
 mod scope;

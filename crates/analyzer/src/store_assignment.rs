@@ -8,6 +8,7 @@ use itertools::Itertools;
 use crate::catalog::TableDefinition;
 use crate::columns::{Columns, visible};
 use crate::errors::{quoted, unresolved_column};
+use crate::fields_by_name;
 use crate::parser::Insert;
 use crate::scope::Scope;
 
@@ -32,7 +33,12 @@ pub fn analyze_insert(insert: &Insert, table: &TableDefinition, scope: &Scope) -
     }
     for (position, column) in positions.into_iter().zip(query.output()) {
         let field = &table.schema[position];
-        if values[position].replace(target.assigned(&column.expr(), field)?).is_some() {
+        // A list of columns leaves the fields within them in their order.
+        let value = match insert.by_name {
+            true => fields_by_name::arranged(&column.expr(), field, &target.name, scope)?,
+            false => column.expr(),
+        };
+        if values[position].replace(target.assigned(&value, field)?).is_some() {
             bail!(
                 "STATIC_PARTITION_COLUMN_IN_INSERT_COLUMN_LIST",
                 "PARTITION already gives {} a value.",

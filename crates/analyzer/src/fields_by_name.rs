@@ -1,0 +1,94 @@
+//! Puts the fields of the structs within a value in the order of a column's, as `INSERT ... BY NAME` needs.
+
+use std::sync::Arc;
+
+use firesteel_plan::{Expr, ExprKind, Name, UnresolvedFunction};
+use firesteel_types::{DataType, Error, Result, StructField};
+use itertools::Itertools;
+
+use crate::columns::Columns;
+use crate::errors::quoted;
+use crate::scope::Scope;
+
+/// `value` with its fields arranged as those of the column `target` of `table`. Their types are left as they are.
+pub fn arranged(value: &Expr, target: &StructField, table: &str, scope: &Scope) -> Result<Expr> {
+    let place = Place { table, path: vec![&target.name], scope };
+    match place.arrange(value, value.data_type(), &target.data_type)? {
+        Some(unresolved) => scope.resolve_expression(&unresolved, &Columns::default()),
+        None => Ok(value.clone()),
+    }
+}
+
+/// A column, or something within one.
+struct Place<'a> {
+    table: &'a str,
+    path: Vec<&'a str>,
+    scope: &'a Scope,
+}
+
+impl<'a> Place<'a> {
+    fn within(&self, name: &'a str) -> Self {
+        Self { path: [&self.path[..], &[name]].concat(), ..*self }
+    }
+
+    fn refusal(&self, subclass: &str, problem: &str) -> Error {
+        let message = format!("{} of {} {problem}.", quoted(&self.path), self.table);
+        Error::new(format!("INCOMPATIBLE_DATA_FOR_TABLE.{subclass}"), message)
+    }
+
+    /// `None` if nothing is out of order. `value`, of type `from`, may be a lambda's variable, and so unresolved.
+    fn arrange(&self, value: &Expr, from: &DataType, to: &'a DataType) -> Result<Option<Expr>> {
+        match (from, to) {
+            (DataType::Struct(from), DataType::Struct(to)) => self.arrange_fields(value, from, to),
+            (DataType::Array(from), DataType::Array(to)) => {
+                let element = self.within("element").arrange(&variable("element"), from, to)?;
+                Ok(element.map(|element| transformed("transform", value, &["element"], element)))
+            }
+            (DataType::Map(from_key, from_value), DataType::Map(to_key, to_value)) => {
+                let mut map = None;
+                for (function, part, from, to) in
+                    [("transform_keys", "key", from_key, to_key), ("transform_values", "value", from_value, to_value)]
+                {
+                    if let Some(body) = self.within(part).arrange(&variable(part), from, to)? {
+                        map = Some(transformed(function, map.as_ref().unwrap_or(value), &["key", "value"], body));
+                    }
+                }
+                Ok(map)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn arrange_fields(&self, value: &Expr, from: &[StructField], to: &'a [StructField]) -> Result<Option<Expr>> {
+        let same_name = |a: &StructField, b: &StructField| self.scope.conf.same_name(&a.name, &b.name);
+        let mut fields = Vec::new();
+        let mut is_changed = false;
+        for (wanted_position, wanted) in to.iter().enumerate() {
+            let place = self.within(&wanted.name);
+            let position = match from.iter().positions(|given| same_name(given, wanted)).at_most_one() {
+                Ok(Some(position)) => position,
+                Ok(None) => return Err(place.refusal("CANNOT_FIND_DATA", "is given no value")),
+                Err(_) => return Err(place.refusal("AMBIGUOUS_COLUMN_NAME", "is given more than one value")),
+            };
+            let field = value.wrap(ExprKind::GetStructField(position));
+            let arranged = place.arrange(&field, &from[position].data_type, &wanted.data_type)?;
+            is_changed |= position != wanted_position || arranged.is_some();
+            fields.push(arranged.unwrap_or(field));
+        }
+        if let Some(extra) = from.iter().find(|given| !to.iter().any(|wanted| same_name(given, wanted))) {
+            return Err(self.refusal("EXTRA_STRUCT_FIELDS", &format!("has no field {}", quoted(&[&extra.name]))));
+        }
+        let rebuilt = Expr::new(ExprKind::CreateStruct(to.iter().map(|field| field.name.clone()).collect()), fields);
+        Ok(is_changed.then(|| Expr::new(ExprKind::CaseWhen, vec![value.is_not_null(), rebuilt])))
+    }
+}
+
+fn variable(name: &str) -> Expr {
+    Expr::leaf(ExprKind::UnresolvedAttribute([name.into()].into()))
+}
+
+fn transformed(function: &str, collection: &Expr, variables: &[&str], body: Expr) -> Expr {
+    let function = UnresolvedFunction { name: vec![function.into()], ..UnresolvedFunction::default() };
+    let lambda = body.wrap(ExprKind::UnresolvedLambda(variables.iter().copied().map(Name::from).collect()));
+    Expr::new(ExprKind::UnresolvedFunction(Arc::new(function)), vec![collection.clone(), lambda])
+}
