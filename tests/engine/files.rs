@@ -111,6 +111,22 @@ fn a_json_file_of_several_pieces_has_the_columns_and_rows_of_all() {
 }
 
 #[test]
+fn a_sample_with_no_repeats_does_not_make_a_column_unique() {
+    // Whichever half of the files is sampled has as many rows as there are records, and repeats none.
+    let folder = tempfile::tempdir().unwrap();
+    for file in 0..8 {
+        let first = file / 2 * 2;
+        let rows = format!(r#"[{{"k": {first}}}, {{"k": {}}}]"#, first + 1);
+        std::fs::write(folder.path().join(format!("{file}.json")), rows).unwrap();
+    }
+    let session = BackEnd::Compiled.session();
+    run(&session, &format!("CREATE TEMP VIEW f USING json OPTIONS (path '{}')", folder.path().display()));
+    assert_eq!(run(&session, "SELECT count(*), count(DISTINCT k) FROM f"), "16, 8");
+    assert_eq!(run(&session, "SELECT count(*), min(n) FROM (SELECT count(*) AS n FROM f GROUP BY k)"), "8, 2");
+    assert_eq!(run(&session, "SELECT count(*) FROM range(9) LEFT JOIN f ON id = k"), "17");
+}
+
+#[test]
 fn every_format_reads_back_what_was_written() {
     let rows = "SELECT id, if(id = 1, NULL, 'a,\"b\"') AS s, id / 4 AS x, DATE '2030-01-01' + int(id) AS d, concat('k=/', id % 2) AS p FROM range(3)";
     for (format, codec) in [("parquet", "zstd"), ("csv", "gzip"), ("json", "gzip"), ("csv", "none")] {

@@ -10,7 +10,7 @@ use arrow::array::RecordBatch;
 pub use firesteel_optimizer::fragments::Movement;
 use firesteel_optimizer::fragments::{Fragment, fragments};
 use firesteel_optimizer::{map_subquery_plans, subquery_plans};
-use firesteel_plan::table::{ColumnStatistics, Parts, ScanRequest, Table, TableRef, Usage};
+use firesteel_plan::table::{ColumnStatistics, Parts, RowCount, ScanRequest, Table, TableRef, Uniqueness, Usage};
 use firesteel_plan::{Attribute, Patterns, Plan, PlanKind, RuleContext, TreeNode};
 use firesteel_runtime::{Batch, Facts, Scan, guarded};
 use firesteel_sources::ArrowTable;
@@ -53,12 +53,16 @@ impl Table for Share {
         self.0.parts()
     }
 
-    fn row_count(&self) -> u64 {
-        self.0.row_count() / self.1.1 as u64
+    fn row_count(&self) -> RowCount {
+        RowCount::Estimated(self.0.row_count().estimate() / self.1.1 as f64)
     }
 
     fn statistics(&self, column: usize) -> ColumnStatistics {
         self.0.statistics(column)
+    }
+
+    fn uniqueness(&self, column: usize) -> Uniqueness {
+        self.0.uniqueness(column)
     }
 
     fn sample(&self, columns: &[usize]) -> Option<Batch> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use firesteel_plan::table::ColumnStatistics;
+use firesteel_plan::table::{ColumnStatistics, RowCount, Uniqueness};
 use firesteel_runtime::{Batch, Facts, Int, Vector, hash, with_ints};
 use firesteel_types::{DataType, Datum, Value};
 use rustc_hash::FxHashMap;
@@ -105,15 +105,16 @@ fn count_distinct(parts: &[Vector], rows: usize) -> usize {
 }
 
 /// The statistics of a column that is all in `parts`. If they hold codes, `min` and `max` are codes too.
-pub(crate) fn measure(parts: &[Vector], data_type: &DataType) -> ColumnStatistics {
+pub(crate) fn measure(parts: &[Vector], data_type: &DataType) -> (ColumnStatistics, Uniqueness) {
     let rows = parts.iter().map(Vector::len).sum();
+    let nulls = Some(count_nulls(parts) as u64);
     if data_type.is_nested() {
-        return ColumnStatistics { nulls: Some(count_nulls(parts) as u64), ..ColumnStatistics::default() };
+        return (ColumnStatistics { nulls, ..ColumnStatistics::default() }, Uniqueness::Unknown);
     }
     let distinct = count_distinct(parts, rows);
     let (min, max) = extremes(parts, data_type).filter(|_| !data_type.is_encoded()).unzip();
-    let unique = distinct == rows;
-    ColumnStatistics { distinct: Some(distinct as u64), nulls: Some(count_nulls(parts) as u64), min, max, unique }
+    let uniqueness = if distinct == rows { Uniqueness::Proven } else { Uniqueness::Unknown };
+    (ColumnStatistics { distinct: Some(distinct as u64), nulls, min, max }, uniqueness)
 }
 
 /// The stretches of a table of `rows` rows that [`extrapolate`] should be given.
@@ -144,7 +145,7 @@ pub(crate) fn locate(
 pub(crate) fn extrapolate(stretches: &[Vector], rows: usize, data_type: &DataType) -> ColumnStatistics {
     let seen: usize = stretches.iter().map(Vector::len).sum();
     if seen >= rows {
-        return measure(stretches, data_type);
+        return measure(stretches, data_type).0;
     }
     let scale = rows as f64 / seen.max(1) as f64;
     let nulls = (count_nulls(stretches) as f64 * scale) as u64;
@@ -159,7 +160,7 @@ pub(crate) fn extrapolate(stretches: &[Vector], rows: usize, data_type: &DataTyp
     let found = sides.len() as f64;
     let distinct = (count(1) * count(2) / count(3)).min(found * scale).max(found);
     let (min, max) = extremes(stretches, data_type).filter(|_| !data_type.is_encoded()).unzip();
-    ColumnStatistics { distinct: Some(distinct as u64), nulls: Some(nulls), min, max, unique: false }
+    ColumnStatistics { distinct: Some(distinct as u64), nulls: Some(nulls), min, max }
 }
 
 /// Rows from all over `parts`. Which rows depends only on the parts' lengths.
@@ -189,15 +190,19 @@ pub(crate) fn sample(parts: &[Vector], facts: &Facts) -> Vector {
 #[derive(Debug)]
 pub(crate) struct Profile {
     pub statistics: ColumnStatistics,
+    pub uniqueness: Uniqueness,
     pub sample: Vector,
 }
 
 impl Profile {
-    pub fn of_excerpts(stretches: &[Vector], rows: usize, data_type: &DataType) -> Self {
-        Self {
-            statistics: extrapolate(stretches, rows, data_type),
-            sample: sample(stretches, &Facts::of_type(data_type, true)),
-        }
+    /// Only an exact count can show that the stretches are all of the column.
+    pub fn of_excerpts(stretches: &[Vector], rows: RowCount, data_type: &DataType) -> Self {
+        let seen = stretches.iter().map(|stretch| stretch.len() as u64).sum();
+        let (statistics, uniqueness) = match rows == RowCount::Exact(seen) {
+            true => measure(stretches, data_type),
+            false => (extrapolate(stretches, rows.estimate() as usize, data_type), Uniqueness::Unknown),
+        };
+        Self { statistics, uniqueness, sample: sample(stretches, &Facts::of_type(data_type, true)) }
     }
 
     /// The samples of some columns of one table, side by side.
@@ -232,7 +237,9 @@ mod tests {
     fn one_repeat_or_null_is_enough_not_to_be_unique() {
         for step in [1, 1_000_003] {
             let mut keys: Vec<i64> = (0..20_000).map(|key| key * step).collect();
-            let unique = |keys: &[i64], nulls| measure(&[Vector::new(keys.to_vec(), nulls)], &DataType::Long).unique;
+            let unique = |keys: &[i64], nulls| {
+                measure(&[Vector::new(keys.to_vec(), nulls)], &DataType::Long).1 == Uniqueness::Proven
+            };
             assert!(unique(&keys, None));
             assert!(!unique(&keys, Some((0..20_000).map(|row| u8::from(row == 9)).collect())));
             keys[17] = keys[19_000];

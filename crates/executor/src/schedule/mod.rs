@@ -81,7 +81,7 @@ fn is_long(execution: &Execution, assignment: &Assignment) -> bool {
         return false;
     }
     let scans_many = |pipeline: &Pipeline| match pipeline.first_source() {
-        Source::Table(source) => source.table.row_count() >= PARALLEL_ROWS as u64,
+        Source::Table(source) => source.table.row_count().estimate() >= PARALLEL_ROWS as f64,
         Source::Range { start, end, step } => start.abs_diff(*end) / step.unsigned_abs().max(1) >= PARALLEL_ROWS as u64,
         _ => false,
     };

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
-use firesteel_plan::table::{self, ScanRequest};
+use firesteel_plan::table::{self, RowCount, ScanRequest};
 use firesteel_plan::{Comparison, Expr, ExprKind};
 use firesteel_runtime::{Consume, Facts, Flow, Scan, guarded};
 use firesteel_sources::ArrowTable;
@@ -145,8 +145,8 @@ impl table::Table for ReaderTable {
         self.empty.schema()
     }
 
-    fn row_count(&self) -> u64 {
-        self.rows.unwrap_or(UNKNOWN_ROWS).max(1)
+    fn row_count(&self) -> RowCount {
+        RowCount::Estimated(self.rows.unwrap_or(UNKNOWN_ROWS).max(1) as f64)
     }
 
     fn facts(&self, column: usize) -> Facts {

@@ -6,7 +6,7 @@ use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::Schema;
 use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier};
 use firesteel_plan::TreeNode;
-use firesteel_plan::table::{ScanRequest, Table};
+use firesteel_plan::table::{RowCount, ScanRequest, Table};
 use firesteel_planner::{Operator, SparkPlan};
 use firesteel_runtime::{Facts, Scan};
 use firesteel_sources::ArrowTable;
@@ -106,8 +106,8 @@ impl Table for DeclaredInput {
         self.empty.schema()
     }
 
-    fn row_count(&self) -> u64 {
-        UNKNOWN_ROWS
+    fn row_count(&self) -> RowCount {
+        RowCount::Estimated(UNKNOWN_ROWS as f64)
     }
 
     fn facts(&self, column: usize) -> Facts {

@@ -1,5 +1,6 @@
 //! What is certain about repeated values. Here NULL equals NULL, as in grouping.
 
+use firesteel_plan::table::Uniqueness;
 use firesteel_plan::{PlanKind as K, *};
 
 use super::columns::id_of;
@@ -42,7 +43,7 @@ fn unique(plan: &Plan, columns: &AttributeSet, budget: &mut usize) -> bool {
         (K::Relation { table, columns: positions, output, .. }, _) => output
             .iter()
             .zip(positions)
-            .any(|(column, at)| columns.contains(&column.id) && table.statistics(*at).unique),
+            .any(|(column, at)| columns.contains(&column.id) && table.uniqueness(*at) == Uniqueness::Proven),
         (K::Range { output, .. }, _) => columns.contains(&output.id),
         (K::LocalRelation { rows, .. }, _) => rows.len() <= 1,
         (K::Project(list), [input]) => unique(input, &sources(list, columns), budget),

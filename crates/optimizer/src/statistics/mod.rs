@@ -66,7 +66,7 @@ impl Estimator {
     fn estimate_rows(&self, plan: &Plan) -> f64 {
         self.learn_definitions(plan);
         match plan.parts() {
-            (K::Relation { table, .. }, _) => table.row_count() as f64,
+            (K::Relation { table, .. }, _) => table.row_count().estimate(),
             (K::LocalRelation { rows, .. }, _) => rows.len() as f64,
             (K::Range { start, end, step, .. }, _) if *step != 0 => {
                 ((*end as f64 - *start as f64) / *step as f64).ceil()

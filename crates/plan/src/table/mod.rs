@@ -30,12 +30,17 @@ pub trait Table: Any + Send + Sync + Debug {
         None
     }
 
-    /// An estimate of the number of rows. It is asked for often.
-    fn row_count(&self) -> u64;
+    /// It is asked for often.
+    fn row_count(&self) -> RowCount;
 
     /// Estimates for one column. They are asked for often.
     fn statistics(&self, _column: usize) -> ColumnStatistics {
         ColumnStatistics::default()
+    }
+
+    /// It is asked for often.
+    fn uniqueness(&self, _column: usize) -> Uniqueness {
+        Uniqueness::Unknown
     }
 
     /// About a thousand rows from all over the table, with no dictionary codes. The same rows for any columns.
@@ -98,15 +103,39 @@ impl ScanRequest {
     }
 }
 
-/// Estimates, which may be stale or wrong. Only `unique` is certain.
+/// How many rows a table has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RowCount {
+    Exact(u64),
+    /// It may be too low as well as too high, so it can choose among plans and nothing more.
+    Estimated(f64),
+}
+
+impl RowCount {
+    pub fn estimate(self) -> f64 {
+        match self {
+            Self::Exact(rows) => rows as f64,
+            Self::Estimated(rows) => rows,
+        }
+    }
+}
+
+/// What is certain about a column's repeats. Rewrites that could change an answer rely on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Uniqueness {
+    /// Every row was read: no value is NULL, and none is repeated.
+    Proven,
+    #[default]
+    Unknown,
+}
+
+/// Estimates, which may be stale or wrong. What is certain is in [`Uniqueness`] and [`Facts`].
 #[derive(Clone, Debug, Default)]
 pub struct ColumnStatistics {
     pub distinct: Option<u64>,
     pub nulls: Option<u64>,
     pub min: Option<Value>,
     pub max: Option<Value>,
-    /// Measured: no value is NULL and none is repeated.
-    pub unique: bool,
 }
 
 /// Rows are placed in buckets by Spark's Murmur3 hash of some columns.

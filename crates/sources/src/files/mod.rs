@@ -12,7 +12,7 @@ use std::fmt::{Debug, Display};
 use std::path::Path;
 use std::sync::Arc;
 
-use firesteel_plan::table::{Bucketing, ColumnStatistics, ScanRequest, Usage};
+use firesteel_plan::table::{Bucketing, ColumnStatistics, RowCount, ScanRequest, Usage};
 use firesteel_runtime::{Facts, Scan, Vector};
 use firesteel_types::{Error, Result, StructField};
 
@@ -70,8 +70,7 @@ impl FileSource {
 pub(crate) trait Reader: Send + Sync + Debug {
     fn index(&self) -> &FileIndex;
 
-    /// Exact or estimated.
-    fn row_count(&self) -> u64;
+    fn row_count(&self) -> RowCount;
 
     /// Whether a struct's field may be asked for as a column, by its number among the index's parts.
     fn reads_fields(&self) -> bool {

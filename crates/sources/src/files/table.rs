@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use firesteel_plan::table::{Bucketing, ColumnStatistics, Parts, ScanRequest, Table, Usage};
+use firesteel_plan::table::{Bucketing, ColumnStatistics, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
 use firesteel_runtime::{Batch, Facts, Scan};
 use firesteel_types::datetime::zone_id;
 use firesteel_types::{Conf, Result, StructField};
@@ -109,11 +109,11 @@ impl FileTable {
         let build = || {
             // Excerpts of a nested column would be of all its leaves, of which a query may use few.
             let data_type = Some(&reader.index().parts[column].field.data_type).filter(|it| !it.is_nested())?;
-            let mut profile = Profile::of_excerpts(&reader.excerpts(column)?, reader.row_count() as usize, data_type);
+            let mut profile = Profile::of_excerpts(&reader.excerpts(column)?, reader.row_count(), data_type);
             match reader.index().partition_values(column) {
                 Some(values) => {
-                    let all = measure(std::slice::from_ref(values), data_type);
-                    profile.statistics = ColumnStatistics { nulls: profile.statistics.nulls, unique: false, ..all };
+                    let (all, _) = measure(std::slice::from_ref(values), data_type);
+                    profile.statistics = ColumnStatistics { nulls: profile.statistics.nulls, ..all };
                 }
                 None => reader.refine(column, &mut profile.statistics),
             }
@@ -140,12 +140,16 @@ impl Table for FileTable {
         self.0.reader.reads_fields().then(|| &self.0.reader.index().parts)
     }
 
-    fn row_count(&self) -> u64 {
+    fn row_count(&self) -> RowCount {
         self.0.reader.row_count()
     }
 
     fn statistics(&self, column: usize) -> ColumnStatistics {
         self.profile(column).map(|profile| profile.statistics.clone()).unwrap_or_default()
+    }
+
+    fn uniqueness(&self, column: usize) -> Uniqueness {
+        self.profile(column).map(|profile| profile.uniqueness).unwrap_or_default()
     }
 
     fn sample(&self, columns: &[usize]) -> Option<Batch> {

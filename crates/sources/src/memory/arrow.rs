@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
-use firesteel_plan::table::{ColumnStatistics, ColumnUsage, Parts, ScanRequest, Table, Usage};
+use firesteel_plan::table::{ColumnStatistics, ColumnUsage, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
 use firesteel_runtime::arrow::{MissingFields, fits, from_arrow_pruned, from_arrow_schema};
 use firesteel_runtime::{Batch, Consume, Facts, Scan, Selector, Vector};
 use firesteel_types::{Result, StructField, bail};
@@ -90,7 +90,7 @@ impl Batches {
             let pieces = excerpts(self.rows).into_iter().flat_map(|wanted| locate(wanted, lengths.clone()));
             let stretches: Result<Vec<_>> =
                 pieces.map(|(batch, rows)| self.read(column, batch, rows, &Usage::Whole)).collect();
-            Some(Profile::of_excerpts(&stretches.ok()?, self.rows, data_type))
+            Some(Profile::of_excerpts(&stretches.ok()?, RowCount::Exact(self.rows as u64), data_type))
         };
         self.profiles[column].get_or_init(build).as_ref()
     }
@@ -113,12 +113,16 @@ impl Table for ArrowTable {
         Some(&self.0.parts)
     }
 
-    fn row_count(&self) -> u64 {
-        self.0.rows as u64
+    fn row_count(&self) -> RowCount {
+        RowCount::Exact(self.0.rows as u64)
     }
 
     fn statistics(&self, column: usize) -> ColumnStatistics {
         self.0.profile(column).map(|profile| profile.statistics.clone()).unwrap_or_default()
+    }
+
+    fn uniqueness(&self, column: usize) -> Uniqueness {
+        self.0.profile(column).map(|profile| profile.uniqueness).unwrap_or_default()
     }
 
     fn sample(&self, columns: &[usize]) -> Option<Batch> {

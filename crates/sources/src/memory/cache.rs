@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::table::{ColumnStatistics, IN_MEMORY, Parts, ScanRequest, Table, Usage};
+use firesteel_plan::table::{ColumnStatistics, IN_MEMORY, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
 use firesteel_runtime::{Batch, Facts, Flow, Scan, Workers};
 use firesteel_types::{Conf, Result, StructField};
 use parking_lot::Mutex;
@@ -132,12 +132,16 @@ impl Table for CachedTable {
         Some(&self.data.parts)
     }
 
-    fn row_count(&self) -> u64 {
-        self.data.rows as u64
+    fn row_count(&self) -> RowCount {
+        RowCount::Exact(self.data.rows as u64)
     }
 
     fn statistics(&self, column: usize) -> ColumnStatistics {
         self.data.profile(column).statistics.clone()
+    }
+
+    fn uniqueness(&self, column: usize) -> Uniqueness {
+        self.data.profile(column).uniqueness
     }
 
     fn sample(&self, columns: &[usize]) -> Option<Batch> {

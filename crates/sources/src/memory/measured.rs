@@ -50,14 +50,14 @@ impl Measured {
             let vectors: Vec<_> = self.pieces(column).map(|piece| piece.vector.clone()).collect();
             let model = self.model(column);
             let data_type = &self.parts[column].field.data_type;
-            let mut statistics =
+            let (mut statistics, uniqueness) =
                 measure(&vectors, if model.dictionary.is_some() { &DataType::Long } else { data_type });
             for bound in [&mut statistics.min, &mut statistics.max].into_iter().flatten() {
                 if let (Value::Int(code), Some(dictionary)) = (&*bound, &model.dictionary) {
                     *bound = dictionary.entries().get(*code as usize).to_value(data_type);
                 }
             }
-            Profile { statistics, sample: model.decode(&sample(&vectors, model)).plain(data_type) }
+            Profile { statistics, uniqueness, sample: model.decode(&sample(&vectors, model)).plain(data_type) }
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::table::{Bucketing, ColumnStatistics, Parts, ScanRequest, Table, Usage};
+use firesteel_plan::table::{Bucketing, ColumnStatistics, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
 use firesteel_runtime::{Batch, Facts, Scan, Vector};
 use firesteel_types::{Result, StructField, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -123,12 +123,16 @@ impl Table for MemoryTable {
         Some(&self.data.parts)
     }
 
-    fn row_count(&self) -> u64 {
-        self.data.rows as u64
+    fn row_count(&self) -> RowCount {
+        RowCount::Exact(self.data.rows as u64)
     }
 
     fn statistics(&self, column: usize) -> ColumnStatistics {
         self.data.profile(column).statistics.clone()
+    }
+
+    fn uniqueness(&self, column: usize) -> Uniqueness {
+        self.data.profile(column).uniqueness
     }
 
     fn sample(&self, columns: &[usize]) -> Option<Batch> {

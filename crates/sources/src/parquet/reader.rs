@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use firesteel_plan::table::{ColumnStatistics, ScanRequest, Usage};
+use firesteel_plan::table::{ColumnStatistics, RowCount, ScanRequest, Usage};
 use firesteel_runtime::{Dictionary, Facts, Scan, Vector, Width, Workers};
 use firesteel_types::{Conf, DataType, Error, Result, StructField, bail};
 use parquet::file::metadata::ColumnChunkMetaData;
@@ -99,6 +99,10 @@ impl ParquetReader {
         }))
     }
 
+    fn rows(&self) -> usize {
+        self.groups.iter().map(|group| group.rows).sum()
+    }
+
     fn column(&self, column: usize) -> &Column {
         self.columns[column].get_or_init(|| {
             let parts = &self.index.parts;
@@ -163,8 +167,7 @@ impl ParquetReader {
             let codes = entries.iter().map(|entry| dictionary.search(entry).unwrap_or(0) as i32);
             Vector::new(codes.collect::<Vec<_>>(), None).with_width(width)
         });
-        let codes =
-            repays_dictionary(dictionary.entries().len(), self.row_count() as usize).then(|| codes.collect())?;
+        let codes = repays_dictionary(dictionary.entries().len(), self.rows()).then(|| codes.collect())?;
         let facts = Facts { width, range: Some(range), dictionary: Some(Arc::new(dictionary)), ..facts.clone() };
         Some(Merged { facts, codes })
     }
@@ -262,8 +265,8 @@ impl Reader for ParquetReader {
         &self.index
     }
 
-    fn row_count(&self) -> u64 {
-        self.groups.iter().map(|group| group.rows as u64).sum()
+    fn row_count(&self) -> RowCount {
+        RowCount::Exact(self.rows() as u64)
     }
 
     fn reads_fields(&self) -> bool {
@@ -275,7 +278,7 @@ impl Reader for ParquetReader {
     }
 
     fn excerpts(&self, column: usize) -> Option<Vec<Vector>> {
-        let (rows, lengths) = (self.row_count() as usize, self.groups.iter().map(|group| group.rows));
+        let (rows, lengths) = (self.rows(), self.groups.iter().map(|group| group.rows));
         let pieces: Vec<_> = excerpts(rows).into_iter().flat_map(|wanted| locate(wanted, lengths.clone())).collect();
         let read = pieces.chunk_by(|a, b| a.0 == b.0).map(|pieces| {
             let (group, stretches): (_, Vec<_>) = (pieces[0].0, pieces.iter().map(|(_, rows)| rows.clone()).collect());

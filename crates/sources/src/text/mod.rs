@@ -10,7 +10,7 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use firesteel_formats::{Options, ParseMode};
-use firesteel_plan::table::{ScanRequest, Usage};
+use firesteel_plan::table::{RowCount, ScanRequest, Usage};
 use firesteel_runtime::{Facts, Flow, Scan, Vector, Workers};
 use firesteel_types::{Conf, DataType, Error, Result, StructField, bail};
 use parking_lot::Mutex;
@@ -103,8 +103,9 @@ impl Reader for TextReader {
         &self.index
     }
 
-    fn row_count(&self) -> u64 {
-        self.text.pieces.iter().map(|piece| piece.records).sum()
+    /// A record may be an array of rows, or be dropped.
+    fn row_count(&self) -> RowCount {
+        RowCount::Estimated(self.text.pieces.iter().map(|piece| piece.records as f64).sum())
     }
 
     fn facts(&self, column: usize, _: &Usage) -> Facts {
