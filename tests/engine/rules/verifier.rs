@@ -1,10 +1,14 @@
-//! A rule that breaks a plan is caught at once, and named.
+//! A rule that breaks a plan is caught at once, and named. So is a table that misleads a rule.
+
+use std::sync::Arc;
 
 use firesteel::Session;
 use firesteel::catalyst::{Attribute, Expr, ExprId, JoinType, Operator, Patterns, Plan, PlanKind, Rule, SparkPlan};
-use firesteel::{DataType, Result};
+use firesteel::{DataType, Result, StructField};
+use firesteel_plan::table::{RowCount, ScanRequest, Table, TableRef, Uniqueness};
+use firesteel_runtime::{Facts, Scan};
 
-use crate::support::BackEnd;
+use crate::support::{BackEnd, run};
 
 const QUERY: &str = "SELECT id + 1 AS a, id * 2 AS b FROM range(3)";
 
@@ -70,4 +74,61 @@ fn a_physical_rule_reuses_a_missing_exchange() {
         Ok(Some(SparkPlan::new(Operator::ReusedExchange(ExprId(999)), Vec::new(), plan.output(), 1.0)))
     });
     assert_caught(|session| session.inject_columnar_rule(rule), "no exchange has the id 999");
+}
+
+/// A table that claims to have no repeats in any column.
+#[derive(Debug)]
+struct Boastful(TableRef);
+
+impl Table for Boastful {
+    fn identity(&self) -> u64 {
+        self.0.identity()
+    }
+
+    fn format(&self) -> &str {
+        "boastful"
+    }
+
+    fn schema(&self) -> &[StructField] {
+        self.0.schema()
+    }
+
+    fn row_count(&self) -> RowCount {
+        self.0.row_count()
+    }
+
+    fn uniqueness(&self, _: usize) -> Uniqueness {
+        Uniqueness::Proven
+    }
+
+    fn facts(&self, column: usize) -> Facts {
+        self.0.facts(column)
+    }
+
+    fn scan(&self, request: ScanRequest) -> Result<Arc<dyn Scan>> {
+        self.0.scan(request)
+    }
+}
+
+#[test]
+#[cfg_attr(not(debug_assertions), ignore = "only debug builds check the claim")]
+fn a_false_claim_of_uniqueness_fails_the_query_that_relies_on_it() {
+    let boast = Rule::bottom_up("Boast", Patterns::RELATION, |plan: &Plan, _| {
+        let mut kind = plan.kind().clone();
+        match &mut kind {
+            PlanKind::Relation { table, .. } if table.format() != "boastful" => {
+                *table = TableRef(Arc::new(Boastful(table.clone())));
+                Ok(Some(plan.with_kind(kind)))
+            }
+            _ => Ok(None),
+        }
+    });
+    let session = BackEnd::Interpreted.session();
+    session.inject_optimizer_rule(boast).unwrap();
+    run(&session, "CREATE TABLE t AS SELECT id, id % 4 AS repeated, nullif(id, 3) AS with_null FROM range(5)");
+    assert_eq!(run(&session, "SELECT count(DISTINCT id) FROM t"), "5");
+    for column in ["repeated", "with_null"] {
+        let error = session.sql(&format!("SELECT DISTINCT {column} FROM t")).unwrap().rows().unwrap_err();
+        assert!(error.condition() == "INTERNAL_ERROR" && error.message().contains("claimed unique"), "{error}");
+    }
 }

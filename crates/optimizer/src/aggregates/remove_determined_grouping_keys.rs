@@ -1,7 +1,6 @@
 //! A key that the others determine splits no group, so any row's value will do. Where several strings come from one
 //! row of a table, they are not carried through the joins at all, but looked up afterwards by that row's number.
 
-use firesteel_plan::table::Uniqueness;
 use firesteel_plan::{PlanKind as K, *};
 use firesteel_types::{Class, Result};
 use itertools::Itertools;
@@ -54,9 +53,7 @@ fn identified_tables<'a>(input: &'a Plan, fixed: &AttributeSet) -> Vec<(&'a Plan
         match node.parts() {
             (K::Relation { table, columns, output, .. }, _) => {
                 let identifies = |(column, at): &(&Attribute, &usize)| {
-                    fixed.contains(&column.id)
-                        && column.data_type.is_integral()
-                        && table.uniqueness(**at) == Uniqueness::Proven
+                    fixed.contains(&column.id) && column.data_type.is_integral() && table.is_unique(**at)
                 };
                 let unique = output.iter().zip(columns).filter(identifies);
                 let passed_on =

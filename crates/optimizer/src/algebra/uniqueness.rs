@@ -1,6 +1,5 @@
 //! What is certain about repeated values. Here NULL equals NULL, as in grouping.
 
-use firesteel_plan::table::Uniqueness;
 use firesteel_plan::{PlanKind as K, *};
 
 use super::columns::id_of;
@@ -40,10 +39,9 @@ fn unique(plan: &Plan, columns: &AttributeSet, budget: &mut usize) -> bool {
     let Some(rest) = budget.checked_sub(1) else { return false };
     *budget = rest;
     match plan.parts() {
-        (K::Relation { table, columns: positions, output, .. }, _) => output
-            .iter()
-            .zip(positions)
-            .any(|(column, at)| columns.contains(&column.id) && table.uniqueness(*at) == Uniqueness::Proven),
+        (K::Relation { table, columns: positions, output, .. }, _) => {
+            output.iter().zip(positions).any(|(column, at)| columns.contains(&column.id) && table.is_unique(*at))
+        }
         (K::Range { output, .. }, _) => columns.contains(&output.id),
         (K::LocalRelation { rows, .. }, _) => rows.len() <= 1,
         (K::Project(list), [input]) => unique(input, &sources(list, columns), budget),

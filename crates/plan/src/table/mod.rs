@@ -1,6 +1,7 @@
 //! What a plan needs from a table.
 
 mod parts;
+mod uniqueness;
 mod usage;
 
 use std::any::Any;
@@ -12,6 +13,7 @@ use firesteel_runtime::{Batch, Facts, Predicate, Scan};
 use firesteel_types::{Result, StructField, Value};
 
 pub use self::parts::{Part, Parts};
+pub use self::uniqueness::Uniqueness;
 pub use self::usage::ColumnUsage;
 use crate::Expr;
 
@@ -38,7 +40,7 @@ pub trait Table: Any + Send + Sync + Debug {
         ColumnStatistics::default()
     }
 
-    /// It is asked for often.
+    /// Rules ask through [`TableRef::is_unique`], and often.
     fn uniqueness(&self, _column: usize) -> Uniqueness {
         Uniqueness::Unknown
     }
@@ -118,15 +120,6 @@ impl RowCount {
             Self::Estimated(rows) => rows,
         }
     }
-}
-
-/// What is certain about a column's repeats. Rewrites that could change an answer rely on it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Uniqueness {
-    /// Every row was read: no value is NULL, and none is repeated.
-    Proven,
-    #[default]
-    Unknown,
 }
 
 /// Estimates, which may be stale or wrong. What is certain is in [`Uniqueness`] and [`Facts`].
