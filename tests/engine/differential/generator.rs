@@ -10,14 +10,47 @@ const VARIABLE_WEIGHT: usize = 4;
 
 type Columns = Vec<(String, Type)>;
 
+/// The steps that a recursive CTE takes after its anchor.
+const RECURSION_STEPS: usize = 3;
+
+/// Where a run may leave rows out, and so lose their errors.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Skipping {
+    Never,
+    /// A filter lets a scan skip what its table's statistics rule out.
+    InScans,
+    /// A join or a limit may end early, or filter its inputs, as each plan sees fit.
+    Anywhere,
+}
+
+pub struct Query {
+    pub sql: String,
+    /// A condition on its rows.
+    pub condition: String,
+    pub skipping: Skipping,
+    /// If it has a recursive CTE, the same query with each step written out.
+    pub unrolled: Option<String>,
+}
+
+impl Query {
+    pub fn new(choices: &[u8]) -> Self {
+        let mut generator = Generator::new(choices);
+        let (sql, condition) = generator.query();
+        let (unrolled, _) = Generator { unrolls: true, ..Generator::new(choices) }.query();
+        Self { unrolled: (unrolled != sql).then_some(unrolled), sql, condition, skipping: generator.skipping }
+    }
+}
+
 pub struct Generator<'a> {
     choices: std::slice::Iter<'a, u8>,
     names: usize,
+    skipping: Skipping,
+    unrolls: bool,
 }
 
 impl<'a> Generator<'a> {
     pub fn new(choices: &'a [u8]) -> Self {
-        Self { choices: choices.iter(), names: 0 }
+        Self { choices: choices.iter(), names: 0, skipping: Skipping::Never, unrolls: false }
     }
 
     fn below(&mut self, bound: usize) -> usize {
@@ -148,13 +181,18 @@ impl<'a> Generator<'a> {
     }
 
     fn relation(&mut self, depth: usize) -> (String, Columns) {
-        let choice = if depth == 0 { 0 } else { self.below(16) };
+        let choice = if depth == 0 { 0 } else { self.below(17) };
         if choice == 0 {
             let (list, columns) = self.named(COLUMNS.map(|(name, kind)| (name.to_owned(), kind)));
             return (format!("SELECT {list} FROM t{}", self.below(TABLES)), columns);
         }
         let (input, columns) = self.relation(depth - 1);
         let all = sort_keys(&columns);
+        self.skipping = self.skipping.max(match choice {
+            2 | 6..=8 | 12 | 15 => Skipping::Never,
+            1 => Skipping::InScans,
+            _ => Skipping::Anywhere,
+        });
         match choice {
             1 => (format!("SELECT * FROM ({input}) WHERE {}", self.predicate(&columns)), columns),
             2 => {
@@ -184,6 +222,7 @@ impl<'a> Generator<'a> {
             10 => self.with_subquery(&input, columns, depth),
             12 | 15 => self.exploded(&input, columns),
             13 => self.read_twice(&input, columns),
+            16 => self.recursive(&input, &columns, depth),
             14 => self.lateral(&input, columns, depth),
             _ => {
                 let (first, direction) = (self.key(&columns).0, self.pick(&["", "DESC", "NULLS LAST"]));
@@ -201,10 +240,51 @@ impl<'a> Generator<'a> {
     fn join(&mut self, left: &str, columns: Columns, depth: usize) -> (String, Columns) {
         let (right, theirs) = self.relation(depth - 1);
         let kind = self.pick(&["", "", "LEFT", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"]);
-        let hint = self.pick(&["", "", "", "", "/*+ MERGE(r) */", "/*+ SHUFFLE_HASH(l) */", "/*+ BROADCAST(l) */"]);
+        let hint = self.hint();
         let sql =
             format!("SELECT {hint} * FROM ({left}) l {kind} JOIN ({right}) r ON {}", self.condition(&columns, &theirs));
         (sql, if ["SEMI", "ANTI"].contains(&kind) { columns } else { [columns, theirs].concat() })
+    }
+
+    /// For a join of `l` and `r`.
+    fn hint(&mut self) -> String {
+        let side = self.pick(&["l", "r"]);
+        match self.pick(&["", "", "", "", "MERGE", "MERGE", "SHUFFLE_HASH", "BROADCAST", "SHUFFLE_REPLICATE_NL"]) {
+            "" => String::new(),
+            method => format!("/*+ {method}({side}) */"),
+        }
+    }
+
+    /// Each step computes its rows from the last step's, which it may first join to another relation.
+    fn recursive(&mut self, input: &str, columns: &Columns, depth: usize) -> (String, Columns) {
+        let cast = |(value, kind): (String, Type)| (format!("CAST({value} AS {})", sql_type(kind)), kind);
+        let starts = self.values(3, columns, 0);
+        let (anchor, carried) = self.named(starts.into_iter().map(cast));
+        let (level, name) = (self.fresh(Int).0, self.fresh(Int).0);
+        let anchor = format!("SELECT {anchor}, 0 AS {level} FROM ({input})");
+        let mut visible = carried.clone();
+        let mut join = String::new();
+        let hint = self.hint();
+        if let Some(kind) = self.pick(&[Some(""), Some(""), None, Some("LEFT"), Some("SEMI"), Some("ANTI")]) {
+            let (right, theirs) = self.relation(depth - 1);
+            join = format!("{kind} JOIN ({right}) r ON {}", self.condition(&carried, &theirs));
+            visible.extend(theirs.into_iter().filter(|_| !["SEMI", "ANTI"].contains(&kind)));
+        }
+        let next = |(column, kind): &(String, Type)| {
+            let (value, _) = cast((self.expr(*kind, &visible, 1), *kind));
+            format!("{value} AS {column}, ")
+        };
+        let next: String = carried.iter().map(next).collect();
+        let step = |last: &str| {
+            format!("SELECT {hint} {next}{level} + 1 AS {level} FROM {last} l {join} WHERE {level} < {RECURSION_STEPS}")
+        };
+        let sql = if self.unrolls {
+            let steps = std::iter::successors(Some(anchor), |last| Some(step(&format!("({last})"))));
+            steps.take(1 + RECURSION_STEPS).collect::<Vec<_>>().join(" UNION ALL ")
+        } else {
+            format!("WITH RECURSIVE {name} AS ({anchor} UNION ALL {}) SELECT * FROM {name}", step(&name))
+        };
+        (format!("SELECT * FROM ({sql})"), [carried, vec![(level, Int)]].concat())
     }
 
     fn lateral(&mut self, input: &str, columns: Columns, depth: usize) -> (String, Columns) {
@@ -300,10 +380,17 @@ impl<'a> Generator<'a> {
     }
 
     /// A query, and a condition on its rows.
-    pub fn query(&mut self) -> (String, String) {
-        let depth = 1 + self.below(3);
+    fn query(&mut self) -> (String, String) {
+        let depth = self.below(4);
         let (input, columns) = self.relation(depth);
-        let items = self.values(4, &columns, 1);
+        let items = if depth == 0 {
+            // One number alone, so that no other's error can hide that its own was lost.
+            let kind = self.pick(&[Int, Long, Decimal]);
+            let template = self.pick(&templates(kind)[..ARITHMETIC]);
+            vec![(self.fill(template, kind, &columns, 1), kind)]
+        } else {
+            self.values(4, &columns, 1)
+        };
         let (list, output) = self.named(items);
         (format!("SELECT {list} FROM ({input})"), self.predicate(&output))
     }

@@ -266,6 +266,9 @@ pub fn templates(kind: Type) -> &'static [&'static str] {
     }
 }
 
+/// The first this many templates of each exact number are its arithmetic.
+pub const ARITHMETIC: usize = 6;
+
 /// The first this many of [`ANY_TYPE`] compare no values, and so suit a map.
 pub const UNORDERED: usize = 3;
 
