@@ -147,6 +147,27 @@ fn large_aggregate_states_are_charged_to_the_budget() {
 }
 
 #[test]
+fn picks_and_lists_keep_their_order_through_a_spill() {
+    let sql = "SELECT count_if(ids = sequence(k, k + 297000, 3000) AND f = k AND l = k + 297000) FROM (
+        SELECT id % 3000 AS k, collect_list(id) AS ids, first(id) AS f, max_by(id, id % 1000) AS l
+        FROM range(300000) GROUP BY k)";
+    for session in BackEnd::BOTH.map(BackEnd::session) {
+        run(&session, "SET spark.driver.memory=2m");
+        assert_eq!(run(&session, sql), "3000");
+        assert_ne!(metrics(&session, sql).counter("spilled bytes"), 0);
+    }
+}
+
+#[test]
+fn a_set_is_charged_only_for_its_distinct_values() {
+    for session in BackEnd::BOTH.map(BackEnd::session) {
+        run(&session, "SET spark.driver.memory=500k");
+        let sql = "SELECT size(collect_set(concat('a long label ', hash(id) % 50))) FROM range(200000)";
+        assert_eq!(run(&session, sql), "99");
+    }
+}
+
+#[test]
 fn what_cannot_spill_fails_and_the_session_lives_on() {
     let session = BackEnd::Compiled.session();
     run(&session, &format!("{TABLE}; SET spark.driver.memory=500k"));

@@ -57,6 +57,8 @@ pub(crate) enum Slot {
     /// The index that the group whose keys are all zero would have.
     ZeroGroup,
     Directory,
+    /// What a pick records of the morsel that its row came in.
+    Stamp,
     /// The rows between the groups of one dense key's neighbouring values.
     Stride(usize),
     /// The value that stands for NULL in a dense key.

@@ -68,6 +68,7 @@ pub enum Sink {
     Aggregate {
         keys: usize,
         states: Vec<SinkState>,
+        /// An opaque state needs the rows in order, and cannot restore it as picks and lists do.
         ordered: bool,
     },
     /// The rows, which are sorted, with a column added for each window function.

@@ -195,7 +195,7 @@ pub struct AggregateFunction {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct AggregateState {
     pub fold: Fold,
-    /// `BoundReference(i)` is the function's argument `i`. Only an opaque fold has more than one.
+    /// `BoundReference(i)` is the function's argument `i`.
     pub inputs: Vec<Expr>,
     /// The type of the fold's result.
     pub data_type: DataType,

@@ -1,11 +1,17 @@
 //! The states from which every aggregate function is built.
 
+use std::cmp::Ordering;
 use std::fmt::Debug;
 use std::sync::Arc;
 
 use firesteel_types::{Datum, Result, Value};
 
-/// How one state absorbs rows. All but `Opaque` skip NULL inputs, and all but it and `Count` are NULL until they see a value.
+use crate::Ranks;
+
+/// How one state absorbs rows.
+///
+/// All but `Opaque` skip a row whose first input is NULL, and take their value from its last input. So a pick or a
+/// collection keeps NULL values if it is given another input before them.
 #[derive(Clone, Debug)]
 pub enum Fold {
     /// The rows whose input is not NULL, or all rows when there is no input. A bigint.
@@ -19,8 +25,67 @@ pub enum Fold {
     Any,
     /// The sum of squared distances of doubles from their mean.
     SquaredDeviations,
+    /// The value of one row.
+    Pick(Pick),
+    /// An array of the values, in the order of their rows.
+    List,
+    /// An array of the distinct values, in ascending order. Floats must be normalized.
+    Set,
+    /// A `Set` of integers below [`SMALL_SET_VALUES`] and not below zero, held as the bits of one word.
+    SmallSet,
+    /// A function of all the values in ascending order, which are doubles.
+    Ranked(Arc<dyn OrderStatistic>),
     /// A state in Rust, which sees every row.
     Opaque(Arc<dyn Aggregator>),
+}
+
+/// How many different values a [`Fold::SmallSet`] can hold.
+pub const SMALL_SET_VALUES: u32 = u64::BITS;
+
+impl Fold {
+    /// Whether its result is NULL for no rows, or may be.
+    pub fn is_nullable(&self) -> bool {
+        !matches!(self, Self::Count | Self::List | Self::Set | Self::SmallSet)
+    }
+
+    /// Whether it holds on to all of its values, or to all the distinct ones.
+    pub(crate) fn collects(&self) -> bool {
+        matches!(self, Self::List | Self::Set | Self::Ranked(_))
+    }
+}
+
+/// Which row a [`Fold::Pick`] takes its value from. A key is the first input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pick {
+    First,
+    Last,
+    /// The last of those with the least key.
+    Least,
+    /// The last of those with the greatest key.
+    Greatest,
+}
+
+impl Pick {
+    pub fn has_key(self) -> bool {
+        matches!(self, Self::Least | Self::Greatest)
+    }
+
+    /// Whether a later row takes the place of an earlier one, given how its key compares with that one's.
+    #[inline]
+    pub fn prefers_later(self, order: Ordering) -> bool {
+        match self {
+            Self::First => false,
+            Self::Last => true,
+            Self::Least => order.is_le(),
+            Self::Greatest => order.is_ge(),
+        }
+    }
+}
+
+/// What a [`Fold::Ranked`] makes of one group's values.
+pub trait OrderStatistic: Send + Sync + Debug {
+    /// There may be no values.
+    fn of(&self, values: &mut Ranks) -> Value;
 }
 
 /// Makes an opaque state for each group.
@@ -46,6 +111,8 @@ pub trait Accumulator: Send {
 impl PartialEq for Fold {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
+            (Self::Pick(a), Self::Pick(b)) => a == b,
+            (Self::Ranked(a), Self::Ranked(b)) => Arc::ptr_eq(a, b),
             (Self::Opaque(a), Self::Opaque(b)) => Arc::ptr_eq(a, b),
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }

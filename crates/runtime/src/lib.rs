@@ -22,6 +22,7 @@ mod pieces;
 mod predicate;
 mod prefetch;
 mod range_index;
+mod ranks;
 mod select;
 pub mod sort;
 mod strings;
@@ -40,6 +41,7 @@ pub use nested::{Child, ElementCursor, Lists, Stretch, Structs, Usage, admit_ele
 pub use pages::Pages;
 pub use predicate::{Predicate, Selector, Test, VectorTest};
 pub use range_index::{Interval, Overlaps, RangeIndex};
+pub use ranks::Ranks;
 pub use strings::{Arena, Owner, Str, Strings, lossy};
 pub use threads::{PARALLEL_ROWS, Queue, Team, Workers, guarded};
 pub use vector::{Int, Nulls, Values, Vector};

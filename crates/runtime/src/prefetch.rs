@@ -9,6 +9,9 @@ const STRING_BYTES: usize = 64;
 /// This many rows show whether a column's strings lie in order.
 const SAMPLED_ROWS: usize = 16;
 
+/// The bytes that are fetched together.
+pub(crate) const CACHE_LINE: usize = 64;
+
 /// It is only a hint, so the address need not be valid.
 #[inline(always)]
 pub(crate) fn prefetch<T>(address: *const T) {

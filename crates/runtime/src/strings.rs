@@ -161,10 +161,15 @@ impl Spares {
     /// `old` must be inline or in an arena that outlives these spares, and nothing may read it again.
     #[inline]
     pub unsafe fn exchange(&mut self, old: Str, bytes: &[u8]) -> Option<Str> {
-        if !old.is_inline() {
-            self.0.entry(old.len()).or_default().push(old.tail);
-        }
-        let start = std::ptr::with_exposed_provenance_mut(self.0.get_mut(&bytes.len())?.pop()? as usize);
+        let address = if !old.is_inline() && old.len() == bytes.len() {
+            old.tail
+        } else {
+            if !old.is_inline() {
+                self.0.entry(old.len()).or_default().push(old.tail);
+            }
+            self.0.get_mut(&bytes.len())?.pop()?
+        };
+        let start = std::ptr::with_exposed_provenance_mut(address as usize);
         // SAFETY: the place has this length, and whoever gave it up vouched that it is alive and unread.
         let place = unsafe { std::slice::from_raw_parts_mut(start, bytes.len()) };
         place.copy_from_slice(bytes);

@@ -38,10 +38,10 @@ rule!(roll_up_from_finest_level, "RollUpFromFinestLevel",
 );
 
 rule!(group_copies_apart, "GroupCopiesApart",
-    fires: with_facts("SELECT g, count(DISTINCT id), sum(DISTINCT k), count(*) FROM f GROUP BY g"),
+    fires: with_facts("SELECT g, count(DISTINCT id % 1000), sum(DISTINCT k), count(*) FROM f GROUP BY g"),
     few_rows: "SELECT count(DISTINCT a), sum(DISTINCT b) FROM t",
-    join: with_facts("SELECT count(DISTINCT id), count(DISTINCT name) FROM f JOIN d ON k = dk"),
-    random: with_facts("SELECT count(DISTINCT id), count(DISTINCT k) FROM f WHERE rand() < 0.9"),
+    join: with_facts("SELECT count(DISTINCT g), count(DISTINCT name) FROM f JOIN d ON k = dk"),
+    random: with_facts("SELECT count(DISTINCT g), count(DISTINCT k) FROM f WHERE rand() < 0.9"),
 );
 
 rule!(push_aggregate_through_join, "PushAggregateThroughJoin",

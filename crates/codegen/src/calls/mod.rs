@@ -116,6 +116,12 @@ pub(crate) unsafe extern "C" fn update_state(
     })
 }
 
+/// Adds a number of no more than a word to a collection.
+pub(crate) unsafe extern "C" fn collect_word(context: &mut Context, row: *mut u8, state: usize, word: u64) -> u64 {
+    // SAFETY: see the module's contract. The code was made for the table's layout.
+    context.attempt(FAILED, |context| unsafe { context.groups()?.collect_word(row, state, word) }.map(|()| CONTINUE))
+}
+
 pub(crate) extern "C" fn stray_key(context: &mut Context) -> u64 {
     context.attempt(FAILED, |_| Err(group::stray_key()))
 }

@@ -31,6 +31,7 @@ mod lambdas;
 mod loops;
 mod maps;
 mod nested;
+mod picks;
 mod probe;
 mod producers;
 mod reductions;

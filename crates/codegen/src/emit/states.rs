@@ -1,11 +1,12 @@
 //! Updates a group's states. Numbers are updated inline, with no branch; the rest is a call.
 
+use std::mem::offset_of;
+
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I64, I128};
+use cranelift_codegen::ir::types::{F64, I8, I64, I128};
 use cranelift_codegen::ir::{Type, Value};
-use firesteel_plan::Comparison;
 use firesteel_runtime::Width;
-use firesteel_runtime::fold::Fold;
+use firesteel_runtime::fold::{Fold, Moments};
 use firesteel_runtime::group::{GroupLayout, State};
 
 use super::emitter::Emitter;
@@ -13,9 +14,9 @@ use super::value::{Form, Payload, Val, machine_type};
 use crate::abi::Slot;
 use crate::calls;
 
-/// Whether generated code alone touches the state.
+/// Whether it is one number and a flag, which generated code alone touches.
 pub(super) fn is_inline(state: &State) -> bool {
-    !matches!(state.fold(), Fold::SquaredDeviations | Fold::Opaque(_))
+    matches!(state.fold(), Fold::Count | Fold::Sum | Fold::Min | Fold::Max | Fold::Any | Fold::SmallSet)
         && state.field().width() != Width::Str
         && !state.may_overflow()
 }
@@ -35,14 +36,14 @@ impl Emitter<'_> {
         }
     }
 
-    fn read(&mut self, kind: Type, row: Value, offset: usize) -> Value {
+    pub fn read(&mut self, kind: Type, row: Value, offset: usize) -> Value {
         match self.resident.iter().find(|resident| resident.0 == offset) {
             Some(&(.., variable)) => self.builder.use_var(variable),
             None => self.load(kind, row, offset),
         }
     }
 
-    fn write(&mut self, value: Value, row: Value, offset: usize) {
+    pub fn write(&mut self, value: Value, row: Value, offset: usize) {
         match self.resident.iter().find(|resident| resident.0 == offset) {
             Some(&(.., variable)) => self.builder.def_var(variable, value),
             None => self.store(value, row, offset),
@@ -50,27 +51,79 @@ impl Emitter<'_> {
     }
 
     pub fn update_state(&mut self, row: Value, number: usize, state: &State, inputs: &[Val]) {
-        let field = state.field();
-        let input = inputs.first().copied();
-        let null = input.and_then(|input| input.null);
-        match (state.fold(), input) {
-            (Fold::Count, _) => {
-                let step = match null {
-                    Some(null) => ins!(self, uextend(I64, self.not(null))),
-                    None => self.int(1),
-                };
-                let count = ins!(self, iadd(self.read(I64, row, field.offset()), step));
-                self.write(count, row, field.offset());
+        let fits_word = state.field().width().bytes() <= size_of::<u64>();
+        match (state.fold(), inputs) {
+            (Fold::Count, _) => self.count(row, state, inputs.first().and_then(|input| input.null)),
+            (Fold::Sum, &[input]) if state.may_overflow() => self.add_with_care(row, number, state, input),
+            (Fold::Sum, &[input]) => {
+                self.add(row, state, input);
+                self.raise_flag(row, state, input.null);
             }
-            (Fold::Sum, Some(input)) if state.may_overflow() => return self.add_with_care(row, number, state, input),
-            (Fold::Sum, Some(input)) => self.add(row, state, input),
-            (_, Some(input)) if is_inline(state) => self.replace(row, state, input),
-            _ => return self.update_in_rust(row, number, inputs),
+            (Fold::Min | Fold::Max | Fold::Any | Fold::Pick(_), &[key @ value] | &[key, value]) => {
+                self.keep_best(row, number, state, inputs, [key, value]);
+            }
+            (Fold::SquaredDeviations, &[input]) => self.unless_null(input, |e| e.add_deviation(row, state, input)),
+            (Fold::SmallSet, &[input]) => self.set_bit(row, state, input),
+            (Fold::List | Fold::Set | Fold::Ranked(_), &[input]) if fits_word => {
+                self.unless_null(input, |e| e.collect_word(row, number, state, input));
+            }
+            _ => self.update_in_rust(row, number, inputs),
         }
-        self.raise_flag(row, state, null);
     }
 
-    fn raise_flag(&mut self, row: Value, state: &State, null: Option<Value>) {
+    fn unless_null(&mut self, input: Val, body: impl FnOnce(&mut Self)) {
+        let Some(null) = input.null else { return body(self) };
+        let done = self.block();
+        self.leave_if(null, (done, &[]));
+        body(self);
+        self.jump(done, &[]);
+        self.enter(done);
+    }
+
+    /// One, or zero if `null` is set.
+    fn presence(&mut self, null: Option<Value>) -> Value {
+        match null {
+            Some(null) => ins!(self, uextend(I64, self.not(null))),
+            None => self.int(1),
+        }
+    }
+
+    fn count(&mut self, row: Value, state: &State, null: Option<Value>) {
+        let offset = state.field().offset();
+        let count = ins!(self, iadd(self.read(I64, row, offset), self.presence(null)));
+        self.write(count, row, offset);
+    }
+
+    fn set_bit(&mut self, row: Value, state: &State, input: Val) {
+        let offset = state.field().offset();
+        let bit = ins!(self, ishl(self.presence(input.null), self.scalar(input, Form::Int)));
+        let bits = ins!(self, bor(self.read(I64, row, offset), bit));
+        self.write(bits, row, offset);
+    }
+
+    /// The steps of [`Moments::update`].
+    fn add_deviation(&mut self, row: Value, state: &State, input: Val) {
+        let offsets = [offset_of!(Moments, count), offset_of!(Moments, mean), offset_of!(Moments, squares)];
+        let offsets = offsets.map(|offset| state.field().offset() + offset);
+        let [count, mean, squares] = offsets.map(|offset| self.load(F64, row, offset));
+        let count = ins!(self, fadd(count, ins!(self, f64const(1.0))));
+        let distance = ins!(self, fsub(self.scalar(input, Form::Float), mean));
+        let step = ins!(self, fdiv(distance, count));
+        let mean = ins!(self, fadd(mean, step));
+        let squares = ins!(self, fadd(squares, ins!(self, fmul(distance, ins!(self, fsub(distance, step))))));
+        [count, mean, squares].into_iter().zip(offsets).for_each(|(value, offset)| self.store(value, row, offset));
+    }
+
+    fn collect_word(&mut self, row: Value, number: usize, state: &State, input: Val) {
+        let form = Form::of_width(state.field().width());
+        let value = self.scalar(input, form);
+        let word = if form == Form::Float { self.bitcast(I64, value) } else { value };
+        let arguments = [row, self.int(number as i64), word];
+        let status = self.call_in_context(calls::collect_word as _, &arguments);
+        self.fail_if(status);
+    }
+
+    pub fn raise_flag(&mut self, row: Value, state: &State, null: Option<Value>) {
         let Some(flag) = state.field().flag() else { return };
         let seen = match null {
             Some(null) => ins!(self, bor(self.read(I8, row, flag), self.not(null))),
@@ -108,29 +161,7 @@ impl Emitter<'_> {
         self.enter(done);
     }
 
-    /// A minimum, a maximum or any value.
-    fn replace(&mut self, row: Value, state: &State, input: Val) {
-        let field = state.field();
-        let held = self.read(machine_type(field.width()), row, field.offset());
-        let held = Val { payload: self.widened(held, field.width()), ..input };
-        let offered = Val { payload: self.convert(input.payload, Form::of_width(field.width())), ..input };
-        let empty = field.flag().map(|flag| {
-            let seen = self.read(I8, row, flag);
-            self.not(seen)
-        });
-        let better = match state.fold() {
-            Fold::Min => self.compare(Comparison::Less, offered, held),
-            Fold::Max => self.compare(Comparison::Greater, offered, held),
-            _ => self.flag(false),
-        };
-        let wanted = self.either(Some(better), empty).unwrap_or(better);
-        let taken = self.unless(wanted, input.null);
-        let kept = self.choose(taken, offered.payload, held.payload);
-        let kept = self.narrowed(kept, field.width());
-        self.write(kept, row, field.offset());
-    }
-
-    fn update_in_rust(&mut self, row: Value, number: usize, inputs: &[Val]) {
+    pub fn update_in_rust(&mut self, row: Value, number: usize, inputs: &[Val]) {
         let arguments = [row, self.int(number as i64), self.fill_cells(inputs), self.int(inputs.len() as i64)];
         let status = self.call_in_context(calls::update_state as _, &arguments);
         self.fail_if(status);

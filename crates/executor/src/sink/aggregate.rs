@@ -1,8 +1,10 @@
 //! Each thread absorbs rows into its own groups, which are then merged.
 
+use std::sync::Arc;
+
 use firesteel_pipeline::{StageLayout, Target, ranges};
 use firesteel_runtime::group::{GroupTable, merge};
-use firesteel_runtime::{Batch, Facts, Pages, Workers};
+use firesteel_runtime::{Batch, Child, Dictionary, Facts, Pages, Values, Vector, Workers};
 use firesteel_types::{Error, Result};
 use parking_lot::Mutex;
 
@@ -23,17 +25,20 @@ impl StageRun<'_> {
         let budget = &self.budget;
         let new_table = || GroupTable::new(groups.clone(), &layout.dense_keys, partitions, budget.reservation());
         let idle = Mutex::new(vec![new_table()?]);
+        let mut earlier_morsels = 0usize;
         for wave in waves {
             wave.workers(&workers).run(wave.morsels(), |queue| {
                 let Some(first) = queue.take() else { return Ok(()) };
                 let reused = idle.lock().pop();
                 let (mut worker, mut table) = (wave.worker(), reused.map_or_else(new_table, Ok)?);
                 for morsel in std::iter::once(first).chain(std::iter::from_fn(|| queue.take())) {
+                    table.start_morsel(earlier_morsels.saturating_add(morsel));
                     worker.morsel(morsel, &mut Target::Groups(&mut table), false)?;
                 }
                 idle.lock().push(table);
                 Ok(())
             })?;
+            earlier_morsels = earlier_morsels.saturating_add(wave.morsels());
         }
         let mut batches = merge(idle.into_inner(), &self.workers)?;
         for batch in &mut batches {
@@ -42,14 +47,27 @@ impl StageRun<'_> {
         }
         let mut facts = layout.facts;
         for (column, facts) in facts.iter_mut().enumerate() {
-            if column >= keys && !facts.width.is_nested() {
-                facts.width = groups.states()[layout.state_positions[column - keys]].field().width();
-                measure(&batches, column, facts);
+            if column >= keys {
+                match &*facts.children {
+                    [Facts { dictionary: Some(dictionary), .. }] => attach_dictionary(&mut batches, column, dictionary),
+                    _ if facts.width.is_nested() => {}
+                    _ => measure(&batches, column, facts),
+                }
             }
             // The groups own their strings now.
             *facts = facts.with_lasting(false);
         }
         self.hold(Pages { facts, batches })
+    }
+}
+
+/// Gives arrays of collected codes the dictionary that they are of.
+fn attach_dictionary(batches: &mut [Batch], column: usize, dictionary: &Arc<Dictionary>) {
+    for arrays in batches.iter_mut().map(|batch| &mut batch.columns[column]) {
+        if let Some(lists) = arrays.lists() {
+            let elements = Child { vector: lists.elements().vector.clone(), dictionary: Some(dictionary.clone()) };
+            *arrays = Vector::new(Values::List(lists.with_elements(elements)), None);
+        }
     }
 }
 

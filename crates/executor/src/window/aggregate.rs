@@ -10,6 +10,7 @@ use firesteel_runtime::fold::Fold;
 use firesteel_types::{DataType, Error, Result, Value};
 
 use super::Compute;
+use super::collections::{FrameLists, FrameSets, FrameStatistics};
 use super::frame::Frames;
 use super::opaque::Opaque;
 use super::rows::Rows;
@@ -67,6 +68,16 @@ impl<'a> StateInputs<'a> {
             Fold::Min | Fold::Any => Some(sliding::extreme(inputs.first()?, false)),
             Fold::Max => Some(sliding::extreme(inputs.first()?, true)),
             Fold::SquaredDeviations => sliding::squared_deviations(inputs.first()?),
+            Fold::Pick(pick) => Some(sliding::pick(*pick, inputs.first()?, inputs.last()?)),
+            Fold::List => Some(Box::new(FrameLists::new(inputs.first()?, inputs.last()?)?)),
+            Fold::Set | Fold::SmallSet => {
+                Some(Box::new(FrameSets { gate: inputs.first()?, values: inputs.last()?, data_type: &state.data_type }))
+            }
+            Fold::Ranked(statistic) => Some(Box::new(FrameStatistics {
+                statistic: &**statistic,
+                values: inputs.last()?,
+                data_type: &state.data_type,
+            })),
             Fold::Opaque(aggregator) => {
                 Some(Box::new(Opaque::new(&**aggregator, inputs, self.wanted.as_deref(), &state.data_type, rows)))
             }
@@ -76,7 +87,7 @@ impl<'a> StateInputs<'a> {
 
 pub(super) struct WindowAggregate<'a> {
     folds: Vec<Box<dyn FrameFold + 'a>>,
-    has_opaque_state: bool,
+    is_slow_to_start: bool,
     finish: Evaluator,
     is_decimal: bool,
     frames: Frames<'a>,
@@ -92,7 +103,10 @@ impl<'a> WindowAggregate<'a> {
         });
         Ok(Self {
             folds: folds.collect::<Result<_>>()?,
-            has_opaque_state: inputs.states.iter().any(|state| matches!(state.fold, Fold::Opaque(_))),
+            is_slow_to_start: inputs
+                .states
+                .iter()
+                .any(|state| matches!(state.fold, Fold::Set | Fold::Ranked(_) | Fold::Opaque(_))),
             finish: Evaluator::new(inputs.finish)?,
             is_decimal: matches!(inputs.finish.data_type(), DataType::Decimal(..)),
             frames,
@@ -128,6 +142,6 @@ impl Compute for WindowAggregate<'_> {
     }
 
     fn is_slow_to_start(&self) -> bool {
-        self.has_opaque_state
+        self.is_slow_to_start
     }
 }

@@ -4,6 +4,8 @@
 //! may hold many partitions or lie inside one, so one huge partition also uses every thread.
 
 mod aggregate;
+mod collections;
+mod comparable;
 mod frame;
 mod groups;
 mod offset;

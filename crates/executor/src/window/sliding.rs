@@ -3,14 +3,17 @@
 //! A frame is split at a pivot. The folds of all suffixes before the pivot are stored, and the rows after it are folded
 //! as they arrive. When the frame's start passes the pivot, a new one is chosen as far on as it can be.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use firesteel_runtime::fold::{Moments, add_exact};
+use firesteel_runtime::fold::{Moments, Pick, add_exact};
 use firesteel_runtime::sort::gallop;
 use firesteel_runtime::{Int, Values, Vector, with_ints};
 use firesteel_types::byte_form::ordered_bits;
 use firesteel_types::{Result, normalize_float};
+
+use super::comparable::Comparable;
 
 /// The rows under one stored total, which let a frame that starts far back be entered quickly.
 const BLOCK: usize = 4096;
@@ -231,27 +234,30 @@ impl Monoid for SquaredDeviations<'_> {
     }
 }
 
-/// The first row with the best key. The state is the key and one more than the row, which is zero for none.
+/// The value of one row: that with the best key, among those where `gate` is not NULL. The state is the key and one more
+/// than the row, which is zero for none.
 struct Best<'a, K> {
-    column: &'a Vector,
+    gate: &'a Vector,
+    values: &'a Vector,
     key: K,
-    greatest: bool,
+    /// For a later key that is less than, equal to and greater than an earlier one, whether its row is the better.
+    prefers_later: [bool; 3],
 }
 
 impl<T: Ord + Copy + Default + Send + Sync, K: Fn(usize) -> T + Sync> Monoid for Best<'_, K> {
     type State = (T, u32);
 
     fn row(&self, row: usize) -> Self::State {
-        ((self.key)(row), if self.column.is_null(row) { 0 } else { row as u32 + 1 })
+        ((self.key)(row), if self.gate.is_null(row) { 0 } else { row as u32 + 1 })
     }
 
     fn merge(&self, earlier: Self::State, later: Self::State) -> Self::State {
-        let better = if self.greatest { later.0 > earlier.0 } else { later.0 < earlier.0 };
+        let better = self.prefers_later[(later.0.cmp(&earlier.0) as isize + 1) as usize];
         std::hint::select_unpredictable((earlier.1 == 0) | (later.1 != 0) & better, later, earlier)
     }
 
     fn finish(&self, states: &[Self::State]) -> Vector {
-        self.column.take_or_null(&states.iter().map(|state| state.1.wrapping_sub(1)).collect::<Vec<_>>())
+        self.values.take_or_null(&states.iter().map(|state| state.1.wrapping_sub(1)).collect::<Vec<_>>())
     }
 }
 
@@ -274,19 +280,25 @@ pub(super) fn squared_deviations(column: &Vector) -> Option<Box<dyn FrameFold + 
     column.f64s().map(|values| sliding(SquaredDeviations(Cells::new(values, column)), values.len()))
 }
 
+/// The first of the least or the greatest values.
 pub(super) fn extreme(column: &Vector, greatest: bool) -> Box<dyn FrameFold + '_> {
+    best(column, column, [!greatest, false, greatest])
+}
+
+/// A row is skipped where its key is NULL.
+pub(super) fn pick<'a>(pick: Pick, keys: &'a Vector, values: &'a Vector) -> Box<dyn FrameFold + 'a> {
+    let prefers_later = [Ordering::Less, Ordering::Equal, Ordering::Greater].map(|order| pick.prefers_later(order));
+    if pick.has_key() {
+        return best(keys, values, prefers_later);
+    }
+    sliding(Best { gate: keys, values, key: |_: usize| (), prefers_later }, keys.len())
+}
+
+fn best<'a>(keys: &'a Vector, values: &'a Vector, prefers_later: [bool; 3]) -> Box<dyn FrameFold + 'a> {
+    let (gate, rows) = (keys, keys.len());
     let ordered = |value: f64| ordered_bits(normalize_float(value).to_bits() as i64);
-    with_ints!(column.values(), v => sliding(Best { column, key: move |row: usize| v[row], greatest }, v.len()),
-    Values::F64(v) => sliding(Best { column, key: move |row: usize| ordered(v[row]), greatest }, v.len()),
-    Values::Str(v) => sliding(Best { column, key: move |row| v.get(row), greatest }, v.len()),
-    _ => {
-        let forms = column.byte_form();
-        let mut rows: Vec<_> = (0..column.len()).collect();
-        rows.sort_by(|a, b| forms.get(*a).compare(forms.get(*b)));
-        let mut ranks = vec![0u32; rows.len()];
-        for (rank, equal) in (0..).zip(rows.chunk_by(|a, b| forms.get(*a) == forms.get(*b))) {
-            equal.iter().for_each(|row| ranks[*row] = rank);
-        }
-        sliding(Best { column, key: move |row: usize| ranks[row], greatest }, column.len())
-    })
+    with_ints!(keys.values(), v => sliding(Best { gate, values, key: move |row: usize| v[row], prefers_later }, rows),
+        Values::F64(v) => sliding(Best { gate, values, key: move |row: usize| ordered(v[row]), prefers_later }, rows),
+        Values::Str(v) => sliding(Best { gate, values, key: move |row| v.get(row), prefers_later }, rows),
+        _ => sliding(Best { gate, values, key: move |row| Comparable(keys.get(row)), prefers_later }, rows))
 }

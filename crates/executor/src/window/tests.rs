@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use firesteel_plan::function::{AggregateFunction, AggregateRole, AggregateState, Signature};
 use firesteel_plan::{ArithmeticOp, Comparison, Frame, FrameBound, SortOrder, WindowSpec};
-use firesteel_runtime::Batch;
-use firesteel_runtime::fold::{Accumulator, Aggregator, Fold};
+use firesteel_runtime::fold::{Accumulator, Aggregator, Fold, Pick};
 use firesteel_runtime::sort::{SortKey, sort};
+use firesteel_runtime::{Batch, Width};
 use firesteel_types::{Conf, DataType, Datum};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -133,6 +133,9 @@ fn aggregates(spec: Spec, filtered: bool) -> Vec<Definition> {
         define(aggregate(Fold::Sum, filtered), move |rows, at| frame(rows, at).flatten().reduce(|a, b| a + b)),
         define(aggregate(Fold::Min, filtered), move |rows, at| frame(rows, at).flatten().min()),
         define(aggregate(Fold::Max, filtered), move |rows, at| frame(rows, at).flatten().max()),
+        define(aggregate(Fold::Pick(Pick::First), filtered), move |rows, at| frame(rows, at).flatten().next()),
+        define(aggregate(Fold::Pick(Pick::Last), filtered), move |rows, at| frame(rows, at).flatten().next_back()),
+        define(aggregate(Fold::Pick(Pick::Least), filtered), move |rows, at| frame(rows, at).flatten().min()),
         define(aggregate(opaque, filtered), move |rows, at| Some(frame(rows, at).fold(0, hash))),
     ]
 }

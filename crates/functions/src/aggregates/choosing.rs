@@ -1,7 +1,7 @@
 //! The values of the rows with the best keys, and the most frequent value.
 
 use firesteel_plan::function::AggregateRole;
-use firesteel_runtime::fold::Accumulator;
+use firesteel_runtime::fold::{Accumulator, Fold, Pick};
 use rustc_hash::FxHashMap;
 
 use super::{ordered_set, state_items};
@@ -14,21 +14,20 @@ struct Best {
     types: [DataType; 2],
     greatest: bool,
     /// How many are wanted, as an array.
-    count: Option<usize>,
+    count: usize,
     /// Values and their keys, the best first.
     chosen: Vec<[Value; 2]>,
 }
 
 impl Best {
-    /// Among equal keys, one value is the last and several are the first.
+    /// Among equal keys, the first rows are chosen.
     fn offer(&mut self, value: impl FnOnce(&DataType) -> Value, key: Value) {
-        let limit = self.count.unwrap_or(1);
         let place = self.chosen.partition_point(|[_, other]| {
             let order = if self.greatest { other.compare(&key) } else { key.compare(other) };
-            order.is_gt() || (order.is_eq() && self.count.is_some())
+            order.is_ge()
         });
-        if place < limit {
-            self.chosen.truncate(limit - 1);
+        if place < self.count {
+            self.chosen.truncate(self.count - 1);
             self.chosen.insert(place, [value(&self.types[0]), key]);
         }
     }
@@ -58,11 +57,8 @@ impl Accumulator for Best {
     }
 
     fn finish(&self) -> Result<Value> {
-        Ok(match (&self.chosen[..], self.count) {
-            ([], _) => Value::Null,
-            ([[value, _], ..], None) => value.clone(),
-            (chosen, Some(_)) => Value::Array(chosen.iter().map(|[value, _]| value.clone()).collect()),
-        })
+        let values = self.chosen.iter().map(|[value, _]| value.clone());
+        Ok(if self.chosen.is_empty() { Value::Null } else { Value::Array(values.collect()) })
     }
 }
 
@@ -71,15 +67,20 @@ impl Accumulator for Best {
 #[example("max_by(a, n), min_by(a, n, 2) FROM VALUES ('x', 5), ('y', 9), ('z', 1) t(a, n)" => r#"y, ["z","x"]"#)]
 fn best_by(call: &Bound) -> Result<Expr> {
     call.check_orderable(call[1].data_type())?;
+    let greatest = call.name == "max_by";
     let count = match call.arguments.get(2).map(|_| call.constant(2)).transpose()? {
-        None => None,
-        Some(Value::Int(count @ 1..=MAX_CHOSEN)) => Some(count as usize),
+        None => {
+            let fold = Fold::Pick(if greatest { Pick::Greatest } else { Pick::Least });
+            let state = State::of(fold, vec![call.input(1), call.input(0)], call[0].data_type().clone());
+            return call.one_fold(call.arguments.clone(), state).role(AggregateRole::OrderSensitive).build();
+        }
+        Some(Value::Int(count @ 1..=MAX_CHOSEN)) => count as usize,
         Some(_) => {
             return Err(call.mismatch("VALUE_OUT_OF_RANGE", format!("the count must lie between 1 and {MAX_CHOSEN}")));
         }
     };
-    let (types, greatest) = ([0, 1].map(|position| call[position].data_type().clone()), call.name == "max_by");
-    let result = if count.is_some() { DataType::array(types[0].clone()) } else { types[0].clone() };
+    let types = [0, 1].map(|position| call[position].data_type().clone());
+    let result = DataType::array(types[0].clone());
     let start = move || Best { types: types.clone(), greatest, count, chosen: Vec::new() };
     call.opaque(call.arguments.clone(), result, start).role(AggregateRole::OrderSensitive).build()
 }

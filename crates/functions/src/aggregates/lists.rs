@@ -4,74 +4,48 @@ use std::sync::Arc;
 
 use firesteel_plan::SortOrder;
 use firesteel_plan::function::AggregateRole;
-use firesteel_runtime::fold::Accumulator;
+use firesteel_runtime::fold::{Accumulator, Fold};
 use rustc_hash::FxHashSet;
 
-use super::{sort_keys, state_items};
+use super::{sort_keys, state_items, value_inputs};
 use crate::prelude::*;
 
-struct List {
-    data_type: DataType,
-    keeps_nulls: bool,
-    values: Vec<Value>,
+/// Whether the call says `RESPECT NULLS`.
+fn keeps_nulls(call: &Bound) -> bool {
+    call.ignore_nulls == Some(false)
 }
 
-impl Accumulator for List {
-    fn memory(&self) -> usize {
-        size_of_val(&self.values[..])
-    }
-
-    fn update(&mut self, arguments: &[Datum]) -> Result<()> {
-        let kept = arguments.iter().filter(|value| self.keeps_nulls || !value.is_null());
-        self.values.extend(kept.map(|value| value.to_value(&self.data_type)));
-        Ok(())
-    }
-
-    fn state(&self) -> Value {
-        Value::Array(self.values.clone())
-    }
-
-    fn merge(&mut self, state: &Value) -> Result<()> {
-        self.values.extend_from_slice(state_items(state));
-        Ok(())
-    }
-
-    fn finish(&self) -> Result<Value> {
-        Ok(self.state())
-    }
+/// A list or a set of `value`, which is made of the call's inputs.
+fn collect(call: &Bound, fold: Fold, value: Expr, role: AggregateRole) -> Result<Expr> {
+    let result = DataType::array(value.data_type().clone());
+    let state = State::of(fold, value_inputs(value, keeps_nulls(call)), result);
+    call.one_fold(call.arguments.clone(), state).variant(keeps_nulls(call)).role(role).build()
 }
 
 /// An array of the values. NULLs are left out, unless the call says `RESPECT NULLS`.
 #[aggregate("collect_list, array_agg(value: any)", ignore_nulls)]
 #[example("collect_list(a) FROM VALUES (4), (NULL), (4) t(a)" => "[4,4]")]
 fn collect_list(call: &Bound) -> Result<Expr> {
-    let (data_type, keeps_nulls) = (call[0].data_type().clone(), call.ignore_nulls == Some(false));
-    let result = DataType::array(data_type.clone());
-    let start = move || List { data_type: data_type.clone(), keeps_nulls, values: Vec::new() };
-    call.opaque(call.arguments.clone(), result, start).variant(keeps_nulls).role(AggregateRole::OrderSensitive).build()
+    collect(call, Fold::List, call.input(0), AggregateRole::OrderSensitive)
 }
 
+/// The distinct elements of arrays.
 #[derive(Clone)]
-struct Set {
+struct Union {
     data_type: DataType,
     keeps_nulls: bool,
-    /// Each input is an array of the values.
-    unites: bool,
     values: FxHashSet<Value>,
 }
 
-impl Accumulator for Set {
+impl Accumulator for Union {
     fn memory(&self) -> usize {
         self.values.len() * size_of::<Value>()
     }
 
     fn update(&mut self, arguments: &[Datum]) -> Result<()> {
-        let mut add = |value: Value| (self.keeps_nulls || !value.is_null()) && self.values.insert(value.normalized());
-        match *arguments {
-            [array] if self.unites => array.items().iter().for_each(|value| _ = add(value.to_value(&self.data_type))),
-            [value] => _ = add(value.to_value(&self.data_type)),
-            _ => {}
-        }
+        let elements = arguments.iter().flat_map(|array| array.items().iter());
+        let kept = elements.filter(|element| self.keeps_nulls || !element.is_null());
+        self.values.extend(kept.map(|element| element.to_value(&self.data_type).normalized()));
         Ok(())
     }
 
@@ -92,29 +66,32 @@ impl Accumulator for Set {
     }
 }
 
-fn distinct_values(call: &Bound, data_type: &DataType, unites: bool) -> Result<Expr> {
-    if data_type.exists(&|inner| matches!(inner, DataType::Map(..))) {
+fn refuse_maps(call: &Bound) -> Result<()> {
+    if call[0].data_type().exists(&|inner| matches!(inner, DataType::Map(..))) {
         return Err(call.mismatch("UNSUPPORTED_INPUT_TYPE", "the values cannot hold maps"));
     }
-    let keeps_nulls = call.ignore_nulls == Some(false);
-    let empty = Set { data_type: data_type.clone(), keeps_nulls, unites, values: FxHashSet::default() };
-    call.opaque(call.arguments.clone(), DataType::array(data_type.clone()), move || empty.clone())
-        .variant(keeps_nulls)
-        .build()
+    Ok(())
 }
 
 /// An array of the distinct values. NULL is left out, unless the call says `RESPECT NULLS`.
 #[aggregate("collect_set(value: any)", ignore_nulls)]
 #[example("collect_set(a) FROM VALUES (4), (NULL), (4) t(a)" => "[4]")]
 fn collect_set(call: &Bound) -> Result<Expr> {
-    distinct_values(call, call[0].data_type(), false)
+    refuse_maps(call)?;
+    let has_floats = call[0].data_type().exists(&DataType::is_floating);
+    let value = if has_floats { call.input(0).wrap(ExprKind::NormalizeNaNAndZero) } else { call.input(0) };
+    collect(call, Fold::Set, value, AggregateRole::Plain)
 }
 
 /// An array of the distinct elements of the arrays.
 #[aggregate("collect_union(array: array)", ignore_nulls)]
 #[example("collect_union(a) FROM VALUES (array(4, 5)), (array(5, 6)) t(a)" => "[4,5,6]")]
 fn collect_union(call: &Bound) -> Result<Expr> {
-    distinct_values(call, crate::collections::element_type(&call[0]), true)
+    refuse_maps(call)?;
+    let data_type = crate::collections::element_type(&call[0]).clone();
+    let result = DataType::array(data_type.clone());
+    let empty = Union { data_type, keeps_nulls: keeps_nulls(call), values: FxHashSet::default() };
+    call.opaque(call.arguments.clone(), result, move || empty.clone()).variant(keeps_nulls(call)).build()
 }
 
 struct Joining {
@@ -166,6 +143,21 @@ impl Accumulator for Joined {
     }
 }
 
+#[kernel]
+fn joined_in_order(texts: Items, delimiter: &[u8], out: &mut Vec<u8>) -> Option<()> {
+    itertools::intersperse(texts.iter().map(Datum::bytes), delimiter).for_each(|part| out.extend_from_slice(part));
+    (!texts.is_empty()).then_some(())
+}
+
+/// `listagg` with no order of its own, which joins a list.
+fn join_list(call: &Bound, delimiter: &[u8]) -> Result<Expr> {
+    let texts = State::new(Fold::List, Some(call.input(0)), DataType::array(call[0].data_type().clone()));
+    let delimiter = Expr::literal(Value::Bytes(delimiter.into()), DataType::Binary);
+    let finish =
+        |[texts]: [Expr; 1]| call.kernel(&JOINED_IN_ORDER, call.declared_type()?).arguments([texts, delimiter]).build();
+    call.folds([texts], finish)?.role(AggregateRole::OrderSensitive).build()
+}
+
 /// The strings or binaries that are not NULL, joined by `delimiter`, in the `WITHIN GROUP` order if there is one.
 #[aggregate("listagg, string_agg(value: string|binary, delimiter: void|string|binary = NULL) -> value", within_group)]
 #[example("listagg(a, '+') WITHIN GROUP (ORDER BY a DESC) FROM VALUES (1), (NULL), (20), (3) t(a)" => "20+3+1")]
@@ -175,6 +167,9 @@ fn listagg(call: &Bound) -> Result<Expr> {
         return Err(call.mismatch("DATA_DIFF_TYPES", "the delimiter must have the type of the values"));
     }
     let keys = sort_keys(call);
+    if keys.is_empty() {
+        return join_list(call, &delimiter);
+    }
     keys.iter().try_for_each(|(key, _)| call.check_orderable(key.data_type()))?;
     if call.distinct && keys.iter().any(|(key, _)| key.cast(call[0].data_type(), call.conf) != call[0]) {
         bail!(
@@ -184,7 +179,6 @@ fn listagg(call: &Bound) -> Result<Expr> {
         );
     }
     let arguments = call.arguments.iter().chain(keys.iter().map(|(key, _)| *key)).cloned().collect();
-    let role = if keys.is_empty() { AggregateRole::OrderSensitive } else { AggregateRole::OrderedSet };
     let joining = Arc::new(Joining {
         delimiter,
         keys: keys.iter().map(|(key, order)| (key.data_type().clone(), *order)).collect(),
@@ -192,6 +186,6 @@ fn listagg(call: &Bound) -> Result<Expr> {
     let variant = format!("{:?}", joining.keys);
     call.opaque(arguments, call.declared_type()?, move || Joined { joining: joining.clone(), cells: Vec::new() })
         .variant(variant)
-        .role(role)
+        .role(AggregateRole::OrderedSet)
         .build()
 }

@@ -39,6 +39,11 @@ fn ordered_set<'a>(call: &Bound<'a>) -> Result<(&'a Expr, SortOrder)> {
     bail!(format!("INVALID_WITHIN_GROUP_EXPRESSION.{problem}"), "`{}` {text}.", call.name)
 }
 
+/// The inputs of a pick or a collection of `value`. A fold skips a row whose first input is NULL.
+fn value_inputs(value: Expr, keeps_nulls: bool) -> Vec<Expr> {
+    if keeps_nulls { vec![Expr::boolean(true), value] } else { vec![value] }
+}
+
 /// The elements of a state that is an array.
 fn state_items(state: &Value) -> &[Value] {
     if let Value::Array(items) = state { items } else { &[] }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use firesteel_plan::function::AggregateRole;
-use firesteel_runtime::fold::Accumulator;
+use firesteel_runtime::Ranks;
+use firesteel_runtime::fold::{Accumulator, Fold, OrderStatistic};
 use firesteel_types::coercion::{self, Expected};
 use firesteel_types::compare_floats;
 
@@ -13,6 +14,7 @@ use crate::collections::items;
 use crate::prelude::*;
 
 /// The shares that a call asks for: one, or an array of them.
+#[derive(Debug)]
 pub(super) struct Percentages {
     shares: Vec<f64>,
     is_array: bool,
@@ -51,6 +53,7 @@ impl Percentages {
     }
 }
 
+#[derive(Debug)]
 struct Method {
     percentages: Percentages,
     input: DataType,
@@ -59,13 +62,40 @@ struct Method {
     discrete: bool,
 }
 
-struct Percentile {
+impl Method {
+    /// The result for `total` values. `ascending` gives the one that has so many before it.
+    #[inline]
+    fn result(&self, total: f64, mut ascending: impl FnMut(f64) -> f64) -> Value {
+        if total == 0.0 {
+            return Value::Null;
+        }
+        let mut at = |rank: f64| ascending(if self.descending { total - 1.0 - rank } else { rank });
+        self.percentages.result(|share| {
+            if self.discrete {
+                return at(((share * total).ceil() - 1.0).max(0.0));
+            }
+            let position = share * (total - 1.0);
+            let (below, above) = (position.floor(), position.ceil());
+            let (low, high) = (at(below), at(above));
+            if low == high { low } else { (above - position) * low + (position - below) * high }
+        })
+    }
+}
+
+impl OrderStatistic for Method {
+    fn of(&self, values: &mut Ranks) -> Value {
+        self.result(values.count() as f64, |rank| values.at(rank as usize))
+    }
+}
+
+/// The state of a call that gives each value a frequency.
+struct Weighted {
     method: Arc<Method>,
     /// Values, each with how many times it counts.
     values: Vec<[f64; 2]>,
 }
 
-impl Accumulator for Percentile {
+impl Accumulator for Weighted {
     fn memory(&self) -> usize {
         size_of_val(&self.values[..])
     }
@@ -92,21 +122,9 @@ impl Accumulator for Percentile {
     }
 
     fn finish(&self) -> Result<Value> {
-        let Method { percentages, descending, discrete, .. } = &*self.method;
-        let (mut values, total) = (self.values.clone(), self.values.iter().map(|[_, times]| times).sum::<f64>());
-        if values.is_empty() {
-            return Ok(Value::Null);
-        }
-        let mut at = |rank: f64| select(&mut values, if *descending { total - 1.0 - rank } else { rank });
-        Ok(percentages.result(|share| {
-            if *discrete {
-                return at(((share * total).ceil() - 1.0).max(0.0));
-            }
-            let position = share * (total - 1.0);
-            let (below, above) = (position.floor(), position.ceil());
-            let (low, high) = (at(below), at(above));
-            if low == high { low } else { (above - position) * low + (position - below) * high }
-        }))
+        let mut values = self.values.clone();
+        let total = values.iter().map(|[_, times]| times).sum();
+        Ok(self.method.result(total, |rank| select(&mut values, rank)))
     }
 }
 
@@ -126,6 +144,19 @@ fn select(mut values: &mut [[f64; 2]], mut rank: f64) -> f64 {
     }
 }
 
+#[kernel(batch)]
+fn interval_units(interval: i64) -> f64 {
+    interval as f64
+}
+
+/// A number, or an interval's months or microseconds.
+fn as_double(call: &Bound, value: Expr) -> Result<Expr> {
+    if value.data_type().is_numeric() {
+        return Ok(value.cast(&DataType::Double, call.conf));
+    }
+    call.kernel(&INTERVAL_UNITS, DataType::Double).arguments([value]).build()
+}
+
 /// The arguments are the value, the percentage and perhaps the frequency.
 fn bind(call: &Bound, arguments: Vec<Expr>, descending: bool, role: AggregateRole) -> Result<Expr> {
     let input = arguments[0].data_type().clone();
@@ -138,7 +169,14 @@ fn bind(call: &Bound, arguments: Vec<Expr>, descending: bool, role: AggregateRol
     let percentages = Percentages::new(call, arguments.get(1).unwrap_or(&half), element)?;
     let result = percentages.result_type();
     let method = Arc::new(Method { percentages, input, descending, discrete: call.name == "percentile_disc" });
-    let aggregate = call.opaque(arguments, result, move || Percentile { method: method.clone(), values: Vec::new() });
+    let counts_once =
+        |frequency: &Expr| frequency.is_foldable() && firesteel_eval::fold(frequency).ok() == Some(Value::Int(1));
+    let aggregate = if arguments.get(2).is_none_or(counts_once) {
+        let value = as_double(call, Expr::bound(0, method.input.clone(), arguments[0].nullable()))?;
+        call.one_fold(arguments, State::new(Fold::Ranked(method), Some(value), result))
+    } else {
+        call.opaque(arguments, result, move || Weighted { method: method.clone(), values: Vec::new() })
+    };
     aggregate.variant(descending).role(role).build()
 }
 

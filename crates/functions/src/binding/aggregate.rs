@@ -16,7 +16,12 @@ pub(crate) struct State(AggregateState);
 impl State {
     /// `input` is made of [`Bound::input`]s.
     pub fn new(fold: Fold, input: Option<Expr>, data_type: DataType) -> Self {
-        Self(AggregateState { fold, inputs: input.into_iter().collect(), data_type })
+        Self::of(fold, input.into_iter().collect(), data_type)
+    }
+
+    /// As [`State::new`], for any number of inputs.
+    pub fn of(fold: Fold, inputs: Vec<Expr>, data_type: DataType) -> Self {
+        Self(AggregateState { fold, inputs, data_type })
     }
 }
 
@@ -62,9 +67,15 @@ impl Bound<'_> {
         finish: impl FnOnce([Expr; N]) -> Result<Expr>,
     ) -> Result<Aggregate<'_>> {
         let states = states.map(|state| state.0);
-        let value = |i: usize| Expr::bound(i, states[i].data_type.clone(), states[i].fold != Fold::Count);
+        let value = |i: usize| Expr::bound(i, states[i].data_type.clone(), states[i].fold.is_nullable());
         let finish = finish(std::array::from_fn(value))?;
         Ok(self.start_aggregate(self.arguments.clone(), states.into(), finish))
+    }
+
+    /// An aggregate of `arguments` whose result is that of one state, whose inputs refer to them.
+    pub fn one_fold(&self, arguments: Vec<Expr>, State(state): State) -> Aggregate<'_> {
+        let result = Expr::bound(0, state.data_type.clone(), state.fold.is_nullable());
+        self.start_aggregate(arguments, vec![state], result)
     }
 
     /// An aggregate with a state in Rust, which sees `arguments` for every row. `start` makes one for each group.
@@ -75,8 +86,7 @@ impl Bound<'_> {
         start: impl Fn() -> A + Send + Sync + 'static,
     ) -> Aggregate<'_> {
         let inputs = arguments.iter().enumerate().map(|(position, argument)| reference(position, argument)).collect();
-        let state = AggregateState { fold: Fold::Opaque(Arc::new(Start(start))), inputs, data_type: result.clone() };
-        self.start_aggregate(arguments, vec![state], Expr::bound(0, result, true))
+        self.one_fold(arguments, State::of(Fold::Opaque(Arc::new(Start(start))), inputs, result))
     }
 
     /// The built-in aggregate `name` of `input`, which is made of [`Bound::input`]s, as a function of this call's arguments.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use firesteel_plan::function::{AggregateFunction, AggregateRole, AggregateState};
 use firesteel_plan::*;
 use firesteel_runtime::fold::Fold;
-use firesteel_types::Result;
+use firesteel_types::{Result, Value};
 
 use super::columns::Extracted;
 
@@ -35,6 +35,7 @@ impl<'a> AggregateCall<'a> {
     pub fn over_no_rows(self) -> Result<Expr> {
         let state = |state: &AggregateState| match &state.fold {
             Fold::Count => Ok(Expr::long(0)),
+            Fold::List | Fold::Set => Ok(Expr::literal(Value::Array(Vec::new()), state.data_type.clone())),
             Fold::Opaque(aggregator) => Ok(Expr::literal(aggregator.start().finish()?, state.data_type.clone())),
             _ => Ok(Expr::null(state.data_type.clone())),
         };
@@ -46,7 +47,11 @@ impl<'a> AggregateCall<'a> {
     /// Whether the order of the rows can only change how a floating-point result rounds.
     pub fn ignores_order(self) -> bool {
         self.function.role != AggregateRole::OrderSensitive
-            && self.function.states.iter().all(|state| !matches!(state.fold, Fold::Opaque(_) | Fold::Any))
+            && self
+                .function
+                .states
+                .iter()
+                .all(|state| !matches!(state.fold, Fold::Opaque(_) | Fold::Any | Fold::Pick(_) | Fold::List))
     }
 }
 

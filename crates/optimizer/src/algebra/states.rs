@@ -15,7 +15,8 @@ const EXACT_COUNT: DataType = DataType::Decimal(MAX_PRECISION, 0);
 impl<'a> AggregateCall<'a> {
     /// Whether its states over some groups can be merged into its states over their union.
     pub fn is_decomposable(self) -> bool {
-        let merges = |state: &AggregateState| !matches!(state.fold, Fold::Opaque(_) | Fold::SquaredDeviations);
+        let merges =
+            |state: &AggregateState| matches!(state.fold, Fold::Count | Fold::Sum | Fold::Min | Fold::Max | Fold::Any);
         !self.distinct && self.function.role != AggregateRole::OrderSensitive && self.function.states.iter().all(merges)
     }
 

@@ -54,7 +54,8 @@ impl States {
             Some(filter) => filter.choose(&input, &Expr::null(input.data_type().clone())),
             None => input,
         };
-        self.ordered |= function.role == AggregateRole::OrderSensitive;
+        let is_opaque = function.states.iter().any(|state| matches!(state.fold, Fold::Opaque(_)));
+        self.ordered |= is_opaque && function.role == AggregateRole::OrderSensitive;
         let mut results = Vec::new();
         for state in &function.states {
             let mut inputs: Vec<_> = state.inputs.iter().map(|input| input.instantiate(children)).collect();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_plan::Expr;
-use firesteel_runtime::fold::Fold;
+use firesteel_runtime::fold::{Fold, SMALL_SET_VALUES};
 use firesteel_runtime::group::{DenseKey, GroupLayout, Grouping, State};
 use firesteel_runtime::{Facts, Width};
 
@@ -33,6 +33,32 @@ fn max_dense_groups(estimated_rows: f64, max_rows: usize, row_bytes: u64) -> u64
     expected_rows.max(risked).max(FREE_DENSE_GROUPS).min(MAX_DENSE_BYTES / row_bytes)
 }
 
+/// The states of a group's row, and which of the sink's columns each absorbs.
+#[derive(Default)]
+struct RowStates<'a> {
+    states: Vec<State>,
+    inputs: Vec<&'a [usize]>,
+}
+
+impl<'a> RowStates<'a> {
+    /// Gives the state that will hold it, and which of that one's results it is.
+    fn add(&mut self, state: State, inputs: &'a [usize]) -> (usize, usize) {
+        let can_share = matches!(state.fold(), Fold::Ranked(_));
+        let mut candidates = self.states.iter_mut().zip(&self.inputs).take_while(|_| can_share);
+        if let Some(holder) = candidates.position(|(holder, held)| *held == inputs && holder.try_share(&state)) {
+            return (holder, self.states[holder].results() - 1);
+        }
+        self.states.push(state);
+        self.inputs.push(inputs);
+        (self.states.len() - 1, 0)
+    }
+
+    /// The number of each state's first result.
+    fn first_results(&self) -> Vec<usize> {
+        self.states.iter().scan(0, |next, state| Some(std::mem::replace(next, *next + state.results()))).collect()
+    }
+}
+
 /// Sets the groups of `layout`, and gives the terminal of each pipeline from its `values`.
 pub(super) fn aggregate(
     layout: &mut StageLayout,
@@ -42,55 +68,76 @@ pub(super) fn aggregate(
     rows: f64,
 ) -> Vec<Terminal> {
     let facts = std::mem::take(&mut layout.facts);
-    let can_skip = |state: &SinkState| facts[state.inputs[0]].nullable;
-    // Counting values that cannot be NULL is counting rows, which one last state does for all.
-    let counts_rows = |state: &SinkState| state.fold == Fold::Count && !can_skip(state);
-    let own: Vec<_> = wanted.iter().filter(|state| !counts_rows(state)).collect();
-    let mut states: Vec<_> = own.iter().map(|it| state(it, &facts[it.inputs[0]], keys == 0, layout.max_rows)).collect();
-    let mut next = 0..;
-    layout.state_positions =
-        wanted.iter().map(|it| if counts_rows(it) { own.len() } else { next.next().unwrap_or(0) }).collect();
+    let key_facts = &facts[..keys];
+    layout.facts = key_facts.to_vec();
+    let mut row = RowStates::default();
+    let mut places = Vec::new();
+    for wanted in wanted {
+        let (first, value) = (&facts[wanted.inputs[0]], &facts[wanted.inputs[wanted.inputs.len() - 1]]);
+        let state = state(wanted, first, value, keys == 0, layout.max_rows);
+        layout.facts.push(result_facts(&state, value));
+        // Counting values that cannot be NULL is counting rows, which one last state does for all.
+        let counts_rows = wanted.fold == Fold::Count && !first.nullable;
+        places.push((!counts_rows).then(|| row.add(state, &wanted.inputs)));
+    }
 
-    let row_bytes = 8 + states.iter().map(|state| state.field().width().bytes() as u64 + 1).sum::<u64>();
-    let max_groups = max_dense_groups(rows, layout.max_rows, row_bytes);
-    let dense_keys = dense_keys(&facts[..keys]).filter(|all| all.last().is_none_or(|key| key.groups() <= max_groups));
+    // A dense table's row also has the count that tells whether its group exists.
+    let row_bytes = GroupLayout::new(Grouping::Global, &[], row.states.clone()).size() + size_of::<i64>();
+    let max_groups = max_dense_groups(rows, layout.max_rows, row_bytes as u64);
+    let dense_keys = dense_keys(key_facts).filter(|all| all.last().is_none_or(|key| key.groups() <= max_groups));
     let grouping = match dense_keys {
         _ if keys == 0 => Grouping::Global,
         Some(_) => Grouping::Dense,
         None => Grouping::Hash,
     };
-    let mut inputs: Vec<&[usize]> = own.iter().map(|state| &state.inputs[..]).collect();
-    if grouping == Grouping::Dense || own.len() < wanted.len() {
-        states.push(State::row_count());
-        inputs.push(&[]);
+    let row_count = (row.states.len(), 0);
+    if grouping == Grouping::Dense || places.contains(&None) {
+        row.add(State::row_count(), &[]);
     }
-    let key_fields: Vec<_> = facts[..keys].iter().map(|facts| (facts.width, facts.nullable)).collect();
-    let groups = Arc::new(GroupLayout::new(grouping, &key_fields, states));
+    let first_results = row.first_results();
+    let position = |(state, result): (usize, usize)| first_results[state] + result;
+    layout.state_positions = places.iter().map(|place| position(place.unwrap_or(row_count))).collect();
+    let key_fields: Vec<_> = key_facts.iter().map(|facts| (facts.width, facts.nullable)).collect();
+    let groups = Arc::new(GroupLayout::new(grouping, &key_fields, row.states));
     layout.dense_keys = dense_keys.unwrap_or_default();
     layout.groups = Some(groups.clone());
-    let state_facts = wanted.iter().map(|state| match state.fold {
-        Fold::Min | Fold::Max | Fold::Any => facts[state.inputs[0]].clone(),
-        _ => Facts::of_type(&state.data_type, true),
-    });
-    layout.facts = facts[..keys].iter().cloned().chain(state_facts).collect();
     let terminal = |list: Vec<Expr>| Terminal::Aggregate {
         layout: groups.clone(),
-        keys: list.iter().zip(&facts[..keys]).map(|(value, facts)| output(value.clone(), facts)).collect(),
-        inputs: inputs.iter().map(|positions| positions.iter().map(|at| list[*at].clone()).collect()).collect(),
+        keys: list.iter().zip(key_facts).map(|(value, facts)| output(value.clone(), facts)).collect(),
+        inputs: row.inputs.iter().map(|positions| positions.iter().map(|at| list[*at].clone()).collect()).collect(),
     };
     values.into_iter().map(terminal).collect()
 }
 
-/// A sum is as narrow as its input's range times the most rows that it can see.
-fn state(wanted: &SinkState, input: &Facts, global: bool, max_rows: usize) -> State {
-    let total = input.range.and_then(|range| ranges::multiply(range, (0, max_rows as i128)));
+/// The narrowest state for a `first` input and a `value` with these facts, which may be one column.
+fn state(wanted: &SinkState, first: &Facts, value: &Facts, global: bool, max_rows: usize) -> State {
+    let data_type = wanted.data_type.clone();
+    // A sum is as narrow as its input's range times the most rows that it can see.
+    let total = value.range.and_then(|range| ranges::multiply(range, (0, max_rows as i128)));
+    let is_small = |range| ranges::within(range, (0, i128::from(SMALL_SET_VALUES) - 1));
     let width = match wanted.fold {
-        Fold::Min | Fold::Max | Fold::Any => input.width,
+        Fold::Pick(pick) => return State::pick(pick, data_type, value.width, first.width),
+        Fold::Set if wanted.inputs.len() == 1 && value.width == Width::I8 && value.range.is_some_and(is_small) => {
+            return State::new(Fold::SmallSet, data_type, value.width, false, false);
+        }
+        Fold::Min | Fold::Max | Fold::Any | Fold::List | Fold::Set => value.width,
         Fold::Sum if total.is_some_and(|total| ranges::within(total, ranges::I64)) => Width::I64,
-        Fold::Sum if input.width.is_int() => Width::I128,
-        _ => Width::of_type(&wanted.data_type),
+        Fold::Sum if value.width.is_int() => Width::I128,
+        _ => Width::of_type(&data_type),
     };
-    State::new(wanted.fold.clone(), wanted.data_type.clone(), width, global || input.nullable, total.is_none())
+    State::new(wanted.fold.clone(), data_type, width, global || value.nullable, total.is_none())
+}
+
+/// The facts of a state's result, before they are measured. Flat values come out as they went in, even as codes.
+fn result_facts(state: &State, value: &Facts) -> Facts {
+    let plain = Facts::of_type(state.data_type(), true);
+    match state.fold() {
+        Fold::Count | Fold::Sum => Facts { width: state.field().width(), ..plain },
+        _ if value.width.is_nested() => plain,
+        Fold::Min | Fold::Max | Fold::Any | Fold::Pick(_) => value.clone(),
+        Fold::List | Fold::Set | Fold::SmallSet => Facts { children: [value.clone()].into(), ..plain },
+        Fold::SquaredDeviations | Fold::Ranked(_) | Fold::Opaque(_) => plain,
+    }
 }
 
 fn dense_keys(keys: &[Facts]) -> Option<Vec<DenseKey>> {

@@ -14,11 +14,11 @@ use crate::{Output, Sink, Terminal, ranges};
 /// The form of a stage's result.
 #[derive(Clone, Default)]
 pub struct StageLayout {
-    /// Of the rows that enter the sink. For an aggregate, of its keys and then of its states' dictionaries.
+    /// Of the rows that enter the sink. For an aggregate, of its keys and then of its states' results.
     pub facts: Vec<Facts>,
     pub groups: Option<Arc<GroupLayout>>,
     pub dense_keys: Vec<DenseKey>,
-    /// For each of the plan's states, the group row's state that holds it.
+    /// For each of the plan's states, which of the groups' results it is.
     pub state_positions: Vec<usize>,
     /// No fewer than the rows that enter the sink.
     pub max_rows: usize,

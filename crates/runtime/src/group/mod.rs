@@ -2,8 +2,12 @@
 //!
 //! A group is a row of keys and states that starts as zeros and never moves. Compiled code updates it in place.
 
+mod collected;
 mod directory;
+mod finish;
+mod heap;
 mod layout;
+mod log;
 mod merge;
 mod row;
 mod table;
@@ -11,6 +15,6 @@ mod table;
 mod tests;
 
 pub use directory::{Directory, TAG_MASK, TAG_SHIFT};
-pub use layout::{DenseKey, Field, GroupLayout, Grouping, State};
+pub use layout::{DenseKey, Field, GroupLayout, Grouping, Stamp, State};
 pub use merge::merge;
 pub use table::{GroupTable, stray_key};

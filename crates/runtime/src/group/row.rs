@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 
 use firesteel_types::{Datum, Result};
 
-use super::{Field, GroupLayout, State};
-use crate::fold::{Accumulator, Fold, Moments, add_exact};
-use crate::strings::Spares;
-use crate::{Arena, Str, Width};
+use super::heap::Heap;
+use super::{Field, GroupLayout, Stamp, State};
+use crate::fold::{Accumulator, Fold, Moments, Pick, add_exact};
+use crate::{Str, Width};
 
 /// A row of some [`GroupLayout`]. One is only made from live memory of that size, which one thread has to itself,
 /// and only used with that layout's fields. All of this module's accesses rest on that.
@@ -19,39 +19,6 @@ pub(super) struct Row(pub *mut u8);
 unsafe impl Send for Row {}
 // SAFETY: as above.
 unsafe impl Sync for Row {}
-
-/// What states keep outside their rows.
-#[derive(Default)]
-pub(super) struct Heap {
-    pub arena: Arena,
-    /// Without these, a maximum of rising strings would keep them all.
-    spares: Spares,
-    accumulators: Vec<*mut Box<dyn Accumulator>>,
-    /// How far the states have grown, or shrunk, since they were last charged to the budget.
-    pub growth: isize,
-}
-
-// SAFETY: the accumulators are `Send`, and this owns them.
-unsafe impl Send for Heap {}
-
-impl Heap {
-    #[inline]
-    fn update(&mut self, accumulator: &mut dyn Accumulator, arguments: &[Datum]) -> Result<()> {
-        let before = accumulator.memory();
-        accumulator.update(arguments)?;
-        let growth = accumulator.memory() as isize - before as isize;
-        let strings = || arguments.iter().map(|argument| argument.bytes().len() as isize).sum::<isize>();
-        self.growth += if growth > 0 { growth + strings() } else { growth };
-        Ok(())
-    }
-}
-
-impl Drop for Heap {
-    fn drop(&mut self) {
-        // SAFETY: each came from `Box::into_raw`, and the rows that point to it go with this heap.
-        self.accumulators.iter().for_each(|&pointer| drop(unsafe { Box::from_raw(pointer) }));
-    }
-}
 
 impl Row {
     #[inline]
@@ -107,14 +74,10 @@ impl Row {
             Width::I64 => self.set(field.offset, datum.i64()),
             Width::I128 => self.set(field.offset, datum.i128()),
             Width::F64 => self.set(field.offset, datum.f64()),
-            _ => self.change(field.offset, |old: Str| {
-                // SAFETY: until rows are merged, a state's string is in this heap's arena and only its row has a view of it.
-                unsafe { heap.spares.exchange(old, datum.bytes()) }.unwrap_or_else(|| {
-                    let new = heap.arena.add(datum.bytes());
-                    heap.growth += if new.is_inline() { 0 } else { new.len() as isize };
-                    new
-                })
-            }),
+            Width::Str | Width::Struct | Width::List => {
+                // SAFETY: until rows are merged, a state's string is from this heap and only its row has a view of it.
+                self.change(field.offset, |old| unsafe { heap.replace_string(old, datum.bytes()) });
+            }
         }
     }
 
@@ -136,31 +99,32 @@ impl Row {
     /// Absorbs one row's inputs. An opaque state's first input says whether its `FILTER` lets the row in.
     #[inline]
     pub fn update(self, state: &State, inputs: &[Datum], heap: &mut Heap) -> Result<()> {
-        let (field, input) = (&state.field, inputs.first().copied().unwrap_or(Datum::Int(1)));
+        let field = &state.field;
+        let first = inputs.first().copied().unwrap_or(Datum::Int(1));
+        let value = inputs.last().copied().unwrap_or(first);
         match &state.fold {
-            _ if input.is_null() => {}
-            Fold::Opaque(_) if input.i64() == 0 => {}
+            _ if first.is_null() => {}
+            Fold::Opaque(_) if first.i64() == 0 => {}
             Fold::Opaque(aggregator) => {
                 if self.accumulator(field).is_none() {
-                    let started = aggregator.start();
-                    heap.growth += (3 * size_of::<usize>() + size_of_val(&*started) + started.memory()) as isize;
-                    let pointer = Box::into_raw(Box::new(started));
-                    heap.accumulators.push(pointer);
-                    self.set(field.offset, pointer);
+                    self.set(field.offset, heap.start(&**aggregator));
                 }
-                return self.accumulator(field).map_or(Ok(()), |it| heap.update(&mut **it, &inputs[1..]));
+                return self.accumulator(field).map_or(Ok(()), |it| heap.accumulate(&mut **it, &inputs[1..]));
             }
             Fold::Count => self.change(field.offset, |count: i64| count + 1),
             Fold::SquaredDeviations => self.change(field.offset, |mut moments: Moments| {
-                moments.update(input.f64());
+                moments.update(value.f64());
                 moments
             }),
-            _ if matches!(input, Datum::Nested(_)) => {
-                let mut form = Vec::new();
-                firesteel_types::byte_form::encode(input, false, &mut form);
-                return self.update(state, &[Datum::Bytes(&form)], heap);
+            Fold::Pick(pick) => self.offer(state, *pick, first, value, heap),
+            Fold::SmallSet => self.change(field.offset, |bits: u64| bits | 1u64.wrapping_shl(value.i64() as u32)),
+            Fold::List | Fold::Set | Fold::Ranked(_) => {
+                heap.flatten(value, false, |heap, value| heap.collect(self, state, value));
             }
-            _ => self.absorb(state, input, |row| row.set_datum(field, input, heap)),
+            Fold::Any if self.flag(field) == Some(true) => {}
+            Fold::Sum | Fold::Min | Fold::Max | Fold::Any => heap.flatten(value, false, |heap, value| {
+                self.absorb(state, value, |row| row.set_datum(field, value, heap));
+            }),
         }
         Ok(())
     }
@@ -184,26 +148,83 @@ impl Row {
         self.raise_flag(field);
     }
 
-    /// Absorbs the states of another row of the same group. Both rows' heaps must outlive this one.
+    /// That of the row which a pick has taken, or zero.
+    #[inline]
+    fn stamp(self, state: &State) -> Stamp {
+        state.stamp.map_or(0, |offset| self.get(offset))
+    }
+
+    /// Offers a pick a row that is later than all it has seen. A nested value is only encoded if it is taken.
+    #[inline]
+    fn offer(self, state: &State, pick: Pick, key: Datum, value: Datum, heap: &mut Heap) {
+        let takes = |order| self.stamp(state) == 0 || pick.prefers_later(order);
+        let is_taken = match &state.key {
+            None => takes(Ordering::Equal),
+            Some(field) => heap.flatten(key, true, |heap, key| {
+                let is_taken = takes(key.compare(self.datum(field)));
+                if is_taken {
+                    self.set_datum(field, key, heap);
+                }
+                is_taken
+            }),
+        };
+        if let (true, Some(stamp), Some(flag)) = (is_taken, state.stamp, state.field.flag) {
+            heap.flatten(value, false, |heap, value| self.set_datum(&state.field, value, heap));
+            self.set(flag, u8::from(!value.is_null()));
+            self.set(stamp, heap.stamp);
+        }
+    }
+
+    /// Takes the row that `other` has picked, if it is the better one.
+    fn merge_pick(self, other: Self, state: &State, pick: Pick) {
+        let prefers = |later: Self, earlier: Self| {
+            pick.prefers_later(
+                state.key.as_ref().map_or(Ordering::Equal, |key| later.datum(key).compare(earlier.datum(key))),
+            )
+        };
+        let is_taken = match (self.stamp(state), other.stamp(state)) {
+            (_, 0) => false,
+            (0, _) => true,
+            // Two rows of one morsel are from one table, whose rows are merged in the order that it made them.
+            (own, others) if own <= others => prefers(other, self),
+            _ => !prefers(self, other),
+        };
+        if let (true, Some(stamp), Some(flag)) = (is_taken, state.stamp, state.field.flag) {
+            for field in state.key.iter().chain([&state.field]) {
+                self.copy(other, field.offset, field.width.bytes());
+            }
+            self.copy(other, flag, 1);
+            self.copy(other, stamp, size_of::<Stamp>());
+        }
+    }
+
+    #[inline]
+    fn copy(self, other: Self, offset: usize, bytes: usize) {
+        // SAFETY: see `Row`.
+        unsafe { self.0.add(offset).copy_from(other.0.add(offset), bytes) }
+    }
+
+    /// Absorbs the states of another row of the same group, but for its collections, which are merged from their logs.
+    /// Both rows' heaps must outlive this one.
     #[inline]
     pub fn merge(self, other: Self, layout: &GroupLayout) -> Result<()> {
         for state in &layout.states {
             let field = &state.field;
-            // SAFETY: both are rows of the layout, and they are different rows.
-            let copy =
-                |row: Self, bytes| unsafe { row.0.add(field.offset).copy_from(other.0.add(field.offset), bytes) };
             match &state.fold {
                 Fold::Opaque(_) => match (self.accumulator(field), other.accumulator(field)) {
                     (Some(into), Some(from)) => into.merge(&from.state())?,
-                    (None, _) => copy(self, size_of::<usize>()),
+                    (None, _) => self.copy(other, field.offset, size_of::<usize>()),
                     _ => {}
                 },
                 Fold::SquaredDeviations => self.change(field.offset, |mut moments: Moments| {
                     moments.merge(&other.get(field.offset));
                     moments
                 }),
+                Fold::Pick(pick) => self.merge_pick(other, state, *pick),
+                Fold::SmallSet => self.change(field.offset, |bits: u64| bits | other.get::<u64>(field.offset)),
+                Fold::List | Fold::Set | Fold::Ranked(_) => {}
                 _ if other.flag(field) == Some(false) => {}
-                _ => self.absorb(state, other.datum(field), |row| copy(row, field.width.bytes())),
+                _ => self.absorb(state, other.datum(field), |row| row.copy(other, field.offset, field.width.bytes())),
             }
         }
         Ok(())

@@ -5,14 +5,18 @@ use std::sync::Arc;
 use firesteel_types::{Datum, Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::row::{Heap, Row};
-use super::{DenseKey, Directory, Field, GroupLayout, Grouping, State, TAG_MASK};
+use super::heap::{Heap, Partitioning, partition_of};
+use super::row::Row;
+use super::{DenseKey, Directory, Field, GroupLayout, Grouping, Stamp, State, TAG_MASK};
 use crate::fold::Fold;
+use crate::prefetch::{CACHE_LINE, prefetch};
 use crate::{Int, Owner, Reservation, Str, Values, Vector, Width, hash, with_ints};
 
 /// The directory grows freely to this size, which stays in the cache.
 const CACHED_ENTRIES: usize = 1 << 16;
 const MAX_PAGE_WORDS: usize = 1 << 13;
+/// The most groups of a dense table that one task merges.
+const DENSE_PARTITION_ROWS: usize = 1 << 14;
 /// States' heaps are charged when they have grown by this many bytes.
 const UNCHARGED_GROWTH: isize = 1 << 14;
 
@@ -37,7 +41,10 @@ pub struct GroupTable {
     pub(super) dense_keys: Vec<DenseKey>,
     /// The rows of a global or dense table.
     pub(super) array: Vec<u64>,
+    /// Only those of a hashed table have pages.
     pub(super) partitions: Vec<Partition>,
+    /// How many rows of the array are in each partition.
+    pub(super) partition_rows: usize,
     pub(super) heap: Heap,
     /// What keeps alive the keys that were not copied, by address.
     pub(super) lenders: FxHashMap<usize, Owner>,
@@ -67,13 +74,25 @@ impl GroupTable {
             return Err(Error::internal("A group table's partitions are not a power of two"));
         }
         reservation.grow(groups * layout.size)?;
+        let array = vec![0; groups * layout.size / 8];
+        let collections = layout.states.iter().filter(|state| state.fold.collects()).count();
+        // Merging collections takes time by their values, so even a few groups are shared out between the tasks.
+        let partition_rows =
+            groups.div_ceil(if collections > 0 { partitions } else { 1 }).clamp(1, DENSE_PARTITION_ROWS);
+        let (partitioning, partitions) = if hashed {
+            (Partitioning::Hashed, partitions)
+        } else {
+            let ranges = Partitioning::Ranges { start: array.as_ptr().addr(), bytes: partition_rows * layout.size };
+            (ranges, groups.div_ceil(partition_rows))
+        };
         Ok(Self {
             directory: Directory::new(if hashed { 64 * partitions.min(64) } else { 1 }),
-            array: vec![0; groups * layout.size / 8],
-            partitions: (0..if hashed { partitions } else { 0 }).map(|_| Partition::default()).collect(),
+            array,
+            partitions: (0..partitions).map(|_| Partition::default()).collect(),
+            partition_rows,
             dense_keys: dense_keys.to_vec(),
             layout,
-            heap: Heap::default(),
+            heap: Heap::new(collections, partitioning, partitions),
             lenders: FxHashMap::default(),
             split: false,
             repeats: Repeats::default(),
@@ -95,6 +114,17 @@ impl GroupTable {
         &self.dense_keys
     }
 
+    /// Says which morsel the rows to come are from. Picks and lists are merged in the order of these numbers, so a table
+    /// must be given them in ascending order, and no two tables the same one.
+    pub fn start_morsel(&mut self, number: usize) {
+        self.heap.stamp = Stamp::try_from(number).unwrap_or(Stamp::MAX).saturating_add(1);
+    }
+
+    /// That of the rows now arriving.
+    pub fn stamp(&self) -> Stamp {
+        self.heap.stamp
+    }
+
     /// Keeps `owner` as long as the groups and their results, so that a key may point at its bytes.
     pub fn keep_alive(&mut self, owner: &Owner) {
         self.lenders.entry(Arc::as_ptr(owner).addr()).or_insert_with(|| owner.clone());
@@ -114,7 +144,7 @@ impl GroupTable {
     #[inline]
     pub fn insert(&mut self, hash: u64, position: usize) -> Result<*mut u8> {
         let words = self.layout.size / 8;
-        let partition = (hash >> 56) as usize & (self.partitions.len() - 1);
+        let partition = partition_of(hash, self.partitions.len());
         if self.partitions[partition].pages.last().is_none_or(|page| page.capacity() - page.len() < words) {
             self.add_page(partition)?;
         }
@@ -126,6 +156,9 @@ impl GroupTable {
             pages[last].set_len(used + words);
             Row(page.add(used).cast())
         };
+        // The partitions are too many for the processor to see that each is written in order.
+        let following = row.0.wrapping_add(8 * words);
+        (1..=words.div_ceil(CACHE_LINE / 8)).for_each(|line| prefetch(following.wrapping_add(line * CACHE_LINE)));
         row.set(0, hash);
         self.directory.insert(position, hash, row);
         if hash >> 32 & 0xff == 0 {
@@ -184,7 +217,17 @@ impl GroupTable {
         self.charge_states()
     }
 
-    /// They are charged twice over, since merging or finishing an accumulator copies it.
+    /// As [`GroupTable::update_row`], for a collection of numbers and the bits of one that is not NULL.
+    ///
+    /// # Safety
+    /// `row` must be one of this table's rows, and `state` a collection whose width is no more than a word.
+    #[inline]
+    pub unsafe fn collect_word(&mut self, row: *mut u8, state: usize, word: u64) -> Result<()> {
+        self.heap.collect_word(Row(row), &self.layout.states[state], word);
+        self.charge_states()
+    }
+
+    /// They are charged twice over, since merging or finishing an accumulator or a collection copies it.
     #[inline]
     fn charge_states(&mut self) -> Result<()> {
         if self.heap.growth < UNCHARGED_GROWTH {

@@ -1,10 +1,12 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use firesteel_types::DataType;
+use firesteel_types::{DataType, Value};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::fold::Fold;
+use crate::fold::{Fold, Pick};
 use crate::{MemoryBudget, Vector, Width, Workers};
 
 /// Each key's sum and count, with the keys shared out between two tables. `None` is NULL.
@@ -97,4 +99,55 @@ fn a_table_keeps_one_hold_on_each_lender() {
     table.keep_alive(&owner);
     table.keep_alive(&owner);
     assert_eq!(Arc::strong_count(&owner), 2);
+}
+
+/// Each key's first value, last value, value of the last least key, list and set, with the morsels dealt out by `tables`.
+fn ordered_folds(grouping: Grouping, rows: &[[i64; 2]], tables: &[usize]) -> BTreeMap<i64, Vec<Value>> {
+    let array = DataType::array(DataType::Long);
+    let pick = |pick| State::pick(pick, DataType::Long, Width::I64, Width::I64);
+    let collection = |fold| State::new(fold, array.clone(), Width::I64, false, false);
+    let picks = [Pick::First, Pick::Last, Pick::Least].map(pick);
+    let states = [&picks[..], &[collection(Fold::List), collection(Fold::Set), State::row_count()]].concat();
+    let layout = Arc::new(GroupLayout::new(grouping, &[(Width::I64, false)], states));
+    let dense = [DenseKey { low: 0, values: 9, stride: 1, nullable: false }];
+    let new_table =
+        |_| GroupTable::new(layout.clone(), &dense, 4, MemoryBudget::new(usize::MAX).reservation()).unwrap();
+    let mut all: Vec<_> = (0..3).map(new_table).collect();
+    for (number, (morsel, table)) in rows.chunks(rows.len().div_ceil(tables.len())).zip(tables).enumerate() {
+        let column = |of: fn(&[i64; 2]) -> i64| Vector::new(morsel.iter().map(of).collect::<Vec<_>>(), None);
+        let value = || vec![column(|row| row[1])];
+        let inputs = [value(), value(), vec![column(|row| row[1] % 3), column(|row| row[1])], value(), value(), vec![]];
+        all[*table].start_morsel(number);
+        all[*table].update(&[column(|row| row[0])], inputs.into_iter().map(Ok), morsel.len()).unwrap();
+    }
+    let mut groups = BTreeMap::new();
+    for batch in merge(all, &Workers::new(1)).unwrap() {
+        for row in 0..batch.rows {
+            let results = batch.columns[1..6].iter().map(|column| column.get(row).to_value(&array));
+            groups.insert(batch.columns[0].get(row).i64(), results.collect());
+        }
+    }
+    groups
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn picks_and_collections_do_not_depend_on_which_table_saw_a_morsel(
+        rows in prop::collection::vec([0..9_i64, 0..200_i64], 1..12_000),
+        tables in prop::collection::vec(0..3_usize, 1..9),
+    ) {
+        let mut lists = BTreeMap::<_, Vec<_>>::new();
+        rows.iter().for_each(|[key, value]| lists.entry(*key).or_default().push(*value));
+        let expected: BTreeMap<_, _> = lists.into_iter().map(|(key, list)| {
+            let least = list.iter().rev().min_by_key(|value| *value % 3).unwrap();
+            let picks = [list[0], list[list.len() - 1], *least].map(Value::Int);
+            let set = BTreeSet::from_iter(list.clone()).into_iter().collect();
+            let arrays = [list, set].map(|values| Value::Array(values.into_iter().map(Value::Int).collect()));
+            (key, [&picks[..], &arrays].concat())
+        }).collect();
+        prop_assert_eq!(&ordered_folds(Grouping::Hash, &rows, &tables), &expected);
+        prop_assert_eq!(&ordered_folds(Grouping::Dense, &rows, &tables), &expected);
+    }
 }
