@@ -1,5 +1,8 @@
 //! Operators past the memory budget.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use firesteel::{Rows, Value};
 
 use crate::support::{BackEnd, failure, metrics, run};
@@ -156,6 +159,40 @@ fn picks_and_lists_keep_their_order_through_a_spill() {
         assert_eq!(run(&session, sql), "3000");
         assert_ne!(metrics(&session, sql).counter("spilled bytes"), 0);
     }
+}
+
+#[test]
+fn every_kind_of_state_comes_back_from_disk() {
+    let states =
+        "count(s), sum(id), min(s), max(struct(s, id)), round(stddev(id)), first(s), last(array(id)), min_by(id, s),
+        collect_list(s) RESPECT NULLS, collect_set(s), collect_set(id % 5), collect_list(word), median(id), mode(s),
+        max_by(s, k, 2), listagg(s)";
+    for session in BackEnd::BOTH.map(BackEnd::session) {
+        run(&session, &format!("{TABLE}; CACHE TABLE c AS SELECT *, concat('w', id % 7) AS word FROM t"));
+        // The first keys index an array, and the others are hashed.
+        for keys in ["id % 150", "k", "concat('a long enough key ', id % 5000), id % 2"] {
+            let sql = format!("SELECT count(*), sum(hash(*)) FROM (SELECT {keys}, {states} FROM c GROUP BY {keys})");
+            let expected = run(&session, &format!("SET spark.driver.memory=-1; {sql}"));
+            assert_eq!(run(&session, &format!("SET spark.driver.memory=2m; {sql}")), expected, "{keys}");
+            assert_ne!(metrics(&session, &sql).counter("spilled bytes"), 0, "{keys}");
+        }
+    }
+}
+
+#[test]
+fn an_aggregate_that_spills_reads_its_input_once() {
+    let session = BackEnd::Compiled.session();
+    let calls = Arc::new(AtomicUsize::new(0));
+    let counter = calls.clone();
+    let counted = move |id: i64| {
+        counter.fetch_add(1, Relaxed);
+        id * 1_000_003
+    };
+    session.register_function("counted", counted).unwrap();
+    run(&session, "SET spark.driver.memory=500k");
+    let sql = "SELECT sum(n) FROM (SELECT count(*) AS n FROM range(100000) GROUP BY counted(id))";
+    assert_ne!(metrics(&session, sql).counter("spilled bytes"), 0);
+    assert_eq!(calls.load(Relaxed), 100_000);
 }
 
 #[test]

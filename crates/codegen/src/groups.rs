@@ -17,14 +17,15 @@ pub(crate) fn bind<'t>(
     target: &'t mut Target,
 ) -> Result<&'t mut GroupTable> {
     let table = match target {
-        Target::Groups(table) if table.layout() == layout => &mut **table,
+        Target::Groups(table) if table.shape().layout() == layout => &mut **table,
         _ => return Err(Error::internal("A program's sink is not a group table of its layout")),
     };
+    table.spill_if_crowded()?;
     for (slot, word) in slots.iter().zip(words) {
-        let keys = table.dense_keys();
+        let keys = table.shape().dense_keys();
         *word = match *slot {
             Slot::Groups => table.array() as u64,
-            Slot::GroupCount => table.array_rows() as u64,
+            Slot::GroupCount => table.shape().array_rows() as u64,
             Slot::ZeroGroup => {
                 keys.iter().fold(0, |index: u64, key| index.wrapping_sub((key.low as u64).wrapping_mul(key.stride)))
             }

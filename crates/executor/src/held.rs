@@ -15,9 +15,36 @@ const HELD_SHARE: usize = 4;
 const QUICKLY_FREED_BYTES: u64 = 8 << 20;
 
 /// It has no name, so it goes with its last page, or with the process.
-struct SpillFile {
+pub(crate) struct SpillFile {
     file: File,
     length: AtomicU64,
+}
+
+/// Where some bytes are in a spill file.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    offset: u64,
+    pub length: usize,
+}
+
+impl SpillFile {
+    pub fn new() -> Result<Self> {
+        Ok(Self { file: tempfile::tempfile().map_err(spill_failed)?, length: 0.into() })
+    }
+
+    /// Any number of threads may do so at once.
+    pub fn append(&self, bytes: &[u8], budget: &MemoryBudget) -> Result<Extent> {
+        let offset = self.length.fetch_add(bytes.len() as u64, Relaxed);
+        self.file.write_all_at(bytes, offset).map_err(spill_failed)?;
+        budget.note_spill(bytes.len());
+        Ok(Extent { offset, length: bytes.len() })
+    }
+
+    pub fn read(&self, extent: Extent) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; extent.length];
+        self.file.read_exact_at(&mut bytes, extent.offset).map_err(spill_failed)?;
+        Ok(bytes)
+    }
 }
 
 impl Drop for SpillFile {
@@ -32,7 +59,7 @@ impl Drop for SpillFile {
 #[derive(Clone)]
 enum Place {
     Memory(Batch),
-    Disk(Arc<SpillFile>, u64, usize),
+    Disk(Arc<SpillFile>, Extent),
 }
 
 #[derive(Clone)]
@@ -78,12 +105,11 @@ impl Page {
     }
 
     pub fn read(&self) -> Result<Batch> {
-        let (spill, offset, length) = match &self.place {
+        let bytes = match &self.place {
             Place::Memory(batch) => return Ok(batch.clone()),
-            Place::Disk(spill, offset, length) => (spill, *offset, *length),
+            Place::Disk(spill, extent) => spill.read(*extent)?,
         };
-        let mut bytes = vec![0; length];
-        let batch = spill.file.read_exact_at(&mut bytes, offset).and_then(|()| Batch::read_from(&mut &bytes[..]));
+        let batch = Batch::read_from(&mut &bytes[..]);
         batch.map_err(spill_failed)?.ok_or_else(|| Error::internal("A spilled page is empty"))
     }
 
@@ -124,16 +150,12 @@ impl<'a> PageWriter<'a> {
     pub fn spill(&mut self, batch: &Batch) -> Result<Page> {
         let spill = match &self.file {
             Some(spill) => spill,
-            None => self
-                .file
-                .insert(Arc::new(SpillFile { file: tempfile::tempfile().map_err(spill_failed)?, length: 0.into() })),
+            None => self.file.insert(Arc::new(SpillFile::new()?)),
         };
         let mut bytes = Vec::new();
         batch.write_to(&mut bytes).map_err(spill_failed)?;
-        let offset = spill.length.fetch_add(bytes.len() as u64, Relaxed);
-        spill.file.write_all_at(&bytes, offset).map_err(spill_failed)?;
-        self.budget.note_spill(bytes.len());
-        Ok(Page { rows: batch.rows, bytes: batch.memory(), place: Place::Disk(spill.clone(), offset, bytes.len()) })
+        let extent = spill.append(&bytes, self.budget)?;
+        Ok(Page { rows: batch.rows, bytes: batch.memory(), place: Place::Disk(spill.clone(), extent) })
     }
 }
 

@@ -39,25 +39,19 @@ enum OpenedRows<'a, 'g> {
 impl<'a> StageRun<'a> {
     /// The pipelines that can give rows, and the form of those rows.
     pub fn prepare(&mut self) -> Result<Prepared<'a>> {
-        self.prepare_for(Some(&self.stage.sink))
-    }
-
-    /// With no `sink`, the rows are just handed on.
-    pub fn prepare_for(&mut self, sink: Option<&Sink>) -> Result<Prepared<'a>> {
         let stage = self.stage;
         self.builds.clear();
         if self.live.len() < stage.pipelines.len() {
             self.metrics.add("cancelled pipelines", (stage.pipelines.len() - self.live.len()) as u64);
         }
         if let Some(kept) = self.execution.small_fits()
-            && sink.is_some()
             && stage.pipelines.iter().all(has_no_join)
         {
             return self.repeated_waves(kept);
         }
         let remaining = self.after_oversized_joins()?;
         let pipelines = remaining.as_ref().map_or_else(|| self.live.clone(), |all| all.iter().collect());
-        self.waves(&pipelines, &stage.types, sink, stage.estimated_rows)
+        self.waves(&pipelines, &stage.types, Some(&stage.sink), stage.estimated_rows)
     }
 
     /// As [`Self::waves`], for a whole stage of a plan that runs many times.
@@ -66,9 +60,16 @@ impl<'a> StageRun<'a> {
         let all = &self.live.clone();
         let sources =
             all.iter().map(|pipeline| with_stack(|| self.open(&pipeline.source))).collect::<Result<Vec<_>>>()?;
+        let dense_bytes = self.dense_table_bytes();
         let mut fit = |inputs: &[Input]| {
             let specializers = all.iter().zip(inputs).map(|(pipeline, input)| self.specializer(pipeline, input));
-            specialize(specializers.collect::<Result<_>>()?, &stage.types, Some(&stage.sink), stage.estimated_rows)
+            specialize(
+                specializers.collect::<Result<_>>()?,
+                &stage.types,
+                Some(&stage.sink),
+                stage.estimated_rows,
+                dense_bytes,
+            )
         };
         let fitted = match sources.iter().all(|source| is_small(&source.input())) {
             true => {
@@ -92,7 +93,8 @@ impl<'a> StageRun<'a> {
             specializers.push(self.specializer(pipeline, &source.input())?);
             sources.push(source);
         }
-        self.start(pipelines, sources, specialize(specializers, types, sink, estimated_rows)?)
+        let specialized = specialize(specializers, types, sink, estimated_rows, self.dense_table_bytes())?;
+        self.start(pipelines, sources, specialized)
     }
 
     fn specializer<'g>(&mut self, pipeline: &'g Pipeline, input: &Input) -> Result<Specializer<'g>> {

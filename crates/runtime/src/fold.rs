@@ -6,8 +6,6 @@ use std::sync::Arc;
 
 use firesteel_types::{Datum, Result, Value};
 
-use crate::Ranks;
-
 /// How one state absorbs rows.
 ///
 /// All but `Opaque` skip a row whose first input is NULL, and take their value from its last input. So a pick or a
@@ -84,8 +82,8 @@ impl Pick {
 
 /// What a [`Fold::Ranked`] makes of one group's values.
 pub trait OrderStatistic: Send + Sync + Debug {
-    /// There may be no values.
-    fn of(&self, values: &mut Ranks) -> Value;
+    /// Of `count` values, which may be none. `at` gives the one that has so many before it.
+    fn of(&self, count: usize, at: &mut dyn FnMut(usize) -> f64) -> Value;
 }
 
 /// Makes an opaque state for each group.

@@ -28,11 +28,7 @@ impl<'a> Ranks<'a> {
         Self { keys, placed: Vec::new() }
     }
 
-    pub fn count(&self) -> usize {
-        self.keys.len()
-    }
-
-    /// The value that has `rank` before it, which must be less than the count.
+    /// The value that has `rank` before it. There must be one.
     #[inline]
     pub fn at(&mut self, rank: usize) -> f64 {
         if self.keys.len() > SORTED_OUTRIGHT

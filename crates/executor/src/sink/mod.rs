@@ -9,7 +9,7 @@ mod stream;
 mod top_k;
 
 use firesteel_pipeline::{Sink, StageLayout};
-use firesteel_runtime::{Batch, Facts, OUT_OF_MEMORY, Pages, sort};
+use firesteel_runtime::{Batch, Facts, Pages, sort};
 use firesteel_types::Result;
 
 pub(crate) use self::merge::{Matcher, with_runs};
@@ -33,13 +33,8 @@ impl StageRun<'_> {
     /// The result of a stage that is not a recursion.
     pub fn rows(&mut self) -> Result<Rows> {
         match &self.stage.sink {
-            &Sink::Aggregate { keys, ref states, ordered } => {
-                match self.with_waves(|this, waves, layout| this.aggregate(waves, layout, keys, ordered)) {
-                    Err(error) if keys > 0 && error.condition() == OUT_OF_MEMORY => {
-                        self.aggregate_in_parts(keys, states, ordered)
-                    }
-                    grouped => grouped,
-                }
+            &Sink::Aggregate { keys, ordered, .. } => {
+                self.with_waves(|this, waves, layout| this.aggregate(waves, layout, keys, ordered))
             }
             Sink::TopK { keys, limit, offset } => {
                 let rows = *offset as usize..limit.saturating_add(*offset) as usize;
@@ -107,10 +102,15 @@ impl StageRun<'_> {
         Ok(result)
     }
 
-    /// Charges pages to the budget. If they would crowd out the operators that read them, they go to disk.
+    /// Whether a result of so many bytes would leave room for the operators that read it.
+    fn has_room_to_hold(&self, bytes: usize) -> bool {
+        self.budget.used().saturating_add(bytes) <= self.budget.limit() / 2
+    }
+
+    /// Charges pages to the budget, or writes them to disk if there is no room to hold them.
     fn hold(&self, pages: Pages) -> Result<Rows> {
         let bytes: usize = pages.batches.iter().map(|batch| footprint(batch, &pages.facts)).sum();
-        if self.budget.used().saturating_add(bytes) <= self.budget.limit() / 2 {
+        if self.has_room_to_hold(bytes) {
             return Held::reserved(pages, &self.budget);
         }
         let mut writer = PageWriter::new(&self.budget);

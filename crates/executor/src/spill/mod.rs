@@ -11,6 +11,7 @@ mod window;
 use firesteel_runtime::{Batch, Facts};
 use firesteel_types::{DataType, Result};
 
+pub(crate) use self::aggregate::SpilledGroups;
 use crate::held::{Held, Page, PageWriter, Rows};
 use crate::stage_run::StageRun;
 

@@ -10,11 +10,12 @@ use firesteel_runtime::fold::Fold;
 use firesteel_types::{DataType, Error, Result, Value};
 
 use super::Compute;
-use super::collections::{FrameLists, FrameSets, FrameStatistics};
+use super::collections::{FrameLists, FrameSets};
 use super::frame::Frames;
 use super::opaque::Opaque;
 use super::rows::Rows;
 use super::sliding::{self, FrameFold};
+use super::statistics::FrameStatistics;
 
 /// What the states of an aggregate absorb. Inputs are NULL in the rows that its `FILTER` rejects.
 pub(super) struct StateInputs<'a> {

@@ -1,10 +1,9 @@
-//! The folds that keep all of a frame's values.
+//! The arrays of a frame's values.
 
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 
-use firesteel_runtime::fold::OrderStatistic;
-use firesteel_runtime::{Lists, Ranks, Values, Vector, VectorBuilder, interrupt};
+use firesteel_runtime::{Lists, Values, Vector, VectorBuilder, interrupt};
 use firesteel_types::{DataType, Result};
 use rustc_hash::FxHashMap;
 
@@ -12,7 +11,7 @@ use super::comparable::Comparable;
 use super::sliding::FrameFold;
 
 /// A frame of more rows than this is worth a look at the interrupt.
-const UNCHECKED_FRAME: usize = 8;
+pub(super) const UNCHECKED_FRAME: usize = 8;
 
 /// Every frame's array is a span of one vector, so no value is copied.
 pub(super) struct FrameLists {
@@ -86,30 +85,6 @@ impl FrameFold for FrameSets<'_> {
             results.push_items(sorted.drain(..));
             results.admit()?;
             held = frame.clone();
-        }
-        Ok(results.finish())
-    }
-}
-
-/// Selects among a copy of each frame's doubles.
-pub(super) struct FrameStatistics<'a> {
-    pub statistic: &'a dyn OrderStatistic,
-    pub values: &'a Vector,
-    pub data_type: &'a DataType,
-}
-
-impl FrameFold for FrameStatistics<'_> {
-    fn fold(&self, frames: &[Range<u32>]) -> Result<Vector> {
-        let mut results = VectorBuilder::of_type(self.data_type, frames.len());
-        let mut keys = Vec::new();
-        for frame in frames {
-            if frame.len() > UNCHECKED_FRAME {
-                interrupt::check()?;
-            }
-            let values = frame.clone().map(|row| self.values.get(row as usize));
-            keys.clear();
-            keys.extend(values.filter(|value| !value.is_null()).map(|value| Ranks::key(value.f64())));
-            results.push_value(&self.statistic.of(&mut Ranks::new(&mut keys)));
         }
         Ok(results.finish())
     }

@@ -13,6 +13,7 @@ mod opaque;
 mod ranking;
 mod rows;
 mod sliding;
+mod statistics;
 #[cfg(test)]
 mod tests;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_plan::function::{AggregateFunction, AggregateRole, AggregateState, Signature};
 use firesteel_plan::{ArithmeticOp, Comparison, Frame, FrameBound, SortOrder, WindowSpec};
-use firesteel_runtime::fold::{Accumulator, Aggregator, Fold, Pick};
+use firesteel_runtime::fold::{Accumulator, Aggregator, Fold, OrderStatistic, Pick};
 use firesteel_runtime::sort::{SortKey, sort};
 use firesteel_runtime::{Batch, Width};
 use firesteel_types::{Conf, DataType, Datum};
@@ -50,6 +50,15 @@ impl Accumulator for Fingerprint {
     }
 }
 
+#[derive(Debug)]
+struct UpperMedian;
+
+impl OrderStatistic for UpperMedian {
+    fn of(&self, count: usize, at: &mut dyn FnMut(usize) -> f64) -> Value {
+        if count == 0 { Value::Null } else { Value::Int(at(count / 2) as i64) }
+    }
+}
+
 fn column(position: usize) -> Expr {
     Expr::bound(position, DataType::Long, true)
 }
@@ -57,7 +66,9 @@ fn column(position: usize) -> Expr {
 /// `fold` of the value, over the rows where it is not 3 if `filtered`.
 fn aggregate(fold: Fold, filtered: bool) -> Expr {
     let signature = Signature::new("f", DataType::Long, "");
-    let states = vec![AggregateState { fold, inputs: vec![column(0)], data_type: DataType::Long }];
+    let input =
+        if matches!(fold, Fold::Ranked(_)) { column(0).cast(&DataType::Double, &Conf::default()) } else { column(0) };
+    let states = vec![AggregateState { fold, inputs: vec![input], data_type: DataType::Long }];
     let function =
         AggregateFunction { signature, nullable: true, states, finish: column(0), role: AggregateRole::Plain };
     let filter = column(2).compare(Comparison::EqualNullSafe, &Expr::long(3)).negate();
@@ -136,6 +147,11 @@ fn aggregates(spec: Spec, filtered: bool) -> Vec<Definition> {
         define(aggregate(Fold::Pick(Pick::First), filtered), move |rows, at| frame(rows, at).flatten().next()),
         define(aggregate(Fold::Pick(Pick::Last), filtered), move |rows, at| frame(rows, at).flatten().next_back()),
         define(aggregate(Fold::Pick(Pick::Least), filtered), move |rows, at| frame(rows, at).flatten().min()),
+        define(aggregate(Fold::Ranked(Arc::new(UpperMedian)), filtered), move |rows, at| {
+            let mut values: Vec<_> = frame(rows, at).flatten().collect();
+            values.sort_unstable();
+            values.get(values.len() / 2).copied()
+        }),
         define(aggregate(opaque, filtered), move |rows, at| Some(frame(rows, at).fold(0, hash))),
     ]
 }

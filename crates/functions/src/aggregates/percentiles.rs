@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use firesteel_plan::function::AggregateRole;
-use firesteel_runtime::Ranks;
 use firesteel_runtime::fold::{Accumulator, Fold, OrderStatistic};
 use firesteel_types::coercion::{self, Expected};
 use firesteel_types::compare_floats;
@@ -83,8 +82,8 @@ impl Method {
 }
 
 impl OrderStatistic for Method {
-    fn of(&self, values: &mut Ranks) -> Value {
-        self.result(values.count() as f64, |rank| values.at(rank as usize))
+    fn of(&self, count: usize, at: &mut dyn FnMut(usize) -> f64) -> Value {
+        self.result(count as f64, |rank| at(rank as usize))
     }
 }
 

@@ -10,8 +10,8 @@ use firesteel_runtime::{Facts, Width};
 use super::sink::{StageLayout, output};
 use crate::{SinkState, Terminal, ranges};
 
-/// A dense table of more bytes than this misses the cache no less than a hash table does, and costs each thread that much.
-const MAX_DENSE_BYTES: u64 = 1 << 26;
+/// A dense table of more bytes than this misses the cache no less than a hash table does.
+const MAX_DENSE_BYTES: usize = 1 << 26;
 /// A dense table of this many groups costs no more to make than an empty hash table.
 const FREE_DENSE_GROUPS: u64 = 64;
 /// The estimate of the rows may be far too low, so a dense table may also have one group for this many of the rows that
@@ -27,10 +27,10 @@ pub(super) fn decoded_inputs(states: &[SinkState]) -> impl Iterator<Item = usize
 
 /// The most groups for which an array beats a hash table. Each of its rows is cleared and merged whether it is used or
 /// not, so it should have no more of them than there are rows to absorb.
-fn max_dense_groups(estimated_rows: f64, max_rows: usize, row_bytes: u64) -> u64 {
+fn max_dense_groups(estimated_rows: f64, max_rows: usize) -> u64 {
     let expected_rows = estimated_rows.min(max_rows as f64) as u64;
     let risked = (max_rows as u64 / POSSIBLE_ROWS_PER_GROUP).min(MAX_RISKED_GROUPS);
-    expected_rows.max(risked).max(FREE_DENSE_GROUPS).min(MAX_DENSE_BYTES / row_bytes)
+    expected_rows.max(risked).max(FREE_DENSE_GROUPS)
 }
 
 /// The states of a group's row, and which of the sink's columns each absorbs.
@@ -66,6 +66,7 @@ pub(super) fn aggregate(
     wanted: &[SinkState],
     values: Vec<Vec<Expr>>,
     rows: f64,
+    dense_bytes: usize,
 ) -> Vec<Terminal> {
     let facts = std::mem::take(&mut layout.facts);
     let key_facts = &facts[..keys];
@@ -83,7 +84,7 @@ pub(super) fn aggregate(
 
     // A dense table's row also has the count that tells whether its group exists.
     let row_bytes = GroupLayout::new(Grouping::Global, &[], row.states.clone()).size() + size_of::<i64>();
-    let max_groups = max_dense_groups(rows, layout.max_rows, row_bytes as u64);
+    let max_groups = max_dense_groups(rows, layout.max_rows).min((dense_bytes.min(MAX_DENSE_BYTES) / row_bytes) as u64);
     let dense_keys = dense_keys(key_facts).filter(|all| all.last().is_none_or(|key| key.groups() <= max_groups));
     let grouping = match dense_keys {
         _ if keys == 0 => Grouping::Global,

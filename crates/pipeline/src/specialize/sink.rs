@@ -60,11 +60,13 @@ pub(super) fn output(value: Expr, facts: &Facts) -> Output {
 }
 
 /// Ends each of a stage's pipelines. `types` are those of their outputs; with no `sink` they are just handed on.
+/// An aggregate's dense table may take `dense_bytes`.
 pub fn specialize(
     mut pipelines: Vec<Specializer>,
     types: &[DataType],
     sink: Option<&Sink>,
     estimated_rows: f64,
+    dense_bytes: usize,
 ) -> Result<(Vec<Specialized>, StageLayout)> {
     let mut feeding: Vec<_> = pipelines.iter_mut().filter_map(|it| Some((it.pipeline.outputs.as_ref()?, it))).collect();
     let max_rows = feeding.iter().fold(0usize, |rows, (_, pipeline)| rows.saturating_add(pipeline.max_rows));
@@ -81,7 +83,9 @@ pub fn specialize(
         values.iter_mut().zip(column).for_each(|(list, value)| list.push(value.expr));
     }
     let mut terminals: Vec<_> = match sink {
-        Some(Sink::Aggregate { keys, states, .. }) => aggregate(&mut layout, *keys, states, values, estimated_rows),
+        Some(Sink::Aggregate { keys, states, .. }) => {
+            aggregate(&mut layout, *keys, states, values, estimated_rows, dense_bytes)
+        }
         _ => (values.into_iter())
             .map(|list| {
                 Terminal::Emit(list.into_iter().zip(&layout.facts).map(|(value, facts)| output(value, facts)).collect())

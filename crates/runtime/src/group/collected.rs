@@ -45,7 +45,7 @@ impl<'a> Collected<'a> {
         let mut offsets = vec![0; count + 1];
         for (log, groups) in logs.iter().zip(&groups) {
             match groups[..] {
-                [only] => offsets[only as usize + 1] += log.entries,
+                [only] if log.entries > 0 => offsets[only as usize + 1] += log.entries,
                 _ => log.owners.iter().for_each(|list| offsets[groups[*list as usize] as usize + 1] += 1),
             }
         }
@@ -136,7 +136,9 @@ impl<'a> Collected<'a> {
         }
         for span in self.offsets.windows(2) {
             let mut ranks = Ranks::new(&mut keys[span[0]..span[1]]);
-            wanted.iter_mut().for_each(|(statistic, results)| results.push_value(&statistic.of(&mut ranks)));
+            for (statistic, results) in &mut wanted {
+                results.push_value(&statistic.of(span[1] - span[0], &mut |rank| ranks.at(rank)));
+            }
         }
         wanted.into_iter().map(|(_, results)| results.finish()).collect()
     }

@@ -225,6 +225,11 @@ impl GroupLayout {
         &self.states
     }
 
+    /// The states whose values are in logs.
+    pub(super) fn collections(&self) -> impl Iterator<Item = &State> {
+        self.states.iter().filter(|state| state.fold.collects())
+    }
+
     /// The bytes of a row: a multiple of eight.
     pub fn size(&self) -> usize {
         self.size

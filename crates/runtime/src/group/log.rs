@@ -46,7 +46,21 @@ pub(super) struct Log {
     distinct: usize,
 }
 
+/// One of a log's entries.
+#[derive(Clone, Copy)]
+pub(super) struct Entry<'a> {
+    pub list: u32,
+    pub stamp: Stamp,
+    /// A string's bytes or a number's, or `None` for NULL.
+    pub value: Option<&'a [u8]>,
+}
+
 impl Log {
+    /// One whose lists are all empty.
+    pub fn with_lists(lists: u32) -> Self {
+        Self { lists, ..Self::default() }
+    }
+
     /// Starts a list, and gives its number.
     pub fn add_list(&mut self) -> u32 {
         if self.lists == 1 {
@@ -97,6 +111,34 @@ impl Log {
         self.payloads.extend_from_slice(&bits.to_le_bytes());
     }
 
+    /// Adds what [`Log::iter`] gave.
+    #[inline]
+    pub fn push_entry(&mut self, Entry { list, stamp, value }: Entry, width: Width) {
+        match value {
+            Some(number) if width != Width::Str => {
+                self.add_entry(list, stamp);
+                self.payloads.extend_from_slice(number);
+            }
+            _ => self.push(list, stamp, width, value.map_or(Datum::Null, Datum::Bytes)),
+        }
+    }
+
+    /// The entries in order. `width` must be that of them all.
+    pub fn iter(&self, width: Width) -> impl Iterator<Item = Entry<'_>> {
+        let entry = move |stamp, entry: usize| {
+            let payload = &self.payloads[entry * width.bytes()..][..width.bytes()];
+            let value = match payload.try_into().map(|bits| Str::from_bits(i128::from_le_bytes(bits))) {
+                Ok(view) if width == Width::Str && view.is_inline() => &payload[size_of::<u32>()..][..view.len()],
+                // SAFETY: a long view was made by the arena, and holds the address of its bytes there.
+                Ok(view) if width == Width::Str => unsafe { std::slice::from_raw_parts(view.tail as _, view.len()) },
+                _ => payload,
+            };
+            let list = self.owners.get(entry).copied().unwrap_or(0);
+            Entry { list, stamp, value: (self.nulls.get(entry) != Some(&1)).then_some(value) }
+        };
+        self.runs().flat_map(move |(stamp, entries)| entries.map(move |number| entry(stamp, number)))
+    }
+
     /// Each morsel's entries, in order.
     pub fn runs(&self) -> impl Iterator<Item = (Stamp, Range<usize>)> {
         let ends = self.starts.iter().skip(1).map(|(_, start)| *start).chain([self.entries]);
@@ -118,29 +160,14 @@ impl Log {
     /// `width` must be that of all the entries.
     #[cold]
     pub fn drop_repeats(&mut self, width: Width) -> usize {
-        let old = std::mem::replace(self, Self { lists: self.lists, ..Self::default() });
-        let views: Vec<_> = match width {
-            Width::Str => {
-                old.payloads.as_chunks().0.iter().map(|bits| Str::from_bits(i128::from_le_bytes(*bits))).collect()
-            }
-            _ => Vec::new(),
-        };
+        let old = std::mem::replace(self, Self::with_lists(self.lists));
         let mut seen = FxHashSet::with_capacity_and_hasher(old.distinct, Default::default());
         let mut freed = 0;
-        for (entry, payload) in old.payloads.chunks_exact(width.bytes()).enumerate() {
-            let list = old.owners.get(entry).copied().unwrap_or(0);
-            let is_null = old.nulls.get(entry) == Some(&1);
-            // SAFETY: the view was made by the old log's arena, which is alive.
-            let string = views.get(entry).map(|view| unsafe { view.bytes() });
-            if !seen.insert((list, is_null, string.unwrap_or(payload))) {
-                freed += Self::entry_bytes(width) + string.map_or(0, long_bytes);
-            } else if is_null {
-                self.push(list, 0, width, Datum::Null);
-            } else if let Some(string) = string {
-                self.push(list, 0, width, Datum::Bytes(string));
+        for entry in old.iter(width) {
+            if seen.insert((entry.list, entry.value)) {
+                self.push_entry(entry, width);
             } else {
-                self.add_entry(list, 0);
-                self.payloads.extend_from_slice(payload);
+                freed += Self::entry_bytes(width) + entry.value.filter(|_| width == Width::Str).map_or(0, long_bytes);
             }
         }
         self.distinct = self.entries;

@@ -10,79 +10,88 @@ use super::collected::Member;
 use super::finish::{Merged, gather};
 use super::log::Log;
 use super::row::Row;
-use super::{DenseKey, Directory, GroupLayout, GroupTable, Grouping};
+use super::wire::damaged;
+use super::{DenseKey, Directory, GroupLayout, GroupTable, Grouping, TableShape};
+use crate::fold::Fold;
 use crate::{Batch, Owner, Vector, Workers};
 
 /// Merging a row takes about as long as this many rows of a plain pipeline.
 const MERGE_COST: usize = 4;
 
+/// What one table has of one partition.
+pub(super) struct Share<'a> {
+    /// Rows that it has given up.
+    pub pages: Vec<Vec<u64>>,
+    /// Rows that are still in its array.
+    pub stretch: &'a mut [u64],
+    /// One for each collection.
+    pub logs: Vec<Log>,
+}
+
+impl Share<'_> {
+    /// Its rows, some at a time.
+    pub fn words(&mut self) -> impl Iterator<Item = &mut [u64]> {
+        self.pages.iter_mut().map(Vec::as_mut_slice).chain([&mut *self.stretch])
+    }
+}
+
 /// Each group's keys and then its states' results.
 pub fn merge(mut tables: Vec<GroupTable>, workers: &Workers) -> Result<Vec<Batch>> {
-    let alike = |a: &GroupTable, b: &GroupTable| {
-        let is_cut_alike = a.partitions.len() == b.partitions.len() && a.partition_rows == b.partition_rows;
-        a.layout == b.layout && a.dense_keys == b.dense_keys && is_cut_alike
-    };
-    if !tables.windows(2).all(|pair| alike(&pair[0], &pair[1])) {
+    let Some(shape) = tables.first().map(|table| table.shape.clone()) else { return Ok(Vec::new()) };
+    if tables.iter().any(|table| table.shape != shape) {
         return Err(Error::internal("Group tables of different layouts cannot be merged"));
     }
+    let is_distinct = matches!(&tables[..], [only] if !only.split);
     let strings = |table: &mut GroupTable| (take(&mut table.heap.arena), take(&mut table.lenders));
     let owner: Owner = Arc::new(tables.iter_mut().map(strings).collect::<Vec<_>>());
-    let Some(first) = tables.first() else { return Ok(Vec::new()) };
-    let layout = first.layout.clone();
-    let dense_keys = first.dense_keys.clone();
-    let is_distinct = tables.len() == 1 && !first.split;
-    let partitions = first.partitions.len();
-    let (groups, span) = (first.array_rows(), first.partition_rows);
-    let entries: usize = tables.iter().flat_map(|table| &table.heap.logs).map(|log| log.entries).sum();
-    let mut batches = if layout.grouping == Grouping::Hash {
-        let words: usize =
-            tables.iter().flat_map(|table| &table.partitions).flat_map(|it| &it.pages).map(Vec::len).sum();
-        let task = |partition: usize| {
-            let pages: Vec<_> = tables.iter_mut().map(|table| take(&mut table.partitions[partition].pages)).collect();
-            (pages, take_logs(&mut tables, partition))
-        };
-        let tasks: Vec<_> = (0..partitions).map(task).collect();
-        workers.for_rows(MERGE_COST * (words * 8 / layout.size + entries)).map_items(tasks, |(mut pages, logs)| {
-            let merged = merge_partition(&mut pages, logs, is_distinct, &layout)?;
-            let keys = layout.keys.iter().map(|field| gather(&merged.rows, field, true, &owner)).collect();
-            merged.finish(keys, &layout, &owner)
-        })?
-    } else {
-        let arrays: Vec<_> = tables.iter_mut().map(|table| Row(table.array())).collect();
-        let tasks: Vec<_> =
-            (0..partitions).map(|partition| (partition * span, take_logs(&mut tables, partition))).collect();
-        workers.map_items(tasks, |(start, logs)| {
-            let (merged, positions) = merge_range(&arrays, start..groups.min(start + span), logs, &layout)?;
-            merged.finish(keys_at(&positions, &dense_keys, &layout), &layout, &owner)
-        })?
-    };
+    let mut partitions: Vec<_> = (0..shape.partitions).map(|number| (number, Vec::new())).collect();
+    let mut rows = 0;
+    for table in &mut tables {
+        for ((_, shares), mut share) in partitions.iter_mut().zip(table.take_shares()) {
+            rows += share.words().map(|words| 8 * words.len() / shape.layout.size).sum::<usize>();
+            rows += share.logs.iter().map(|log| log.entries).sum::<usize>();
+            shares.push(share);
+        }
+    }
+    // Nothing tells the size of an opaque state.
+    let is_opaque = shape.layout.states.iter().any(|state| matches!(state.fold, Fold::Opaque(_)));
+    let workers = if is_opaque { *workers } else { workers.for_rows(MERGE_COST * rows) };
+    let mut batches =
+        workers.map_items(partitions, |(number, shares)| merge_shares(&shape, number, shares, is_distinct, &owner))?;
     batches.retain(|batch| batch.rows > 0);
     Ok(batches)
 }
 
-/// For each collection, each table's log of one partition.
-fn take_logs(tables: &mut [GroupTable], partition: usize) -> Vec<Vec<Log>> {
-    let Some(first) = tables.first() else { return Vec::new() };
-    let logs = (partition..first.heap.logs.len()).step_by(first.partitions.len());
-    logs.map(|log| tables.iter_mut().map(|table| take(&mut table.heap.logs[log])).collect()).collect()
+/// The groups of one partition. If `is_distinct`, no two rows are of one group. `owner` must keep the rows' strings alive.
+pub(super) fn merge_shares(
+    shape: &TableShape,
+    partition: usize,
+    mut shares: Vec<Share>,
+    is_distinct: bool,
+    owner: &Owner,
+) -> Result<Batch> {
+    let layout = &*shape.layout;
+    let logs_of = |collection: usize| shares.iter_mut().map(|share| take(&mut share.logs[collection])).collect();
+    let logs = (0..layout.collections().count()).map(logs_of).collect();
+    if layout.grouping == Grouping::Hash {
+        let merged = merge_hashed(&mut shares, logs, is_distinct, layout)?;
+        let keys = layout.keys.iter().map(|field| gather(&merged.rows, field, true, owner)).collect();
+        return merged.finish(keys, layout, owner);
+    }
+    let (merged, positions) = merge_dense(&mut shares, shape.range(partition), logs, layout)?;
+    merged.finish(keys_at(&positions, &shape.dense_keys, layout), layout, owner)
 }
 
-/// `pages` are each table's. If `is_distinct`, no two of their rows are of one group.
-fn merge_partition(
-    pages: &mut [Vec<Vec<u64>>],
-    logs: Vec<Vec<Log>>,
-    is_distinct: bool,
-    layout: &GroupLayout,
-) -> Result<Merged> {
+fn merge_hashed(shares: &mut [Share], logs: Vec<Vec<Log>>, is_distinct: bool, layout: &GroupLayout) -> Result<Merged> {
     let words = layout.size / 8;
-    let count = pages.iter().flatten().map(Vec::len).sum::<usize>() / words;
+    let count = shares.iter().flat_map(|share| &share.pages).map(Vec::len).sum::<usize>() / words;
     let collects = !logs.is_empty();
     let members = Vec::with_capacity(if collects { count } else { 0 });
     let mut merged = Merged { rows: Vec::with_capacity(count), members, logs };
     // A third full at most, so that probes are short.
     let mut directory = Directory::new(if is_distinct { 1 } else { (3 * count).max(2).next_power_of_two() });
-    for (table, pages) in pages.iter_mut().enumerate() {
-        for page in pages {
+    for (table, share) in shares.iter_mut().enumerate() {
+        for page in &mut share.pages {
             for row in page.chunks_exact_mut(words).map(|row| Row(row.as_mut_ptr().cast())) {
                 let hash = row.get(0);
                 let group = match directory.find(hash, |other| other.same_keys(row, layout)) {
@@ -107,22 +116,26 @@ fn merge_partition(
     Ok(merged)
 }
 
-/// The groups that exist in a `range` of the arrays' rows, and their positions.
-fn merge_range(
-    arrays: &[Row],
+/// The groups that exist in a `range` of an array's rows, which each share has, and their positions.
+fn merge_dense(
+    shares: &mut [Share],
     range: Range<usize>,
     logs: Vec<Vec<Log>>,
     layout: &GroupLayout,
 ) -> Result<(Merged, Vec<u32>)> {
+    let bytes = range.len() * layout.size;
+    let start =
+        |share: &mut Share| share.words().find(|words| 8 * words.len() == bytes).map(|words| words.as_mut_ptr());
+    let arrays = shares.iter_mut().map(start).collect::<Option<Vec<_>>>().ok_or_else(damaged)?;
     let count = layout.states.last().filter(|_| layout.grouping == Grouping::Dense);
     let exists = |row: Row| count.is_none_or(|count| row.get::<i64>(count.field.offset) != 0);
     let collects = !logs.is_empty();
     let mut merged = Merged { logs, ..Merged::default() };
     let mut positions = Vec::new();
-    for position in range {
+    for (index, position) in range.enumerate() {
         let group = merged.rows.len();
         for (table, array) in arrays.iter().enumerate() {
-            let row = Row(array.0.wrapping_add(position * layout.size));
+            let row = Row(array.cast::<u8>().wrapping_add(index * layout.size));
             if !exists(row) {
                 continue;
             }

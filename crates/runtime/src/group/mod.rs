@@ -2,19 +2,25 @@
 //!
 //! A group is a row of keys and states that starts as zeros and never moves. Compiled code updates it in place.
 
+mod batches;
 mod collected;
 mod directory;
 mod finish;
+mod fragment;
 mod heap;
 mod layout;
 mod log;
 mod merge;
 mod row;
+mod shape;
 mod table;
 #[cfg(test)]
 mod tests;
+mod wire;
 
 pub use directory::{Directory, TAG_MASK, TAG_SHIFT};
+pub use fragment::{MERGE_BYTES_PER_BYTE, Overflow, Pass, merge_fragments};
 pub use layout::{DenseKey, Field, GroupLayout, Grouping, Stamp, State};
 pub use merge::merge;
-pub use table::{GroupTable, stray_key};
+pub use shape::{TableShape, stray_key};
+pub use table::GroupTable;

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use firesteel_types::{DataType, Value};
+use firesteel_types::{DataType, Result, Value};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -9,12 +9,45 @@ use super::*;
 use crate::fold::{Fold, Pick};
 use crate::{MemoryBudget, Vector, Width, Workers};
 
+fn table(layout: Arc<GroupLayout>, dense: &[DenseKey], overflow: Option<Arc<dyn Overflow>>) -> Result<GroupTable> {
+    GroupTable::new(&TableShape::new(layout, dense, 4)?, &MemoryBudget::new(usize::MAX), overflow)
+}
+
+/// Takes a table's groups whenever it grows.
+#[derive(Default)]
+struct Fragments(parking_lot::Mutex<Vec<(usize, Vec<u8>)>>);
+
+impl Overflow for Fragments {
+    fn is_wanted(&self, _: usize) -> bool {
+        true
+    }
+
+    fn write(&self, partition: usize, fragment: &[u8]) -> Result<()> {
+        self.0.lock().push((partition, fragment.to_vec()));
+        Ok(())
+    }
+}
+
+impl Fragments {
+    /// In two passes over each partition.
+    fn merge(&self, mut tables: Vec<GroupTable>) -> Vec<crate::Batch> {
+        tables.iter_mut().for_each(|table| table.spill().unwrap());
+        let (shape, written) = (tables[0].shape(), self.0.lock());
+        let merged = (0..2 * shape.partitions()).map(|task| {
+            let fragments = written.iter().filter(|(it, _)| *it == task / 2).map(|(_, bytes)| Ok(bytes.clone()));
+            let pass = Pass { number: task % 2, of: 2 };
+            merge_fragments(shape, task / 2, pass, fragments, MemoryBudget::new(usize::MAX).reservation()).unwrap()
+        });
+        merged.collect()
+    }
+}
+
 /// Each key's sum and count, with the keys shared out between two tables. `None` is NULL.
 fn grouped(grouping: Grouping, dense: &[DenseKey], keys: &[Option<i64>]) -> BTreeMap<Option<i64>, (i64, i64)> {
     let states = vec![State::new(Fold::Sum, DataType::Long, Width::I64, false, false), State::row_count()];
     let layout = Arc::new(GroupLayout::new(grouping, &[(Width::I64, true)], states));
-    let table = |keys: &[Option<i64>]| {
-        let mut table = GroupTable::new(layout.clone(), dense, 4, MemoryBudget::new(usize::MAX).reservation()).unwrap();
+    let filled = |keys: &[Option<i64>]| {
+        let mut table = table(layout.clone(), dense, None).unwrap();
         for keys in keys.chunks(1000) {
             let nulls: Vec<_> = keys.iter().map(|key| u8::from(key.is_none())).collect();
             let values = Vector::new(keys.iter().map(|key| key.unwrap_or(99)).collect::<Vec<_>>(), None);
@@ -30,7 +63,7 @@ fn grouped(grouping: Grouping, dense: &[DenseKey], keys: &[Option<i64>]) -> BTre
     };
     let (first, second) = keys.split_at(keys.len() / 3);
     let mut groups = BTreeMap::new();
-    for batch in merge(vec![table(first), table(second)], &Workers::new(2)).unwrap() {
+    for batch in merge(vec![filled(first), filled(second)], &Workers::new(2)).unwrap() {
         for row in 0..batch.rows {
             let [key, sum, count] = [0, 1, 2].map(|column| batch.columns[column].get(row));
             assert_eq!(groups.insert((!key.is_null()).then(|| key.i64()), (sum.i64(), count.i64())), None);
@@ -56,9 +89,9 @@ fn groups_that_a_full_directory_forgot_are_merged() {
     assert_eq!(grouped(Grouping::Hash, &[], &keys), (0..50_000).map(|key| (Some(key), (3 * key, 3))).collect());
 }
 
-fn counting(grouping: Grouping, key: Width, dense: &[DenseKey]) -> firesteel_types::Result<GroupTable> {
+fn counting(grouping: Grouping, key: Width, dense: &[DenseKey]) -> Result<GroupTable> {
     let layout = Arc::new(GroupLayout::new(grouping, &[(key, false)], vec![State::row_count()]));
-    GroupTable::new(layout, dense, 1, MemoryBudget::new(usize::MAX).reservation())
+    table(layout, dense, None)
 }
 
 #[test]
@@ -102,7 +135,7 @@ fn a_table_keeps_one_hold_on_each_lender() {
 }
 
 /// Each key's first value, last value, value of the last least key, list and set, with the morsels dealt out by `tables`.
-fn ordered_folds(grouping: Grouping, rows: &[[i64; 2]], tables: &[usize]) -> BTreeMap<i64, Vec<Value>> {
+fn ordered_folds(grouping: Grouping, rows: &[[i64; 2]], tables: &[usize], spills: bool) -> BTreeMap<i64, Vec<Value>> {
     let array = DataType::array(DataType::Long);
     let pick = |pick| State::pick(pick, DataType::Long, Width::I64, Width::I64);
     let collection = |fold| State::new(fold, array.clone(), Width::I64, false, false);
@@ -110,8 +143,8 @@ fn ordered_folds(grouping: Grouping, rows: &[[i64; 2]], tables: &[usize]) -> BTr
     let states = [&picks[..], &[collection(Fold::List), collection(Fold::Set), State::row_count()]].concat();
     let layout = Arc::new(GroupLayout::new(grouping, &[(Width::I64, false)], states));
     let dense = [DenseKey { low: 0, values: 9, stride: 1, nullable: false }];
-    let new_table =
-        |_| GroupTable::new(layout.clone(), &dense, 4, MemoryBudget::new(usize::MAX).reservation()).unwrap();
+    let fragments = Arc::new(Fragments::default());
+    let new_table = |_| table(layout.clone(), &dense, spills.then(|| fragments.clone() as _)).unwrap();
     let mut all: Vec<_> = (0..3).map(new_table).collect();
     for (number, (morsel, table)) in rows.chunks(rows.len().div_ceil(tables.len())).zip(tables).enumerate() {
         let column = |of: fn(&[i64; 2]) -> i64| Vector::new(morsel.iter().map(of).collect::<Vec<_>>(), None);
@@ -121,7 +154,7 @@ fn ordered_folds(grouping: Grouping, rows: &[[i64; 2]], tables: &[usize]) -> BTr
         all[*table].update(&[column(|row| row[0])], inputs.into_iter().map(Ok), morsel.len()).unwrap();
     }
     let mut groups = BTreeMap::new();
-    for batch in merge(all, &Workers::new(1)).unwrap() {
+    for batch in if spills { fragments.merge(all) } else { merge(all, &Workers::new(1)).unwrap() } {
         for row in 0..batch.rows {
             let results = batch.columns[1..6].iter().map(|column| column.get(row).to_value(&array));
             groups.insert(batch.columns[0].get(row).i64(), results.collect());
@@ -137,6 +170,7 @@ proptest! {
     fn picks_and_collections_do_not_depend_on_which_table_saw_a_morsel(
         rows in prop::collection::vec([0..9_i64, 0..200_i64], 1..12_000),
         tables in prop::collection::vec(0..3_usize, 1..9),
+        spills in any::<bool>(),
     ) {
         let mut lists = BTreeMap::<_, Vec<_>>::new();
         rows.iter().for_each(|[key, value]| lists.entry(*key).or_default().push(*value));
@@ -147,7 +181,7 @@ proptest! {
             let arrays = [list, set].map(|values| Value::Array(values.into_iter().map(Value::Int).collect()));
             (key, [&picks[..], &arrays].concat())
         }).collect();
-        prop_assert_eq!(&ordered_folds(Grouping::Hash, &rows, &tables), &expected);
-        prop_assert_eq!(&ordered_folds(Grouping::Dense, &rows, &tables), &expected);
+        prop_assert_eq!(&ordered_folds(Grouping::Hash, &rows, &tables, spills), &expected);
+        prop_assert_eq!(&ordered_folds(Grouping::Dense, &rows, &tables, spills), &expected);
     }
 }
