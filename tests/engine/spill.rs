@@ -205,10 +205,38 @@ fn a_set_is_charged_only_for_its_distinct_values() {
 }
 
 #[test]
+fn a_window_partition_larger_than_the_budget_is_taken_in_slices() {
+    // Small partitions come before, between and after two large ones.
+    let whole = "PARTITION BY if(id % 20000 < 100 OR id > 39900, id, id DIV 20000 * 20000 + 100)";
+    let by_id = format!("{whole} ORDER BY id");
+    let ties = format!("{whole} ORDER BY id DIV 70");
+    let over = |window: &str, functions: &[&str]| {
+        functions.iter().map(|it| format!("{it} OVER ({window})")).collect::<Vec<_>>().join(", ")
+    };
+    let functions = [
+        over(&by_id, &["row_number()", "ntile(7)", "lag(s, 3, 'none')", "lead(id, 2000)"]),
+        over(&by_id, &["first(s)", "last(s)", "last(if(id % 9999 = 5, s, NULL), true)", "max(k)"]),
+        over(&format!("{by_id} ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING"), &["collect_list(k)", "percentile(k, 0.5)"]),
+        over(&ties, &["rank()", "dense_rank()", "percent_rank()", "cume_dist()", "sum(k)"]),
+        over(&format!("{ties} RANGE CURRENT ROW"), &["count(s)"]),
+        over(&format!("{ties} RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING"), &["min(s)"]),
+        over(whole, &["avg(k)", "count(*) FILTER (WHERE k > 0)", "sum(double(k))", "max(array(k))"]),
+    ];
+    let session = BackEnd::Compiled.session();
+    run(&session, TABLE);
+    for functions in functions {
+        let sql = format!("SELECT sum(hash(*)) FROM (SELECT id, s, {functions} FROM t)");
+        let expected = run(&session, &format!("SET spark.driver.memory=-1; {sql}"));
+        assert_eq!(run(&session, &format!("SET spark.driver.memory=500k; {sql}")), expected, "{sql}");
+    }
+}
+
+#[test]
 fn what_cannot_spill_fails_and_the_session_lives_on() {
     let session = BackEnd::Compiled.session();
     run(&session, &format!("{TABLE}; SET spark.driver.memory=500k"));
-    for sql in ["SELECT max(r) FROM (SELECT lag(s) OVER (ORDER BY id) AS r FROM t)", "SELECT id, s || 'x' FROM t"] {
+    for sql in ["SELECT max(r) FROM (SELECT max_by(s, k) OVER (ORDER BY id) AS r FROM t)", "SELECT id, s || 'x' FROM t"]
+    {
         assert_eq!(failure(&session, sql), "UNABLE_TO_ACQUIRE_MEMORY", "{sql}");
     }
     assert_eq!(metrics(&session, "SELECT count(*) FROM t GROUP BY k % 5").counter("spilled bytes"), 0);

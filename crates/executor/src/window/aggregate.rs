@@ -14,6 +14,7 @@ use super::collections::{FrameLists, FrameSets};
 use super::frame::Frames;
 use super::opaque::Opaque;
 use super::rows::Rows;
+use super::slices::Surroundings;
 use super::sliding::{self, FrameFold};
 use super::statistics::FrameStatistics;
 
@@ -57,6 +58,17 @@ impl<'a> StateInputs<'a> {
         Ok(Self { states: &function.states, finish: &function.finish, columns, wanted })
     }
 
+    /// Each state over all of the `rows`, as one value that keeps nothing else alive.
+    pub fn totals(&self, rows: usize) -> Result<Vec<Vector>> {
+        let whole = 0..rows as u32;
+        self.folds(rows)?.iter().map(|fold| Ok(fold.fold(std::slice::from_ref(&whole))?.compact())).collect()
+    }
+
+    fn folds(&self, rows: usize) -> Result<Vec<Box<dyn FrameFold + '_>>> {
+        let folds = self.states.iter().zip(&self.columns).map(|(state, columns)| self.fold(state, columns, rows));
+        folds.collect::<Option<_>>().ok_or_else(|| Error::internal("An aggregate state has the wrong input"))
+    }
+
     fn fold<'b>(
         &'b self,
         state: &'b AggregateState,
@@ -88,7 +100,8 @@ impl<'a> StateInputs<'a> {
 
 pub(super) struct WindowAggregate<'a> {
     folds: Vec<Box<dyn FrameFold + 'a>>,
-    is_slow_to_start: bool,
+    states: &'a [AggregateState],
+    surroundings: &'a Surroundings<'a>,
     finish: Evaluator,
     is_decimal: bool,
     frames: Frames<'a>,
@@ -96,18 +109,16 @@ pub(super) struct WindowAggregate<'a> {
 }
 
 impl<'a> WindowAggregate<'a> {
-    pub fn new(inputs: &'a StateInputs, frames: Frames<'a>, rows: &'a Rows) -> Result<Self> {
-        let folds = inputs.states.iter().zip(&inputs.columns).map(|(state, columns)| {
-            inputs
-                .fold(state, columns, rows.len())
-                .ok_or_else(|| Error::internal("An aggregate state has the wrong input"))
-        });
+    pub fn new(
+        inputs: &'a StateInputs,
+        frames: Frames<'a>,
+        rows: &'a Rows,
+        surroundings: &'a Surroundings,
+    ) -> Result<Self> {
         Ok(Self {
-            folds: folds.collect::<Result<_>>()?,
-            is_slow_to_start: inputs
-                .states
-                .iter()
-                .any(|state| matches!(state.fold, Fold::Set | Fold::Ranked(_) | Fold::Opaque(_))),
+            folds: inputs.folds(rows.len())?,
+            states: inputs.states,
+            surroundings,
             finish: Evaluator::new(inputs.finish)?,
             is_decimal: matches!(inputs.finish.data_type(), DataType::Decimal(..)),
             frames,
@@ -129,7 +140,10 @@ impl Compute for WindowAggregate<'_> {
             frames.dedup();
             places
         });
-        let states = self.folds.iter().map(|fold| fold.fold(&frames)).collect::<Result<Vec<_>>>()?;
+        let mut states = Vec::new();
+        for (number, (fold, state)) in self.folds.iter().zip(self.states).enumerate() {
+            states.push(self.surroundings.complete(number, state, fold.fold(&frames)?));
+        }
         let results =
             self.finish.evaluate(&Input { columns: &states, rows: frames.len(), parameters: self.parameters });
         // Over a window, Spark finds a decimal's overflow as it stores the sum, under another condition.
@@ -143,6 +157,6 @@ impl Compute for WindowAggregate<'_> {
     }
 
     fn is_slow_to_start(&self) -> bool {
-        self.is_slow_to_start
+        self.states.iter().any(|state| matches!(state.fold, Fold::Set | Fold::Ranked(_) | Fold::Opaque(_)))
     }
 }

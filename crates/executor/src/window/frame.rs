@@ -11,7 +11,7 @@ use super::Window;
 use super::groups::{Groups, Layout};
 use super::rows::{Formula, Rows};
 
-const DEFAULT_FRAME: Frame =
+pub(super) const DEFAULT_FRAME: Frame =
     Frame { range: true, lower: FrameBound::UnboundedPreceding, upper: FrameBound::CurrentRow };
 
 /// One end of a frame.

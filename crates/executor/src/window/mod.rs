@@ -12,6 +12,7 @@ mod offset;
 mod opaque;
 mod ranking;
 mod rows;
+mod slices;
 mod sliding;
 mod statistics;
 #[cfg(test)]
@@ -28,6 +29,8 @@ use aggregate::{StateInputs, WindowAggregate};
 use frame::Frames;
 use groups::Layout;
 use rows::Rows;
+pub(crate) use slices::SlicedWindow;
+use slices::Surroundings;
 
 /// The rows of a stretch, so that what is computed for them stays in the cache.
 const STRETCH_ROWS: usize = 8 * 1024;
@@ -63,19 +66,25 @@ impl<'a> Window<'a> {
         Err(Error::internal(format!("{expr} is not a window expression")))
     }
 
-    /// The function's values, as a vector for each page.
-    fn evaluate(&self, rows: &Rows, layout: &Layout) -> Result<Vec<Vector>> {
+    /// The function's values, as a vector for each of the pages that hold the `wanted` rows.
+    fn evaluate(
+        &self,
+        rows: &Rows,
+        layout: &Layout,
+        wanted: Range<usize>,
+        surroundings: &Surroundings,
+    ) -> Result<Vec<Vector>> {
         use WindowFunction::{Lag, Lead, NthValue};
         let frames = || Frames::new(self, rows, layout);
-        let run = |function: &dyn Compute| run(function, self.function.data_type(), rows);
+        let run = |function: &dyn Compute| run(function, self.function.data_type(), rows, wanted.clone());
         match self.function.parts() {
             (&ExprKind::WindowFunction(function), arguments) => match function {
                 Lag { ignore_nulls } => run(&offset::Shift::new(arguments, -1, ignore_nulls, rows, layout)?),
                 Lead { ignore_nulls } => run(&offset::Shift::new(arguments, 1, ignore_nulls, rows, layout)?),
                 NthValue { ignore_nulls } => run(&offset::NthValue::new(arguments, ignore_nulls, frames()?, rows)?),
-                _ => run(&ranking::Ranking::new(function, arguments, rows, layout)?),
+                _ => run(&ranking::Ranking::new(function, arguments, rows, layout, surroundings)?),
             },
-            _ => run(&WindowAggregate::new(&StateInputs::new(self.function, rows)?, frames()?, rows)?),
+            _ => run(&WindowAggregate::new(&StateInputs::new(self.function, rows)?, frames()?, rows, surroundings)?),
         }
     }
 }
@@ -89,7 +98,7 @@ pub(crate) fn evaluate(sorted: &Pages, functions: &[Expr], parameters: &[Value],
     let mut output = rows.pages().clone();
     for window in &windows {
         let data_type = window.function.data_type();
-        let vectors = window.evaluate(&rows, &layout)?;
+        let vectors = window.evaluate(&rows, &layout, 0..rows.len(), &Surroundings::default())?;
         output.facts.push(Facts::of_type(data_type, vectors.iter().any(|vector| vector.nulls().is_some())));
         output.batches.iter_mut().zip(vectors).for_each(|(batch, vector)| batch.columns.push(vector));
     }
@@ -97,10 +106,11 @@ pub(crate) fn evaluate(sorted: &Pages, functions: &[Expr], parameters: &[Value],
 }
 
 /// Shares the stretches among the workers.
-fn run(function: &dyn Compute, result: &DataType, rows: &Rows) -> Result<Vec<Vector>> {
+fn run(function: &dyn Compute, result: &DataType, rows: &Rows, wanted: Range<usize>) -> Result<Vec<Vector>> {
     let share = if function.is_slow_to_start() { rows.len() / (2 * rows.workers.threads()) } else { 0 };
     let size = share.max(STRETCH_ROWS);
-    let stretches: Vec<_> = rows.page_ranges().chunk_by(|a, b| a.start / size == b.start / size).collect();
+    let pages: Vec<_> = rows.page_ranges().iter().filter(|page| wanted.contains(&page.start)).collect();
+    let stretches: Vec<_> = pages.chunk_by(|a, b| a.start / size == b.start / size).collect();
     let vectors = rows.workers.map_items(stretches, |pages| {
         let start = pages[0].start;
         let vector = function.compute(start..pages[pages.len() - 1].end)?.plain(result);

@@ -10,34 +10,51 @@ use firesteel_types::Result;
 use super::Compute;
 use super::groups::{Groups, Layout};
 use super::rows::Rows;
+use super::slices::Surroundings;
 
 pub(super) struct Ranking<'a> {
     function: WindowFunction,
     buckets: usize,
     partitions: &'a Groups,
     peers: &'a Groups,
+    surroundings: &'a Surroundings<'a>,
 }
 
 impl<'a> Ranking<'a> {
-    pub fn new(function: WindowFunction, arguments: &[Expr], rows: &Rows, layout: &'a Layout) -> Result<Self> {
+    pub fn new(
+        function: WindowFunction,
+        arguments: &[Expr],
+        rows: &Rows,
+        layout: &'a Layout,
+        surroundings: &'a Surroundings,
+    ) -> Result<Self> {
         let buckets = match (function, arguments) {
             (NTile, [buckets]) => rows.constant(buckets)?.max(1) as usize,
             _ => 1,
         };
         let peers = if matches!(function, RowNumber | NTile) { &layout.partitions } else { layout.peers(rows)? };
-        Ok(Self { function, buckets, partitions: &layout.partitions, peers })
+        Ok(Self { function, buckets, partitions: &layout.partitions, peers, surroundings })
     }
 
     /// `value` of each row, its partition and its peers.
     fn each<T>(&self, stretch: Range<usize>, mut value: impl FnMut(usize, Range<usize>, Range<usize>) -> T) -> Vec<T> {
         let groups = self.partitions.of_each(stretch.clone()).zip(self.peers.of_each(stretch.clone()));
-        stretch.zip(groups).map(|(row, (partition, peers))| value(row, partition, peers)).collect()
+        // In a slice, rows are numbered as in its whole partition.
+        let Surroundings { rows_before: before, rows_after: after, .. } = *self.surroundings;
+        let placed = |(row, (all, peers)): (usize, (Range<usize>, Range<usize>))| {
+            value(before + row, all.start..before + all.end + after, before + peers.start..before + peers.end)
+        };
+        stretch.zip(groups).map(placed).collect()
     }
 
     fn dense_ranks(&self, stretch: Range<usize>) -> Vec<i32> {
         let first = self.partitions.of_each(stretch.clone()).next().map_or(0, |partition| partition.start);
-        let mut rank =
-            (self.peers.number_of(stretch.start.saturating_sub(1).max(first)) + 1 - self.peers.number_of(first)) as i32;
+        let at_hand = stretch
+            .start
+            .checked_sub(1)
+            .filter(|row| *row >= first)
+            .map_or(0, |row| self.peers.number_of(row) + 1 - self.peers.number_of(first));
+        let mut rank = (self.surroundings.peer_groups_before + at_hand) as i32;
         self.each(stretch, |row, partition, peers| {
             rank = if row == partition.start { 1 } else { rank + i32::from(row == peers.start) };
             rank
