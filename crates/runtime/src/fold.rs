@@ -23,6 +23,8 @@ pub enum Fold {
     Any,
     /// The sum of squared distances of doubles from their mean.
     SquaredDeviations,
+    /// Integers combined bit by bit.
+    Bitwise(Bitwise),
     /// The value of one row.
     Pick(Pick),
     /// An array of the values, in the order of their rows.
@@ -49,6 +51,24 @@ impl Fold {
     /// Whether it holds on to all of its values, or to all the distinct ones.
     pub(crate) fn collects(&self) -> bool {
         matches!(self, Self::List | Self::Set | Self::Ranked(_))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Bitwise {
+    And,
+    Or,
+    Xor,
+}
+
+impl Bitwise {
+    #[inline]
+    pub fn apply(self, a: i64, b: i64) -> i64 {
+        match self {
+            Self::And => a & b,
+            Self::Or => a | b,
+            Self::Xor => a ^ b,
+        }
     }
 }
 
@@ -109,6 +129,7 @@ pub trait Accumulator: Send {
 impl PartialEq for Fold {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
+            (Self::Bitwise(a), Self::Bitwise(b)) => a == b,
             (Self::Pick(a), Self::Pick(b)) => a == b,
             (Self::Ranked(a), Self::Ranked(b)) => Arc::ptr_eq(a, b),
             (Self::Opaque(a), Self::Opaque(b)) => Arc::ptr_eq(a, b),

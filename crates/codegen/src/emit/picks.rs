@@ -65,7 +65,7 @@ impl Emitter<'_> {
     }
 
     /// Whether the state has yet to take a row.
-    fn is_empty(&mut self, row: Value, state: &State) -> Value {
+    pub fn is_empty(&mut self, row: Value, state: &State) -> Value {
         let seen = match (state.stamp(), state.field().flag()) {
             (Some(stamp), _) => self.read(I32, row, stamp),
             (None, Some(flag)) => self.read(I8, row, flag),

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I64, I128};
 use cranelift_codegen::ir::{Type, Value};
 use firesteel_runtime::Width;
-use firesteel_runtime::fold::{Fold, Moments};
+use firesteel_runtime::fold::{Bitwise, Fold, Moments};
 use firesteel_runtime::group::{GroupLayout, State};
 
 use super::emitter::Emitter;
@@ -16,8 +16,10 @@ use crate::calls;
 
 /// Whether it is one number and a flag, which generated code alone touches.
 pub(super) fn is_inline(state: &State) -> bool {
-    matches!(state.fold(), Fold::Count | Fold::Sum | Fold::Min | Fold::Max | Fold::Any | Fold::SmallSet)
-        && state.field().width() != Width::Str
+    matches!(
+        state.fold(),
+        Fold::Count | Fold::Sum | Fold::Min | Fold::Max | Fold::Any | Fold::Bitwise(_) | Fold::SmallSet
+    ) && state.field().width() != Width::Str
         && !state.may_overflow()
 }
 
@@ -63,6 +65,7 @@ impl Emitter<'_> {
                 self.keep_best(row, number, state, inputs, [key, value]);
             }
             (Fold::SquaredDeviations, &[input]) => self.unless_null(input, |e| e.add_deviation(row, state, input)),
+            (Fold::Bitwise(op), &[input]) => self.combine_bits(row, state, *op, input),
             (Fold::SmallSet, &[input]) => self.set_bit(row, state, input),
             (Fold::List | Fold::Set | Fold::Ranked(_), &[input]) if fits_word => {
                 self.unless_null(input, |e| e.collect_word(row, number, state, input));
@@ -92,6 +95,21 @@ impl Emitter<'_> {
         let offset = state.field().offset();
         let count = ins!(self, iadd(self.read(I64, row, offset), self.presence(null)));
         self.write(count, row, offset);
+    }
+
+    fn combine_bits(&mut self, row: Value, state: &State, op: Bitwise, input: Val) {
+        let offset = state.field().offset();
+        let held = self.read(I64, row, offset);
+        let value = self.scalar(input, Form::Int);
+        let combined = match op {
+            // A state starts as zero, which only AND would keep.
+            Bitwise::And => ins!(self, select(self.is_empty(row, state), value, ins!(self, band(held, value)))),
+            Bitwise::Or => ins!(self, bor(held, value)),
+            Bitwise::Xor => ins!(self, bxor(held, value)),
+        };
+        let kept = input.null.map_or(combined, |null| ins!(self, select(null, held, combined)));
+        self.write(kept, row, offset);
+        self.raise_flag(row, state, input.null);
     }
 
     fn set_bit(&mut self, row: Value, state: &State, input: Val) {

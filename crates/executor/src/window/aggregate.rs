@@ -81,6 +81,7 @@ impl<'a> StateInputs<'a> {
             Fold::Min | Fold::Any => Some(sliding::extreme(inputs.first()?, false)),
             Fold::Max => Some(sliding::extreme(inputs.first()?, true)),
             Fold::SquaredDeviations => sliding::squared_deviations(inputs.first()?),
+            Fold::Bitwise(op) => Some(sliding::bitwise(*op, inputs.first()?)),
             Fold::Pick(pick) => Some(sliding::pick(*pick, inputs.first()?, inputs.last()?)),
             Fold::List => Some(Box::new(FrameLists::new(inputs.first()?, inputs.last()?)?)),
             Fold::Set | Fold::SmallSet => {

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use firesteel_runtime::fold::{Moments, Pick, add_exact};
+use firesteel_runtime::fold::{Bitwise, Moments, Pick, add_exact};
 use firesteel_runtime::sort::gallop;
 use firesteel_runtime::{Int, Values, Vector, with_ints};
 use firesteel_types::byte_form::ordered_bits;
@@ -234,6 +234,24 @@ impl Monoid for SquaredDeviations<'_> {
     }
 }
 
+struct Bits<'a>(Bitwise, &'a Vector);
+
+impl Monoid for Bits<'_> {
+    type State = Option<i64>;
+
+    fn row(&self, row: usize) -> Self::State {
+        (!self.1.is_null(row)).then(|| self.1.get(row).i64())
+    }
+
+    fn merge(&self, earlier: Self::State, later: Self::State) -> Self::State {
+        earlier.zip(later).map(|(a, b)| self.0.apply(a, b)).or(earlier).or(later)
+    }
+
+    fn finish(&self, states: &[Self::State]) -> Vector {
+        vector(states, |state| state.unwrap_or(0), Option::is_none)
+    }
+}
+
 /// The value of one row: that with the best key, among those where `gate` is not NULL. The state is the key and one more
 /// than the row, which is zero for none.
 struct Best<'a, K> {
@@ -278,6 +296,10 @@ pub(super) fn sum(column: &Vector) -> Option<Box<dyn FrameFold + '_>> {
 
 pub(super) fn squared_deviations(column: &Vector) -> Option<Box<dyn FrameFold + '_>> {
     column.f64s().map(|values| sliding(SquaredDeviations(Cells::new(values, column)), values.len()))
+}
+
+pub(super) fn bitwise(op: Bitwise, column: &Vector) -> Box<dyn FrameFold + '_> {
+    sliding(Bits(op, column), column.len())
 }
 
 /// The first of the least or the greatest values.

@@ -133,7 +133,7 @@ fn state(wanted: &SinkState, first: &Facts, value: &Facts, global: bool, max_row
 fn result_facts(state: &State, value: &Facts) -> Facts {
     let plain = Facts::of_type(state.data_type(), true);
     match state.fold() {
-        Fold::Count | Fold::Sum => Facts { width: state.field().width(), ..plain },
+        Fold::Count | Fold::Sum | Fold::Bitwise(_) => Facts { width: state.field().width(), ..plain },
         _ if value.width.is_nested() => plain,
         Fold::Min | Fold::Max | Fold::Any | Fold::Pick(_) => value.clone(),
         Fold::List | Fold::Set | Fold::SmallSet => Facts { children: [value.clone()].into(), ..plain },

@@ -87,14 +87,14 @@ impl State {
     /// It is `optional` if a group might exist before it sees a value.
     pub fn new(fold: Fold, data_type: DataType, width: Width, optional: bool, may_overflow: bool) -> Self {
         let width = match (&fold, width) {
-            (Fold::Count | Fold::SmallSet, _) => Width::I64,
+            (Fold::Count | Fold::Bitwise(_) | Fold::SmallSet, _) => Width::I64,
             (Fold::SquaredDeviations | Fold::Ranked(_), _) => Width::F64,
             (Fold::Sum, Width::I64 | Width::F64) => width,
             (Fold::Sum, _) => Width::I128,
             _ => stored(width),
         };
-        let flagged =
-            matches!(fold, Fold::Min | Fold::Max | Fold::Any | Fold::Pick(_)) || (fold == Fold::Sum && optional);
+        let flagged = matches!(fold, Fold::Min | Fold::Max | Fold::Any | Fold::Bitwise(_) | Fold::Pick(_))
+            || (fold == Fold::Sum && optional);
         Self {
             field: Field { offset: 0, width, flag: flagged.then_some(0) },
             may_overflow: may_overflow && fold == Fold::Sum && width == Width::I128,

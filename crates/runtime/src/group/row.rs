@@ -122,9 +122,11 @@ impl Row {
                 heap.flatten(value, false, |heap, value| heap.collect(self, state, value));
             }
             Fold::Any if self.flag(field) == Some(true) => {}
-            Fold::Sum | Fold::Min | Fold::Max | Fold::Any => heap.flatten(value, false, |heap, value| {
-                self.absorb(state, value, |row| row.set_datum(field, value, heap));
-            }),
+            Fold::Sum | Fold::Min | Fold::Max | Fold::Any | Fold::Bitwise(_) => {
+                heap.flatten(value, false, |heap, value| {
+                    self.absorb(state, value, |row| row.set_datum(field, value, heap));
+                })
+            }
         }
         Ok(())
     }
@@ -141,6 +143,7 @@ impl Row {
             }
             (Fold::Sum, _) => self.change(field.offset, |sum| add_exact(sum, value.i128())),
             _ if self.flag(field) == Some(false) => replace(self),
+            (Fold::Bitwise(op), _) => self.change(field.offset, |bits| op.apply(bits, value.i64())),
             (Fold::Min, _) if beats(Ordering::Less) => replace(self),
             (Fold::Max, _) if beats(Ordering::Greater) => replace(self),
             _ => {}
