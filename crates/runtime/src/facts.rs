@@ -45,6 +45,7 @@ impl Width {
     }
 
     /// The bytes of one payload. For a nested value, those of a view of it.
+    #[inline]
     pub fn bytes(self) -> usize {
         match self {
             Self::I8 => 1,

@@ -32,6 +32,7 @@ impl Directory {
         Self { start: entries.as_ptr(), mask: size as u64 - 1, entries, used: 0 }
     }
 
+    #[inline]
     pub(super) fn size(&self) -> usize {
         self.entries.len()
     }
