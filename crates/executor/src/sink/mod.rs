@@ -113,8 +113,11 @@ impl StageRun<'_> {
         if self.has_room_to_hold(bytes) {
             return Held::reserved(pages, &self.budget);
         }
-        let mut writer = PageWriter::new(&self.budget);
-        let spilled = pages.batches.iter().map(|batch| writer.spill(batch)).collect::<Result<_>>()?;
-        Ok(Held::new(pages.facts, spilled, Vec::new()))
+        let share = pages.batches.len().div_ceil(self.workers.threads()).max(1);
+        let spilled = self.workers.map_items(pages.batches.chunks(share).collect(), |batches: &[Batch]| {
+            let mut writer = PageWriter::new(&self.budget);
+            batches.iter().map(|batch| writer.spill(batch)).collect::<Result<Vec<_>>>()
+        })?;
+        Ok(Held::new(pages.facts, spilled.concat(), Vec::new()))
     }
 }

@@ -1,5 +1,7 @@
 //! Hands the last stage's rows to the caller as they are made. Only the caller's thread ever waits for the reader.
 
+use std::ops::ControlFlow;
+
 use firesteel_pipeline::Target;
 use firesteel_runtime::{Batch, Flow};
 use firesteel_types::Result;
@@ -34,22 +36,22 @@ impl StageRun<'_> {
     fn stream_wave(&self, wave: &Wave, deliver: Deliver) -> Result<Flow> {
         let workers = wave.workers(&self.workers);
         let room = self.back_ends.interrupt.buffer_limit.unwrap_or(usize::MAX);
-        let mut is_parallel = workers.threads() > 1 && wave.morsels() > 1 && wave.fan_out() <= MAX_FAN_OUT;
         let mut next = 0;
-        while is_parallel && next < wave.morsels() {
-            let morsels = workers.threads().min(wave.morsels() - next);
-            for held in workers.map(morsels, |number| whole_morsel(wave, next + number, room))? {
+        if workers.threads() > 1 && wave.morsels() > 1 && wave.fan_out() <= MAX_FAN_OUT {
+            let hand_on = |held: Option<Vec<Batch>>| {
                 // Rows too wide to hold by the morsel are handed on by the chunk.
-                let Some(batches) = held else {
-                    is_parallel = false;
-                    break;
-                };
+                let Some(batches) = held else { return Ok(ControlFlow::Break(Flow::Continue)) };
+                next += 1;
                 for batch in batches {
                     if deliver(batch)? == Flow::Stop {
-                        return Ok(Flow::Stop);
+                        return Ok(ControlFlow::Break(Flow::Stop));
                     }
                 }
-                next += 1;
+                Ok(ControlFlow::Continue(()))
+            };
+            let outcome = workers.in_order(wave.morsels(), |morsel| whole_morsel(wave, morsel, room), hand_on)?;
+            if outcome == ControlFlow::Break(Flow::Stop) {
+                return Ok(Flow::Stop);
             }
         }
         let mut worker = wave.worker();

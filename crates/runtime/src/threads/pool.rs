@@ -13,15 +13,6 @@ use super::Team;
 /// succession.
 const SPIN: Duration = Duration::from_micros(200);
 
-/// Who is calling a job's work.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    /// The thread that posted it, which sees it through.
-    Owner,
-    /// Another, which may leave early.
-    Guest,
-}
-
 /// What a job's owner does while its guests finish.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Waiting {
@@ -31,7 +22,8 @@ pub(super) enum Waiting {
     Helpfully,
 }
 
-type Work<'a> = &'a (dyn Fn(&Job, Role) + Sync);
+/// What a guest does.
+type Work<'a> = &'a (dyn Fn(&Job) + Sync);
 
 pub(super) struct Job<'a> {
     work: Work<'a>,
@@ -71,11 +63,11 @@ struct Pool {
 struct Withdrawal<'j, 'a>(&'j Job<'a>, Waiting);
 
 impl Job<'_> {
-    /// Calls `work`, and returns once it and every guest that it invited have.
-    pub fn run(team: Arc<Team>, waiting: Waiting, work: Work) {
+    /// Calls `own`, and returns once it and every guest that has been invited to `work` have.
+    pub fn run<R>(team: Arc<Team>, waiting: Waiting, work: Work, own: impl FnOnce(&Job) -> R) -> R {
         let job = Job { work, team, pool: OnceLock::new() };
         let _withdrawal = Withdrawal(&job, waiting);
-        work(&job, Role::Owner);
+        own(&job)
     }
 
     /// Lets so many more threads call the work.
@@ -215,7 +207,7 @@ impl Pool {
         drop(board);
         // Work reports its own failures, so only a panic could come of this.
         drop(job.team.working(|| {
-            (job.work)(job, Role::Guest);
+            (job.work)(job);
             Ok(())
         }));
         let mut board = self.lock();

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use firesteel_types::Result;
 
 use super::guarded;
-use super::pool::{Job, Role, Waiting};
+use super::pool::{Job, Waiting};
 
 /// A query's own thread, and the pool's threads that are helping it. All of its jobs share its limit.
 #[derive(Debug)]
@@ -53,7 +53,8 @@ impl Team {
     /// Calls `work`, whose argument asks one more thread to call it too. Until every call has returned, the calling
     /// thread helps with the team's other jobs.
     pub fn cooperate(self: &Arc<Self>, work: impl Fn(&dyn Fn()) + Sync) {
-        Job::run(self.clone(), Waiting::Helpfully, &|job: &Job, _: Role| work(&|| job.invite(1)));
+        let work = |job: &Job| work(&|| job.invite(1));
+        Job::run(self.clone(), Waiting::Helpfully, &work, work);
     }
 
     /// For how long so far more than one thread has been busy.

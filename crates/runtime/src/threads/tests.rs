@@ -1,3 +1,4 @@
+use std::ops::ControlFlow;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
@@ -70,4 +71,21 @@ fn cooperating_threads_call_one_another_in() {
     });
     assert_eq!(calls.load(SeqCst), 3);
     assert!(team.time_together() > Duration::ZERO);
+}
+
+#[test]
+fn results_are_handed_on_in_order_and_work_stays_a_little_ahead() {
+    let begun = AtomicUsize::new(0);
+    let mut taken = 0;
+    let task = |n| {
+        begun.fetch_add(1, SeqCst);
+        Ok(n)
+    };
+    let take = |n| {
+        assert_eq!(n, taken);
+        assert!(begun.load(SeqCst) <= taken + 4);
+        taken += 1;
+        Ok(if n == 900 { ControlFlow::Break(n) } else { ControlFlow::Continue(()) })
+    };
+    assert_eq!(Workers::new(4).in_order(1000, task, take).unwrap(), ControlFlow::Break(900));
 }

@@ -2,13 +2,14 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use firesteel_types::{Error, Result};
 use parking_lot::Mutex;
 
 use super::Team;
-use super::pool::{Job, Role, Waiting};
+use super::pool::{Job, Waiting};
 use crate::interrupt::{self, Interrupt};
 
 /// Work on fewer rows than this ends before another thread could wake up.
@@ -56,14 +57,8 @@ impl Workers {
         }
         let results = Mutex::new(Vec::new());
         let interrupt = Interrupt::watched();
-        let team = Team::current().unwrap_or_else(|| Team::new(self.threads));
-        Job::run(team, Waiting::Idly, &|job, role| match role {
-            Role::Owner => {
-                job.invite(guests);
-                let result = attempt(&Queue::new(&tasks, None));
-                results.lock().insert(0, result);
-            }
-            Role::Guest if tasks.next.load(Relaxed) < tasks.count => {
+        let visit = |job: &Job| {
+            if tasks.next.load(Relaxed) < tasks.count {
                 let queue = Queue::new(&tasks, Some(job));
                 let result = interrupt.watching(|| attempt(&queue));
                 results.lock().push(result);
@@ -71,9 +66,16 @@ impl Workers {
                     job.invite(1);
                 }
             }
-            Role::Guest => {}
+        };
+        let own = Job::run(self.team(), Waiting::Idly, &visit, |job| {
+            job.invite(guests);
+            attempt(&Queue::new(&tasks, None))
         });
-        results.into_inner().into_iter().collect()
+        std::iter::once(own).chain(results.into_inner()).collect()
+    }
+
+    pub(super) fn team(&self) -> Arc<Team> {
+        Team::current().unwrap_or_else(|| Team::new(self.threads))
     }
 
     /// The results of the tasks `0..tasks`, in order.
