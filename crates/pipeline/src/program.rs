@@ -144,12 +144,17 @@ pub struct Output {
     pub nullable: bool,
     /// Its strings outlast the sink anyway, so they need not be copied.
     pub borrowed: bool,
+    /// The sink keeps few of its rows, and gives the nested values of those their form itself.
+    pub sifted: bool,
 }
 
 impl Output {
     /// Values in the form that the sink's facts promise.
     pub fn stored(&self, values: Vector) -> Vector {
         let nulls = values.nulls().filter(|_| self.nullable).cloned();
+        if self.sifted && self.width.is_nested() && values.width() == self.width {
+            return values.with_nulls(nulls);
+        }
         let values =
             if self.width.is_nested() { values.plain(self.value.data_type()) } else { values.with_width(self.width) };
         if self.borrowed { values } else { values.compact() }.with_nulls(nulls)

@@ -87,7 +87,7 @@ impl<'a> Emitter<'a> {
                 return with_stack(|| self.each_result(function, children, exits));
             }
             (ExprKind::Function(function), children) => match (function.role, children) {
-                (ScalarRole::FieldOfEach(position), [structs]) => {
+                (ScalarRole::FieldOfEach(position), [structs, ..]) => {
                     let cursor = with_stack(|| self.each_element(structs, exits))?;
                     let element = self.field(cursor.element, position, &collection.data_type().element_type())?;
                     return Ok(Cursor { element, ..cursor });

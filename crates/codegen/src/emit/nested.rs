@@ -154,7 +154,7 @@ impl Emitter<'_> {
             (ExprKind::Cast(cast), _, [value]) if cast.to.is_nested() && value.data_type().same_shape(&cast.to) => {
                 self.expr(value)?
             }
-            (_, ScalarRole::FieldOfEach(field), [structs]) => {
+            (_, ScalarRole::FieldOfEach(field), [structs, ..]) => {
                 let structs = self.expr(structs)?;
                 let Payload::List { store, start, length } = structs.payload else {
                     return self.by_kernel(expr, &[structs], structs.null).map(Some);

@@ -43,7 +43,9 @@ impl StageRun<'_> {
                             seen += batch.rows;
                             heap.push(batch, (first_morsel + morsel) as u64)?;
                         } else {
-                            spilled.push(writer.spill(&batch)?);
+                            let columns =
+                                batch.columns.iter().zip(&facts).map(|(column, facts)| column.conformed(facts));
+                            spilled.push(writer.spill(&Batch::new(columns.collect(), batch.rows))?);
                         }
                         Ok(Flow::Continue)
                     };

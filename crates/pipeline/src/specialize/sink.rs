@@ -56,7 +56,7 @@ pub(super) fn unify(values: &mut [Carried], data_type: &DataType) -> Facts {
 }
 
 pub(super) fn output(value: Expr, facts: &Facts) -> Output {
-    Output { value, width: facts.width, nullable: facts.nullable, borrowed: facts.lasting }
+    Output { value, width: facts.width, nullable: facts.nullable, borrowed: facts.lasting, sifted: false }
 }
 
 /// Ends each of a stage's pipelines. `types` are those of their outputs; with no `sink` they are just handed on.
@@ -86,11 +86,12 @@ pub fn specialize(
         Some(Sink::Aggregate { keys, states, .. }) => {
             aggregate(&mut layout, *keys, states, values, estimated_rows, dense_bytes)
         }
-        _ => (values.into_iter())
-            .map(|list| {
-                Terminal::Emit(list.into_iter().zip(&layout.facts).map(|(value, facts)| output(value, facts)).collect())
-            })
-            .collect(),
+        _ => {
+            let sifted = matches!(sink, Some(Sink::TopK { .. }));
+            let emitted = |(value, facts)| Output { sifted, ..output(value, facts) };
+            let emit = |list: Vec<Expr>| Terminal::Emit(list.into_iter().zip(&layout.facts).map(emitted).collect());
+            values.into_iter().map(emit).collect()
+        }
     };
     terminals.reverse();
     let finish = |pipeline: Specializer| {

@@ -32,7 +32,7 @@ impl TopK {
         Self { held: Pages { facts, batches: Vec::new() }, candidates: 0, keys, k, threshold: None }
     }
 
-    /// Offers rows. Of rows that tie, those with the lower `position` win, then those pushed first.
+    /// Offers rows, whose nested columns may be in any form. Of rows that tie, those with the lower `position` win, then those pushed first.
     pub fn push(&mut self, batch: Batch, position: u64) -> Result<()> {
         let position = position as i64 ^ i64::MIN;
         let mut batch = match &self.threshold {
@@ -43,8 +43,9 @@ impl TopK {
                 rows => batch.take(&rows),
             },
         };
-        for (column, _) in batch.columns.iter_mut().zip(&self.held.facts).filter(|(_, facts)| !facts.lasting) {
-            *column = column.compact();
+        for (column, facts) in batch.columns.iter_mut().zip(&self.held.facts) {
+            let conformed = column.conformed(facts);
+            *column = if facts.lasting { conformed } else { conformed.compact() };
         }
         batch.columns.push(Vector::new(vec![position; batch.rows], None));
         self.candidates += batch.rows;
