@@ -96,7 +96,7 @@ fn operators(left: &Expr, right: &Expr, mode: EvalMode) -> Vec<Expr> {
 fn row_by_row(expr: &Expr, columns: &[Vector]) -> Result<Vec<Value>> {
     let NodeKernel { kernel, strict } = super::kernel(expr)?;
     let arguments = &columns[..expr.children().len()];
-    let result = kernel.call_batch(arguments, columns[0].len(), strict, Width::of_type(expr.data_type()))?;
+    let result = kernel.call_batch(arguments, columns[0].len(), strict, expr.data_type())?;
     Ok((0..result.len()).map(|row| result.get(row).to_value(expr.data_type())).collect())
 }
 

@@ -229,8 +229,8 @@ impl Reader<'_> {
             return Date::new(year, month.unwrap_or(1), day.unwrap_or(1));
         };
         let date = Date::from_days(Date::new(year, 1, 1)?.days()?.checked_add(place as i32 - 1)?);
-        let agrees = |given: Option<i64>, found: u8| given.is_none_or(|given| given == found.into());
-        (year == date.year.into() && agrees(month, date.month) && agrees(day, date.day)).then_some(date)
+        let agrees = |given: Option<i64>, found: u8| given.is_none_or(|given| given == i64::from(found));
+        (year == i64::from(date.year) && agrees(month, date.month) && agrees(day, date.day)).then_some(date)
     }
 
     fn time(&self) -> Option<i64> {
