@@ -51,6 +51,24 @@ fn of_stages_that_fail_side_by_side_the_first_gives_the_error() {
 }
 
 #[test]
+fn what_prints_with_a_star_is_what_compiles() {
+    let session = BackEnd::Compiled.session();
+    let sum = |terms: usize, column: &str| {
+        format!("hash({})", (0..terms).map(|n| format!("{column} + {n}")).collect::<Vec<_>>().join(", "))
+    };
+    let outcome = |sql: &str| {
+        let plan = explained(&session, sql, ExplainMode::Simple);
+        let counted = metrics(&session, sql);
+        let is_marked = plan.lines().any(|line| line.contains("*(") && line.contains("Project"));
+        (is_marked, counted.counter("compiled pipelines"), counted.counter("interpreted pipelines"))
+    };
+    assert_eq!(outcome(&format!("SELECT {} FROM range(9)", sum(5, "id"))), (true, 1, 0));
+    assert_eq!(outcome(&format!("SELECT {} FROM range(9)", sum(900, "id"))), (false, 0, 1));
+    run(&session, "SET spark.sql.codegen.wholeStage=false");
+    assert_eq!(outcome(&format!("SELECT {} FROM range(9)", sum(5, "id"))), (false, 0, 1));
+}
+
+#[test]
 fn a_stage_reports_how_long_one_thread_was_busy() {
     let session = BackEnd::Compiled.session();
     let all = metrics(&session, "SELECT sum(id) FROM range(10)");

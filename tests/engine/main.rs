@@ -9,6 +9,7 @@ mod fuzzing;
 mod library;
 mod limits;
 mod linear_joins;
+mod planted;
 mod pruning;
 mod range_joins;
 mod rules;

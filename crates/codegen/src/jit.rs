@@ -8,18 +8,35 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Linkage, Module, ModuleError, default_libcall_names};
-use firesteel_pipeline::{Program, Step};
+use firesteel_pipeline::Program;
 use firesteel_types::{Error, Result};
 
 use crate::abi::Entry;
 use crate::emit::{Emitted, emit};
 use crate::trampoline;
 
-/// The condition of the error when this machine cannot run generated code.
-pub const UNAVAILABLE: &str = "CODEGEN_UNAVAILABLE";
+/// Why a program has no code.
+#[derive(Debug)]
+pub enum Failure {
+    /// This machine cannot run generated code, for the given cause.
+    Unavailable(String),
+    Error(Error),
+}
 
-/// Past this, compile time grows faster than any gain.
-const MAX_WEIGHT: usize = 4000;
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<ModuleError> for Failure {
+    fn from(error: ModuleError) -> Self {
+        match error {
+            ModuleError::Allocation { .. } | ModuleError::Backend(_) => Self::Unavailable(error.to_string()),
+            _ => Error::internal(format!("Cranelift refused a pipeline: {error:?}")).into(),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -74,25 +91,9 @@ fn host() -> Result<OwnedTargetIsa, String> {
     cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
 }
 
-fn unavailable(cause: impl std::fmt::Display) -> Error {
-    Error::new(UNAVAILABLE, format!("Generated code cannot run here: {cause}."))
-}
-
-fn failure(error: ModuleError) -> Error {
-    match error {
-        ModuleError::Allocation { .. } | ModuleError::Backend(_) => unavailable(error),
-        _ => Error::internal(format!("Cranelift refused a pipeline: {error:?}")),
-    }
-}
-
-/// `None` if the program is one for the interpreter.
-pub fn compile(program: &Arc<Program>, options: Options) -> Result<Option<Code>> {
+pub fn compile(program: &Arc<Program>, options: Options) -> Result<Code, Failure> {
     static HOST: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(host);
-    let interpreted = program.steps.iter().any(|step| matches!(step, Step::Sample { .. }));
-    if interpreted || program.weight() > MAX_WEIGHT {
-        return Ok(None);
-    }
-    let isa = HOST.as_ref().map_err(unavailable)?;
+    let isa = HOST.as_ref().map_err(|cause| Failure::Unavailable(cause.clone()))?;
     let mut function = Function::new();
     let emitted = emit(program, &mut function, isa.frontend_config(), trampoline(isa)?)?;
     let listing = if options.listing { function.display().to_string() } else { String::new() };
@@ -103,23 +104,23 @@ pub fn compile(program: &Arc<Program>, options: Options) -> Result<Option<Code>>
     }
     // SAFETY: `emit` gave the function this signature, in the host's default calling convention.
     let entry = unsafe { std::mem::transmute::<*const u8, Entry>(address) };
-    Ok(Some(Code { program: program.clone(), entry, emitted, listing, _memory: memory }))
+    Ok(Code { program: program.clone(), entry, emitted, listing, _memory: memory })
 }
 
 /// The function's memory, address and size. Under `perf record`, Cranelift also tells `perf` the name.
-fn define(name: &str, function: Function, isa: &OwnedTargetIsa) -> Result<(Memory, *const u8, usize)> {
+fn define(name: &str, function: Function, isa: &OwnedTargetIsa) -> Result<(Memory, *const u8, usize), Failure> {
     let mut memory = Memory(None);
     let module = memory.0.insert(JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names())));
-    let id = module.declare_function(name, Linkage::Local, &function.signature).map_err(failure)?;
+    let id = module.declare_function(name, Linkage::Local, &function.signature)?;
     let mut context = cranelift_codegen::Context::for_function(function);
-    module.define_function(id, &mut context).map_err(failure)?;
-    module.finalize_definitions().map_err(failure)?;
+    module.define_function(id, &mut context)?;
+    module.finalize_definitions()?;
     let address = module.get_finalized_function(id);
     Ok((memory, address, context.compiled_code().map_or(0, |code| code.code_buffer().len())))
 }
 
 /// The address of the process's one trampoline.
-fn trampoline(isa: &OwnedTargetIsa) -> Result<usize> {
+fn trampoline(isa: &OwnedTargetIsa) -> Result<usize, Failure> {
     static DEFINED: OnceLock<(Memory, usize)> = OnceLock::new();
     if let Some((_, address)) = DEFINED.get() {
         return Ok(*address);

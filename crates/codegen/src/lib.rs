@@ -16,4 +16,4 @@ mod stores;
 mod trampoline;
 mod workspace;
 
-pub use jit::{Code, Options, UNAVAILABLE, compile};
+pub use jit::{Code, Failure, Options, compile};

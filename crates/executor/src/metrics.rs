@@ -43,7 +43,7 @@ pub(crate) struct StageReport {
     pub stage: Option<StageMetrics>,
     pub compile_time: Duration,
     pub listings: Vec<String>,
-    counts: Vec<(&'static str, u64)>,
+    pub counts: Vec<(&'static str, u64)>,
 }
 
 impl StageReport {

@@ -8,6 +8,7 @@ use firesteel_runtime::{Batch, CHUNK_ROWS, Consume, Facts, Flow, JoinTable, Scan
 use firesteel_types::{DataType, Result};
 
 use crate::held::Rows;
+use crate::metrics::StageReport;
 use crate::wave::Wave;
 
 const MORSEL_ROWS: usize = 32 * CHUNK_ROWS;
@@ -103,6 +104,14 @@ impl Scan for MorselScan<'_> {
 
     fn max_rows(&self) -> usize {
         self.morsels.max_rows()
+    }
+
+    fn metrics(&self) -> Vec<(&'static str, u64)> {
+        let mut report = StageReport::default();
+        if let Morsels::Pipeline(wave) = &self.morsels {
+            wave.tasks().iter().for_each(|task| task.record(&mut report));
+        }
+        report.counts
     }
 
     fn read(&self, morsel: usize, consume: Consume) -> Result<()> {

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
-use firesteel_codegen::{Code, Options, compile};
+use firesteel_codegen::{Code, Failure, Options, compile};
 use firesteel_interpreter::Interpreter;
-use firesteel_pipeline::{BoundProgram, Program, Runner, Target, Terminal, UNINTERRUPTED_ROWS};
+use firesteel_pipeline::{BoundProgram, Program, Register, Runner, Target, Terminal, UNINTERRUPTED_ROWS};
 use firesteel_runtime::{CHUNK_ROWS, Chunk, Flow, Scan};
 use firesteel_types::{Conf, Result};
 
@@ -68,7 +68,7 @@ impl<'a> Task<'a> {
         compilable: bool,
     ) -> Self {
         let (conf, program) = (back_ends.conf, bound.program());
-        let compilable = compilable && conf.whole_stage && (conf.codegen_min_rows == 0 || !program.only_gathers());
+        let compilable = compilable && (conf.codegen_min_rows == 0 || !program.only_gathers());
         let shared = || (conf.codegen_cache_entries > 0).then(|| back_ends.session.get(program))?;
         let cached = || back_ends.plan.get(program).or_else(shared);
         let code = compilable.then(cached).flatten().map(|code| OnceLock::from((code, None))).unwrap_or_default();
@@ -112,8 +112,7 @@ impl<'a> Task<'a> {
     /// The program and its IR, if it can be compiled.
     pub fn listing(&self) -> Result<Option<String>> {
         let compilable = self.may_compile.load(Relaxed) || self.code.get().is_some();
-        let code =
-            if compilable { compile(self.bound.program(), Options { listing: true, perf_map: false })? } else { None };
+        let code = if compilable { self.generate(Options { listing: true, perf_map: false })? } else { None };
         Ok(code.map(|code| format!("{}\nGenerated code:\n{}", self.bound.program(), code.listing())))
     }
 
@@ -127,6 +126,18 @@ impl<'a> Task<'a> {
             None => metrics.add("interpreted pipelines", 1),
         }
         self.scan.metrics().into_iter().for_each(|(name, count)| metrics.add(name, count));
+    }
+
+    /// Fails if a column that the program reads is not as the scan's facts say.
+    fn verify(&self, chunk: Chunk) -> Result<()> {
+        for (register, _) in &self.bound.program().registers {
+            if let &Register::Source(column) = register
+                && let Some((vector, facts)) = chunk.columns.get(column).zip(self.scan.facts().get(column))
+            {
+                facts.verify(vector, chunk.rows)?;
+            }
+        }
+        Ok(())
     }
 
     fn worth_compiling(&self, rows: usize, pace: &Pace) -> bool {
@@ -147,17 +158,28 @@ impl<'a> Task<'a> {
         has_enough && pace.chunks >= TIMED_CHUNKS && spent * left as f64 > needed * pace.rows as f64
     }
 
-    fn compile(&self) -> Result<()> {
-        let (BackEnds { conf, session, plan, .. }, start) = (self.back_ends, Instant::now());
-        let code = match compile(self.bound.program(), Options { listing: false, perf_map: conf.codegen_perf_map }) {
-            Ok(Some(code)) => Arc::new(code),
-            Err(error) if error.condition() == firesteel_codegen::UNAVAILABLE => {
+    /// `None` where the system allows no generated code.
+    fn generate(&self, options: Options) -> Result<Option<Code>> {
+        match compile(self.bound.program(), options) {
+            Ok(code) => Ok(Some(code)),
+            Err(Failure::Unavailable(cause)) => {
                 static WARNING: Once = Once::new();
-                WARNING.call_once(|| eprintln!("warning: {} Queries will be interpreted.", error.message()));
-                return Ok(());
+                WARNING.call_once(|| {
+                    eprintln!("warning: Generated code cannot run here: {cause}. Queries will be interpreted.");
+                });
+                Ok(None)
             }
-            other => return other.map(drop),
+            Err(Failure::Error(error)) => Err(error),
+        }
+    }
+
+    fn compile(&self) -> Result<()> {
+        let BackEnds { conf, session, plan, .. } = self.back_ends;
+        let start = Instant::now();
+        let Some(code) = self.generate(Options { listing: false, perf_map: conf.codegen_perf_map })? else {
+            return Ok(());
         };
+        let code = Arc::new(code);
         // A nondeterministic function's state belongs to its query.
         if self.bound.program().expressions().all(|expr| expr.is_deterministic()) {
             session.insert(self.bound.program(), &code, conf.codegen_cache_entries);
@@ -209,6 +231,9 @@ impl Worker<'_, '_> {
         task.back_ends.interrupt.check()?;
         let (mut position, mut flow) = ((morsel as u64) << 32, Flow::Continue);
         task.scan.read(morsel, &mut |chunk| {
+            if cfg!(debug_assertions) {
+                task.verify(chunk)?;
+            }
             for rows in chunk.rows.chunks(task.step_rows) {
                 task.back_ends.interrupt.check()?;
                 let runner = self.runner(rows.len())?;

@@ -29,7 +29,7 @@ impl Pipeline {
             steps: Vec::new(),
             builds: Vec::new(),
             outputs: Some(types.iter().enumerate().map(column).collect()),
-            compilable: true,
+            compilable: false,
         }
     }
 

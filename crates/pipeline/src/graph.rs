@@ -125,6 +125,7 @@ pub struct Pipeline {
     pub builds: Vec<usize>,
     /// `None` if it only marks a build side's rows.
     pub outputs: Option<Vec<Expr>>,
+    /// Its operators print with `*(n)`.
     pub compilable: bool,
 }
 

@@ -1,12 +1,38 @@
-//! Which expressions generated code can evaluate.
+//! What generated code can do. `*(n)` marks the operators that this allows, and lowering follows the marks.
 
-use firesteel_plan::Expr;
+use firesteel_plan::{Expr, TreeNode};
+
+use crate::{Operator, SparkPlan};
 
 /// Compile time grows faster than the code does, so past these an expression is quicker to interpret.
 const MAX_NODES: usize = 2000;
 const MAX_DEPTH: usize = 1000;
+/// For the same reason, one function has no more nodes than this. A longer run of operators is cut into several.
+pub const MAX_CODE_WEIGHT: usize = 5000;
 
-/// Whether an operator that evaluates `expr` can be part of a compiled stage.
-pub fn is_compilable(expr: &Expr) -> bool {
-    expr.size() <= MAX_NODES && expr.depth() <= MAX_DEPTH
+/// How many nodes `exprs` add to a function, unless they are too large for one.
+pub fn code_weight<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Option<usize> {
+    let computed = exprs.into_iter().map(Expr::unaliased).filter(|expr| !expr.children().is_empty());
+    let weight = |expr: &Expr| (expr.size() <= MAX_NODES && expr.depth() <= MAX_DEPTH).then(|| expr.size());
+    computed.map(weight).sum::<Option<usize>>().filter(|weight| *weight <= MAX_CODE_WEIGHT)
+}
+
+/// Whether the operator's work on each row is generated code. For a sort, that is computing its keys.
+pub(crate) fn is_compilable(plan: &SparkPlan) -> bool {
+    use Operator::*;
+    let has_code = matches!(
+        plan.operator(),
+        ColumnarToRow
+            | Range { .. }
+            | Filter(_)
+            | Project(_)
+            | Expand(_)
+            | Generate { .. }
+            | HashAggregate(_)
+            | Join(_)
+            | Sort { .. }
+    );
+    let mut exprs = Vec::new();
+    plan.operator().for_each_expression(&mut |expr| exprs.push(expr));
+    has_code && plan.output().len() <= MAX_CODE_WEIGHT && code_weight(exprs).is_some()
 }

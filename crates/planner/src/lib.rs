@@ -17,7 +17,7 @@ mod strategies;
 mod verify;
 
 pub use adaptive::adapt;
-pub use compilable::is_compilable;
+pub use compilable::{MAX_CODE_WEIGHT, code_weight};
 pub use operator::*;
 pub use preparations::{PREPARATIONS, prepare};
 pub use spark_plan::SparkPlan;

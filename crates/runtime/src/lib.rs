@@ -28,6 +28,7 @@ pub mod sort;
 mod strings;
 mod threads;
 mod vector;
+mod verify;
 
 pub use batch::{Batch, CHUNK_ROWS, Chunk, Consume, Flow, Scan};
 pub use budget::{MemoryBudget, OUT_OF_MEMORY, Reservation};

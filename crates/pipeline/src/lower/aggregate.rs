@@ -1,23 +1,23 @@
 //! A partial aggregate, its exchange and the final aggregate are one sink.
 
-use firesteel_eval::{from_byte_form, to_byte_form};
 use firesteel_plan::function::AggregateRole;
 use firesteel_plan::{Attribute, Expr, ExprKind};
-use firesteel_planner::{AggregateMode, HashAggregate, Operator, SparkPlan};
+use firesteel_planner::{AggregateMode, HashAggregate, Operator, SparkPlan, code_weight};
 use firesteel_runtime::fold::Fold;
-use firesteel_types::{DataType, Error, Result};
+use firesteel_types::{Error, Result};
 use rustc_hash::FxHashMap;
 
-use super::flow::reference;
+use super::flow::{BackEnd, Flow, reference};
+use super::keys::add_key;
 use super::{Flows, Lowering};
 use crate::{Register, Sink, SinkState, Source};
 
-/// The input of the partial aggregate beneath a final one.
-fn partial_input(plan: &SparkPlan) -> Result<&SparkPlan> {
+/// The partial aggregate beneath a final one, and its input.
+fn partial(plan: &SparkPlan) -> Result<[&SparkPlan; 2]> {
     match plan.parts() {
-        (Operator::HashAggregate(HashAggregate { mode: AggregateMode::Partial, .. }), [input]) => Ok(input),
+        (Operator::HashAggregate(HashAggregate { mode: AggregateMode::Partial, .. }), [input]) => Ok([plan, input]),
         (Operator::Exchange { .. } | Operator::WholeStageCodegen(_) | Operator::InputAdapter, [child]) => {
-            partial_input(child)
+            partial(child)
         }
         _ => Err(Error::internal("A final aggregate has no partial one")),
     }
@@ -80,40 +80,31 @@ impl Lowering {
         aggregate: &HashAggregate,
         child: &SparkPlan,
         output: &[Attribute],
+        back_end: BackEnd,
     ) -> Result<Flows> {
-        let input = self.flows(partial_input(child)?)?;
+        let [partial, input] = partial(child)?;
+        let input = self.flows(input)?;
         let named = |list: &[Expr]| list.iter().map(Expr::to_attribute).collect::<Option<Vec<_>>>();
         let (keys, functions) = named(&aggregate.keys)
             .zip(named(&aggregate.functions))
             .ok_or_else(|| Error::internal("An aggregate's key or function has no name"))?;
-        let mut states = States { columns: aggregate.keys.iter().map(normalized).collect(), ..States::default() };
+        let mut states = States::default();
+        let key_values = aggregate.keys.iter().map(|key| add_key(key, &mut states.columns)).collect();
+        let key_columns = states.columns.len();
         let finishes =
-            aggregate.functions.iter().map(|call| states.add(call, keys.len())).collect::<Result<Vec<_>>>()?;
+            aggregate.functions.iter().map(|call| states.add(call, key_columns)).collect::<Result<Vec<_>>>()?;
         let state_count = states.states.len();
-        let sink = Sink::Aggregate { keys: keys.len(), states: states.states, ordered: states.ordered };
+        let sink = Sink::Aggregate { keys: key_columns, states: states.states, ordered: states.ordered };
+        let input = input.extend(self.back_end(partial), &states.columns, |_| Ok(()))?;
         let stage = self.stage(input, &states.columns, sink)?;
 
-        let mut flows = Flows::of(Source::Stage(stage), &keys);
-        let columns: Vec<_> = keys.iter().chain(&functions).cloned().collect();
-        for flow in &mut flows.open {
-            (0..state_count).for_each(|state| _ = flow.register(Register::Source(keys.len() + state)));
-            for (position, key) in keys.iter().enumerate().filter(|(_, key)| key.data_type.is_nested()) {
-                let value = from_byte_form(&reference(position, &DataType::Binary), &key.data_type);
-                flow.assign(std::slice::from_ref(key), vec![value]);
-            }
-            flow.assign(&functions, finishes.clone());
-            flow.set_output(&columns);
-        }
-        self.project(flows, &aggregate.results, output)
+        let mut flow = Flow::new(Source::Stage(stage), &[]);
+        (0..key_columns + state_count).for_each(|column| _ = flow.register(Register::Source(column)));
+        flow.require(back_end, code_weight(&finishes))?;
+        flow.assign(&keys, key_values);
+        flow.assign(&functions, finishes);
+        flow.set_output(&[keys, functions].concat());
+        let flows = Flows { open: vec![flow], ..Flows::default() };
+        self.project(flows, &aggregate.results, output, back_end)
     }
-}
-
-/// Group rows compare float keys by their bits, and nested ones by their byte form.
-fn normalized(key: &Expr) -> Expr {
-    let key = key.unaliased();
-    if key.data_type().is_nested() {
-        return to_byte_form(key);
-    }
-    let needed = key.data_type().is_floating() && *key.kind() != ExprKind::NormalizeNaNAndZero;
-    if needed { key.wrap(ExprKind::NormalizeNaNAndZero) } else { key.clone() }
 }

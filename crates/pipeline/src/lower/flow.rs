@@ -2,6 +2,7 @@
 
 use firesteel_plan::function::GeneratedColumn;
 use firesteel_plan::{Attribute, Expr, ExprId, ExprKind, Patterns, TreeNode};
+use firesteel_planner::MAX_CODE_WEIGHT;
 use firesteel_types::{DataType, Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -45,19 +46,30 @@ pub(super) fn reference(position: usize, data_type: &DataType) -> Expr {
     Expr::bound(position, data_type.clone(), true)
 }
 
+/// What may run an operator's steps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BackEnd {
+    Compiler,
+    Interpreter,
+    /// For what a sink adds to the pipeline beside it, such as its keys.
+    Either,
+}
+
 pub(super) struct Flow {
     pub pipeline: Pipeline,
     /// The register, constant or field of a generated element that holds each column.
     columns: FxHashMap<ExprId, Expr>,
     /// The columns that the latest operator gave.
     output: Vec<Attribute>,
+    /// Of the expressions of its steps.
+    weight: usize,
 }
 
 impl Flow {
     pub fn new(source: Source, output: &[Attribute]) -> Self {
         let (registers, steps, builds) = Default::default();
-        let pipeline = Pipeline { source, registers, steps, builds, outputs: None, compilable: true };
-        let mut flow = Self { pipeline, columns: FxHashMap::default(), output: output.to_vec() };
+        let pipeline = Pipeline { source, registers, steps, builds, outputs: None, compilable: false };
+        let mut flow = Self { pipeline, columns: FxHashMap::default(), output: output.to_vec(), weight: 0 };
         for (position, column) in output.iter().enumerate() {
             flow.define(column, Register::Source(position));
         }
@@ -136,15 +148,29 @@ impl Flow {
         self.pipeline.steps.push(step);
     }
 
-    /// Readies the flow for steps that can or cannot be compiled, starting a new pipeline if those so far differ.
-    pub fn require(&mut self, compilable: bool) -> Result<()> {
-        if self.pipeline.compilable != compilable && !self.pipeline.steps.is_empty() {
+    /// Whether it has any step but those that count rows, which suit either back end.
+    pub fn has_work(&self) -> bool {
+        self.pipeline.steps.iter().any(|step| !matches!(step, Step::Count(_)))
+    }
+
+    /// Readies the flow for an operator whose expressions have this [`code_weight`](firesteel_planner::code_weight).
+    /// That starts a new pipeline if the steps so far are for the other back end, or would make too large a function.
+    pub fn require(&mut self, back_end: BackEnd, weight: Option<usize>) -> Result<()> {
+        let compilable = match back_end {
+            BackEnd::Compiler => true,
+            BackEnd::Interpreter => false,
+            BackEnd::Either => self.pipeline.compilable && weight.is_some(),
+        };
+        let weight = weight.unwrap_or(0);
+        let is_full = compilable && self.weight + weight > MAX_CODE_WEIGHT;
+        if (self.pipeline.compilable != compilable || is_full) && self.has_work() {
             self.pipeline.outputs = Some(self.values()?);
             let placeholder = Self::new(Source::Stage(0), &self.output);
             let inner = std::mem::replace(self, placeholder).pipeline;
             self.pipeline.source = Source::Pipeline(Box::new(inner));
         }
         self.pipeline.compilable = compilable;
+        self.weight += weight;
         Ok(())
     }
 }

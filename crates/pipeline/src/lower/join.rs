@@ -5,7 +5,7 @@ use firesteel_planner::{BuildSide, Join, JoinAlgorithm, JoinKey, SparkPlan};
 use firesteel_runtime::IndexKind;
 use firesteel_types::{DataType, Error, Result};
 
-use super::flow::{Flow, reference};
+use super::flow::{BackEnd, Flow, reference};
 use super::{COLLECT, Flows, Lowering, column_exprs, intervals};
 use crate::*;
 
@@ -40,7 +40,13 @@ fn modes(join_type: &JoinType, build: BuildSide) -> Result<(ProbeMode, Option<Le
 }
 
 impl Lowering {
-    pub(super) fn join(&mut self, join: &Join, left: &SparkPlan, right: &SparkPlan) -> Result<Flows> {
+    pub(super) fn join(
+        &mut self,
+        join: &Join,
+        left: &SparkPlan,
+        right: &SparkPlan,
+        back_end: BackEnd,
+    ) -> Result<Flows> {
         let builds_left = join.build_side == BuildSide::Left;
         let (built, streamed) = if builds_left { (left, right) } else { (right, left) };
         let sides = |key: &JoinKey| {
@@ -65,7 +71,7 @@ impl Lowering {
             keys = run.iter().map(Attribute::expr).collect();
         }
         self.graph.builds[build].probes = flows.open.len();
-        let mut flows = flows.extend(keys.iter().chain(&join.condition), |flow| {
+        let mut flows = flows.extend(back_end, keys.iter().chain(&join.condition), |flow| {
             let (table, keys) = (flow.pipeline.builds.len(), flow.bind_all(&keys, &self.slots)?);
             flow.pipeline.builds.push(build);
             for (column, attribute) in built.output().iter().enumerate() {
@@ -96,7 +102,9 @@ impl Lowering {
             Ok(())
         })?;
         if let Some(leftover) = leftover {
-            add_leftover(&mut flows, leftover, build, built.output(), streamed.output());
+            let mut rest = leftover_flow(&mut flows, leftover, build, built.output(), streamed.output());
+            rest.pipeline.compilable = back_end == BackEnd::Compiler;
+            flows.open.push(rest);
         }
         Ok(flows)
     }
@@ -133,7 +141,14 @@ impl Lowering {
     }
 }
 
-fn add_leftover(flows: &mut Flows, leftover: Leftover, build: usize, built: &[Attribute], streamed: &[Attribute]) {
+/// The flow that reads the marks. If the join gives no pairs, the flows that make the marks are closed.
+fn leftover_flow(
+    flows: &mut Flows,
+    leftover: Leftover,
+    build: usize,
+    built: &[Attribute],
+    streamed: &[Attribute],
+) -> Flow {
     let flag = match leftover {
         Leftover::Flagged(exists) => exists.clone(),
         _ => Attribute::new(ExprId(u32::MAX), "", DataType::Boolean, false),
@@ -156,5 +171,5 @@ fn add_leftover(flows: &mut Flows, leftover: Leftover, build: usize, built: &[At
             flows.closed.push((0, marking.pipeline));
         }
     }
-    flows.open.push(flow);
+    flow
 }

@@ -4,14 +4,16 @@ mod aggregate;
 mod flow;
 mod intervals;
 mod join;
+mod keys;
 mod sort;
 
 use firesteel_plan::{Attribute, Expr, ExprKind, Patterns, TreeNode, with_stack};
-use firesteel_planner::{Operator, Partitioning, Scan, SparkPlan, is_compilable};
+use firesteel_planner::{Operator, Partitioning, Scan, SparkPlan, code_weight};
 use firesteel_runtime::{Batch, Facts, Pages, Vector};
 use firesteel_types::{DataType, Error, Result, Value};
+use rustc_hash::FxHashSet;
 
-use self::flow::{Flow, Slots};
+use self::flow::{BackEnd, Flow, Slots};
 use crate::*;
 
 /// With `count_rows`, each operator's rows are counted as they pass.
@@ -24,15 +26,29 @@ pub fn lower(plan: &SparkPlan, count_rows: bool) -> Result<Graph> {
         _ => Vec::new(),
     });
     let graph = Graph { subqueries: vec![0; slots.0.len()], shared: named.collect(), ..Graph::default() };
-    let mut lowering = Lowering { graph, slots, count_rows };
+    let mut marked = FxHashSet::default();
+    find_marked(plan, false, &mut marked);
+    let mut lowering = Lowering { graph, slots, marked, count_rows };
     lowering.graph.root = lowering.materialize(plan)?;
     lowering.graph.connect();
     Ok(lowering.graph)
 }
 
+/// Adds the addresses of the operators that print with `*(n)`.
+fn find_marked(plan: &SparkPlan, is_in_stage: bool, marked: &mut FxHashSet<usize>) {
+    let is_in_stage = match plan.operator() {
+        Operator::WholeStageCodegen(_) => true,
+        Operator::InputAdapter => false,
+        _ => is_in_stage,
+    };
+    marked.extend(is_in_stage.then(|| plan.address()));
+    with_stack(|| plan.children().iter().for_each(|child| find_marked(child, is_in_stage, marked)));
+}
+
 struct Lowering {
     graph: Graph,
     slots: Slots,
+    marked: FxHashSet<usize>,
     count_rows: bool,
 }
 
@@ -55,12 +71,13 @@ impl Flows {
     /// Extends each pipeline with steps that evaluate `exprs`.
     fn extend<'a>(
         mut self,
+        back_end: BackEnd,
         exprs: impl IntoIterator<Item = &'a Expr>,
         mut extend: impl FnMut(&mut Flow) -> Result<()>,
     ) -> Result<Self> {
-        let compilable = exprs.into_iter().all(is_compilable);
+        let weight = code_weight(exprs);
         for flow in &mut self.open {
-            flow.require(compilable)?;
+            flow.require(back_end, weight)?;
             extend(flow)?;
         }
         Ok(self)
@@ -88,10 +105,18 @@ fn position_in(columns: &mut Vec<Expr>, expr: &Expr) -> usize {
 }
 
 impl Lowering {
+    fn back_end(&self, plan: &SparkPlan) -> BackEnd {
+        if self.marked.contains(&plan.address()) { BackEnd::Compiler } else { BackEnd::Interpreter }
+    }
+
     fn flows(&mut self, plan: &SparkPlan) -> Result<Flows> {
         let mut flows = with_stack(|| self.operator(plan))?;
         flows.estimated_rows = plan.estimated_rows();
-        flows.open.iter_mut().for_each(|flow| flow.set_output(plan.output()));
+        for flow in &mut flows.open {
+            flow.set_output(plan.output());
+            // An operator with no step of its own still tells how its columns are to be handed on.
+            flow.pipeline.compilable |= !flow.has_work() && self.back_end(plan) == BackEnd::Compiler;
+        }
         if self.count_rows {
             flows.open.iter_mut().for_each(|flow| flow.push(Step::Count(self.graph.counted.len())));
             self.graph.counted.push(plan.address());
@@ -111,8 +136,10 @@ impl Lowering {
             }
             (Operator::ReusedExchange(id), _) => return Ok(Flows::of(Source::Exchange(*id), output)),
             (Operator::UnionLoopRef(id), _) => return Ok(Flows::of(Source::LoopRows(*id), output)),
-            (Operator::HashAggregate(aggregate), [child]) => return self.aggregate(aggregate, child, output),
-            (Operator::Join(join), [left, right]) => return self.join(join, left, right),
+            (Operator::HashAggregate(aggregate), [child]) => {
+                return self.aggregate(aggregate, child, output, self.back_end(plan));
+            }
+            (Operator::Join(join), [left, right]) => return self.join(join, left, right, self.back_end(plan)),
             (Operator::Union, inputs) => return self.union(inputs, output),
             (Operator::TakeOrderedAndProject { limit, offset, order, project }, [child]) => {
                 return self.top_k(child, order, (*limit, *offset), project, output);
@@ -150,13 +177,14 @@ impl Lowering {
     /// An operator that takes a row at a time.
     fn step(&mut self, plan: &SparkPlan, mut flows: Flows) -> Result<Flows> {
         let (slots, output) = (&self.slots, plan.output());
+        let back_end = self.back_end(plan);
         match plan.operator() {
-            Operator::Filter(condition) => flows.extend([condition], |flow| {
+            Operator::Filter(condition) => flows.extend(back_end, [condition], |flow| {
                 flow.push(Step::Filter(flow.bind(condition, slots)?));
                 Ok(())
             }),
-            Operator::Project(list) => self.project(flows, list, output),
-            Operator::Expand(projections) => flows.extend(projections.iter().flatten(), |flow| {
+            Operator::Project(list) => self.project(flows, list, output, back_end),
+            Operator::Expand(projections) => flows.extend(back_end, projections.iter().flatten(), |flow| {
                 let projections = projections.iter().map(|list| flow.bind_all(list, slots)).collect::<Result<_>>()?;
                 let registers = output.iter().map(|column| flow.define(column, Register::Computed)).collect();
                 flow.push(Step::Expand { registers, projections });
@@ -164,11 +192,13 @@ impl Lowering {
             }),
             Operator::Generate { generator, outer } => {
                 let generated = &output[plan.children()[0].output().len()..];
-                flows.extend([generator], |flow| flow.generate(&flow.bind(generator, slots)?, *outer, generated))
+                flows.extend(back_end, [generator], |flow| {
+                    flow.generate(&flow.bind(generator, slots)?, *outer, generated)
+                })
             }
             &Operator::Sample { fraction, seed } => {
                 for (number, flow) in flows.open.iter_mut().enumerate() {
-                    flow.require(false)?;
+                    flow.require(back_end, None)?;
                     flow.push(Step::Sample { fraction, seed: seed.wrapping_add((number as i64) << 40) });
                 }
                 Ok(flows)
@@ -177,13 +207,13 @@ impl Lowering {
         }
     }
 
-    fn project(&self, flows: Flows, list: &[Expr], output: &[Attribute]) -> Result<Flows> {
+    fn project(&self, flows: Flows, list: &[Expr], output: &[Attribute], back_end: BackEnd) -> Result<Flows> {
         let assign = |flow: &mut Flow| flow.bind_all(list, &self.slots).map(|values| flow.assign(output, values));
         if list.iter().all(|item| item.unaliased().as_attribute().is_some()) {
             let mut flows = flows;
             return flows.open.iter_mut().try_for_each(assign).map(|()| flows);
         }
-        flows.extend(list, assign)
+        flows.extend(back_end, list, assign)
     }
 
     fn scan(&self, scan: &Scan, output: &[Attribute]) -> Result<TableSource> {
@@ -250,9 +280,9 @@ impl Lowering {
 
     /// Ends the flows in a sink that takes `columns`.
     fn stage(&mut self, flows: Flows, columns: &[Expr], sink: Sink) -> Result<StageId> {
-        let plain =
-            columns.iter().all(|column| column.children().is_empty()) && !matches!(sink, Sink::Aggregate { .. });
-        let flows = if plain { flows } else { flows.extend(columns, |_| Ok(()))? };
+        let is_aggregate = matches!(sink, Sink::Aggregate { .. });
+        let plain = columns.iter().all(|column| column.children().is_empty()) && !is_aggregate;
+        let flows = if plain || is_aggregate { flows } else { flows.extend(BackEnd::Either, columns, |_| Ok(()))? };
         let (mut pipelines, mut closed) = (Vec::new(), flows.closed.into_iter().peekable());
         for (number, mut flow) in flows.open.into_iter().enumerate() {
             pipelines.extend(std::iter::from_fn(|| closed.next_if(|(after, _)| *after <= number)).map(|(_, it)| it));

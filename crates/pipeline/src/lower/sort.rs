@@ -5,6 +5,7 @@ use firesteel_planner::SparkPlan;
 use firesteel_runtime::sort::SortKey;
 use firesteel_types::{Error, Result};
 
+use super::flow::BackEnd;
 use super::{Flows, Lowering, column_exprs, position_in};
 use crate::{Sink, Source, StageId};
 
@@ -39,7 +40,7 @@ impl Lowering {
         let (flows, mut columns) = (self.flows(child)?, column_exprs(child));
         let keys = sort_keys(order, &mut columns)?;
         let stage = self.stage(flows, &columns, Sink::TopK { keys, limit, offset })?;
-        self.project(Flows::of(Source::Stage(stage), child.output()), project, output)
+        self.project(Flows::of(Source::Stage(stage), child.output()), project, output, BackEnd::Either)
     }
 
     pub(super) fn window(&mut self, child: &SparkPlan, functions: &[Expr]) -> Result<StageId> {

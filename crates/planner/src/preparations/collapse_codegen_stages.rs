@@ -2,7 +2,8 @@
 
 use firesteel_plan::{Patterns, Rule, RuleContext, TreeNode, with_stack};
 
-use crate::{Operator, SparkPlan, is_compilable};
+use crate::compilable::is_compilable;
+use crate::{Operator, SparkPlan};
 
 pub const COLLAPSE_CODEGEN_STAGES: Rule<SparkPlan> =
     Rule::whole("CollapseCodegenStages", Patterns::ALL, |plan, context| Ok(collapse(plan, context)))
@@ -30,7 +31,7 @@ impl Stages {
     fn outside(&mut self, plan: &SparkPlan) -> SparkPlan {
         match plan.operator() {
             Operator::WholeStageCodegen(_) => plan.clone(),
-            operator if is_fusable(operator) => {
+            _ if is_compilable(plan) => {
                 let stage = self.inside(plan);
                 self.count += 1;
                 stage.wrap(Operator::WholeStageCodegen(self.count))
@@ -42,7 +43,7 @@ impl Stages {
     /// A node that is in a stage. Each side of a join that does not broadcast is a stage of its own.
     fn inside(&mut self, plan: &SparkPlan) -> SparkPlan {
         let streams = !matches!(plan.operator(), Operator::Join(join) if !join.algorithm.is_broadcast());
-        with_each_child(plan, |child| match streams && is_fusable(child.operator()) {
+        with_each_child(plan, |child| match streams && is_compilable(child) {
             true => self.inside(child),
             false => self.outside(child).wrap(Operator::InputAdapter),
         })
@@ -51,20 +52,4 @@ impl Stages {
 
 fn with_each_child(plan: &SparkPlan, rewrite: impl FnMut(&SparkPlan) -> SparkPlan) -> SparkPlan {
     plan.with_children(with_stack(|| plan.children().iter().map(rewrite).collect()))
-}
-
-fn is_fusable(operator: &Operator) -> bool {
-    use Operator::*;
-    matches!(
-        operator,
-        ColumnarToRow
-            | Range { .. }
-            | Filter(_)
-            | Project(_)
-            | Expand(_)
-            | Generate { .. }
-            | HashAggregate(_)
-            | Join(_)
-            | Sort { .. }
-    ) && operator.all_expressions(is_compilable)
 }
