@@ -179,6 +179,13 @@ fn a_pipeline_is_compiled_only_where_that_repays() {
 }
 
 #[test]
+fn a_pipeline_that_parses_every_row_into_fields_is_compiled_only_on_demand() {
+    let sql = "SELECT sum(from_json(concat('{\"a\":', id, '}'), 'a INT').a) FROM range(300000)";
+    assert_eq!(metrics(&Session::new(), sql).counter("compiled pipelines"), 0);
+    assert_ne!(metrics(&BackEnd::Compiled.session(), sql).counter("compiled pipelines"), 0);
+}
+
+#[test]
 fn the_code_cache_serves_a_repeated_query_unless_it_is_off() {
     let (session, sql) = (BackEnd::Compiled.session(), "SELECT sum(id * 2) FROM range(100)");
     assert_eq!(metrics(&session, sql).counter("code cache hits"), 0);

@@ -68,7 +68,8 @@ impl<'a> Task<'a> {
         compilable: bool,
     ) -> Self {
         let (conf, program) = (back_ends.conf, bound.program());
-        let compilable = compilable && (conf.codegen_min_rows == 0 || !program.only_gathers());
+        let gains_nothing = || program.only_gathers() || program.mostly_parses();
+        let compilable = compilable && (conf.codegen_min_rows == 0 || !gains_nothing());
         let shared = || (conf.codegen_cache_entries > 0).then(|| back_ends.session.get(program))?;
         let cached = || back_ends.plan.get(program).or_else(shared);
         let code = compilable.then(cached).flatten().map(|code| OnceLock::from((code, None))).unwrap_or_default();

@@ -5,7 +5,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use firesteel_plan::{Expr, Patterns, TreeNode};
+use firesteel_plan::function::ScalarRole;
+use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
 use firesteel_runtime::group::{GroupLayout, GroupTable};
 use firesteel_runtime::{Batch, Chunk, Facts, Flow, IndexKind, Interval, JoinTable, Vector, Width};
 use firesteel_types::{Error, Result, Value};
@@ -307,6 +308,17 @@ impl Program {
             && self.expressions().all(|it| it.children().is_empty())
     }
 
+    /// Whether its main work is to parse a text of each row. The interpreter parses a chunk into columns, and is then
+    /// faster than compiled code, which makes a call for each field that it reads.
+    pub fn mostly_parses(&self) -> bool {
+        let is_parse = |part: &Expr| matches!(part.kind(), ExprKind::Function(it) if it.role == ScalarRole::Parse);
+        let parses = |expr: &Expr| expr.walk(Patterns::FUNCTION).any(is_parse);
+        let mut before = self.steps.iter().take_while(|step| !step.expressions().into_iter().any(parses));
+        self.expressions().any(parses)
+            && before.all(|step| matches!(step, Step::Compute(..) | Step::Count(_)))
+            && !self.has_loops()
+    }
+
     /// A measure of the work of compiling it.
     pub fn weight(&self) -> usize {
         8 * self.steps.len() + self.expressions().map(Expr::size).sum::<usize>()
@@ -331,5 +343,5 @@ pub fn registers_of(expr: &Expr) -> impl Iterator<Item = usize> {
 
 /// The register that `expr` is, if it is only that.
 pub fn as_register(expr: &Expr) -> Option<usize> {
-    if let firesteel_plan::ExprKind::BoundReference(register, ..) = expr.kind() { Some(*register) } else { None }
+    if let ExprKind::BoundReference(register, ..) = expr.kind() { Some(*register) } else { None }
 }

@@ -128,7 +128,7 @@ pub struct ScalarFunction {
     pub can_fail: bool,
     pub deterministic: bool,
     pub role: ScalarRole,
-    /// For the roles that parse a text.
+    /// For a function that parses a text, if no field depends on which others are read.
     pub for_fields: Option<Box<ForFields>>,
 }
 
@@ -174,8 +174,8 @@ pub enum ScalarRole {
     FieldOfEach(usize),
     /// Some of the elements of its first argument, chosen with no look inside them.
     Rearranged,
-    /// `from_json`, where no field depends on which others are read.
-    FromJson,
+    /// It parses a text into a nested value, as `from_json` does.
+    Parse,
     /// `get_json_object`. The fields that it can give together are named by their paths.
     JsonPath,
     /// `window`, which analysis replaces. Its argument is the array of a row's windows.

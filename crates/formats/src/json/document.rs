@@ -1,9 +1,9 @@
 //! One parsed JSON value, as a flat list of places in its text. Strings and numbers are decoded only when read.
 
-use firesteel_types::text::{DoubleText, parse_double, parse_integer};
+use firesteel_types::text::{DoubleText, parse_double, parse_integer, write_integer};
 
 use super::spare::{self, Spare};
-use super::words::{digits_end, short_number};
+use super::words::{digits_end, first_bytes, short_number, word_at};
 use super::{Names, write_string};
 use crate::put;
 
@@ -42,20 +42,25 @@ pub struct Document<'a> {
 impl Document<'_> {
     #[inline]
     pub fn root(&self) -> Node<'_> {
-        Node { document: self, entry: &self.entries[0], position: 0 }
+        Node { text: self.text, entry: &self.entries[0], within: &self.entries[1..] }
     }
 }
 
-/// A value within a [`Document`].
+/// A value that has been checked, and those within it.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
-    document: &'a Document<'a>,
+    text: &'a [u8],
     entry: &'a Entry,
-    /// Of `entry`, which is followed by those within it.
-    position: usize,
+    within: &'a [Entry],
 }
 
 impl<'a> Node<'a> {
+    /// A value that holds no other.
+    #[inline(always)]
+    pub(super) fn leaf(text: &'a [u8], entry: &'a Entry) -> Self {
+        Self { text, entry, within: &[] }
+    }
+
     #[inline]
     pub fn kind(self) -> Kind {
         self.entry.kind
@@ -64,7 +69,7 @@ impl<'a> Node<'a> {
     /// The value as it was written; for a string, what is between its quotes.
     #[inline]
     pub fn source(self) -> &'a [u8] {
-        &self.document.text[self.entry.start as usize..self.entry.end as usize]
+        &self.text[self.entry.start as usize..self.entry.end as usize]
     }
 
     /// What `read` makes of a string's characters.
@@ -72,37 +77,52 @@ impl<'a> Node<'a> {
     pub fn with_string<R>(self, read: impl FnOnce(&[u8]) -> R) -> R {
         let unescaped;
         read(if self.entry.escaped {
-            unescaped = self.unescaped();
+            unescaped = self.unquoted();
             &unescaped
         } else {
             self.source()
         })
     }
 
-    fn unescaped(self) -> Spare<u8> {
-        let mut characters = spare::bytes();
-        unescape(self.source(), &mut characters);
-        characters
+    #[inline(never)]
+    fn unquoted(self) -> Spare<u8> {
+        let mut text = spare::bytes();
+        self.write_unquoted(&mut text);
+        text
     }
 
     /// Whether a string's characters are `text`.
     #[inline]
     pub fn spells(self, text: &[u8]) -> bool {
-        self.with_string(|own| own.first() == text.first() && own == text)
+        if self.entry.escaped {
+            return **self.unquoted() == *text;
+        }
+        let own = self.source();
+        own.len() == text.len() && own.first() == text.first() && own == text
     }
 
     /// Where a string is among `names`.
     #[inline(always)]
     pub fn position_in(self, names: &Names) -> Option<usize> {
-        self.with_string(|name| names.position(name))
+        if self.entry.escaped {
+            return self.unescaped_position_in(names);
+        }
+        let name = self.source();
+        // The text goes on after the name, so its head is one load.
+        names.position_with_head(name, first_bytes(word_at(self.text, self.entry.start as usize), name.len()))
+    }
+
+    #[cold]
+    fn unescaped_position_in(self, names: &Names) -> Option<usize> {
+        names.position(&self.unquoted())
     }
 
     /// An integer's value, if it fits.
-    #[inline]
+    #[inline(always)]
     pub fn integer(self) -> Option<i64> {
         let negative = self.source().starts_with(b"-");
         let first = self.entry.start as usize + usize::from(negative);
-        match short_number(self.document.text, first, self.entry.end as usize - first) {
+        match short_number(self.text, first, self.entry.end as usize - first) {
             Some(size) => Some(if negative { -(size as i64) } else { size as i64 }),
             None => parse_integer(self.source()),
         }
@@ -111,12 +131,10 @@ impl<'a> Node<'a> {
     /// An array's elements.
     #[inline]
     pub fn elements(self) -> impl Iterator<Item = Self> {
-        let entries = &self.document.entries[..self.position + self.entry.size as usize];
-        let mut position = self.position + 1;
+        let mut rest = self.within;
         std::iter::from_fn(move || {
-            let node = Self { document: self.document, entry: entries.get(position)?, position };
-            position += node.entry.size as usize;
-            Some(node)
+            let (entry, within) = rest.split_off(..rest.first()?.size as usize)?.split_first()?;
+            Some(Self { text: self.text, entry, within })
         })
     }
 
@@ -128,17 +146,17 @@ impl<'a> Node<'a> {
     }
 
     /// What `read` makes of the text that [`Node::write_unquoted`] appends.
-    #[inline]
+    #[inline(always)]
     pub fn with_unquoted<R>(self, read: impl FnOnce(&[u8]) -> R) -> R {
-        if self.kind() == Kind::String {
-            return self.with_string(read);
-        }
-        if let Some(text) = self.as_written() {
-            return read(text);
-        }
-        let mut text = spare::bytes();
-        self.write(&mut text);
-        read(&text)
+        let rewritten;
+        read(match self.kind() {
+            Kind::String if !self.entry.escaped => self.source(),
+            _ if let Some(text) = self.as_written() => text,
+            _ => {
+                rewritten = self.unquoted();
+                &rewritten
+            }
+        })
     }
 
     /// Appends a string's characters, or any other value as [`Node::write`] does.
@@ -166,10 +184,10 @@ impl<'a> Node<'a> {
     pub fn write(self, out: &mut Vec<u8>) {
         match self.kind() {
             _ if let Some(text) = self.as_written() => out.extend_from_slice(text),
-            Kind::Integer if let Some(value) = self.integer() => put(out, value),
+            Kind::Integer if let Some(value) = self.integer() => write_integer(value, out),
             Kind::Null | Kind::Boolean(_) | Kind::Integer => out.extend_from_slice(self.source()),
             Kind::Float => match parse_double(self.source()).unwrap_or(f64::NAN) {
-                value if value.is_finite() => put(out, DoubleText(value)),
+                value if value.is_finite() => DoubleText(value).write(out),
                 value => put(out, format_args!("\"{}\"", DoubleText(value))),
             },
             Kind::String => self.with_string(|text| write_string(text, out)),

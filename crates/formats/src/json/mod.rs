@@ -1,7 +1,9 @@
 //! JSON: a parser with Jackson's leniencies, conversion to and from Spark's columns, and schema inference.
 
+mod cursor;
 mod document;
 mod infer;
+mod keys;
 mod names;
 mod parser;
 mod read;
@@ -12,9 +14,11 @@ mod tests;
 mod words;
 mod write;
 
+pub use cursor::Cursor;
 pub use document::{Document, Kind, Node};
 pub use infer::{JsonInference, Observed, merge};
+pub use keys::Keys;
 pub use names::Names;
-pub use read::{JsonReader, Members, Target};
+pub use read::{Fit, JsonReader, Members, Target};
 pub use syntax::Syntax;
 pub use write::{JsonWriter, write_string};

@@ -19,13 +19,13 @@ struct Digest {
 
 impl Digest {
     #[inline(always)]
-    fn of(name: &[u8]) -> Self {
+    fn of(name: &[u8], head: u64) -> Self {
         let mut tail = name.last_chunk().map_or(0, |last| u64::from_le_bytes(*last));
         if name.len() > WHOLE {
             let mix = |all: u64, word: &[u8; 8]| all.wrapping_mul(SPREAD).rotate_left(32) ^ u64::from_le_bytes(*word);
             tail = name[8..].as_chunks().0.iter().fold(tail, mix);
         }
-        Self { length: name.len(), head: word_at(name, 0), tail }
+        Self { length: name.len(), head, tail }
     }
 
     /// `slots` is a power of two.
@@ -46,12 +46,17 @@ pub struct Names {
 
 impl Names {
     /// Where `name` is, or last is, in the list.
-    #[inline(always)]
     pub fn position(&self, name: &[u8]) -> Option<usize> {
+        self.position_with_head(name, word_at(name, 0))
+    }
+
+    /// As [`Names::position`], given the name's first word.
+    #[inline(always)]
+    pub(super) fn position_with_head(&self, name: &[u8], head: u64) -> Option<usize> {
         if self.slots.is_empty() {
             return None;
         }
-        self.slots[self.slot(name)].map(|(_, position)| position)
+        self.slots[self.slot(name, Digest::of(name, head))].map(|(_, position)| position)
     }
 
     /// Adds `name` at the end of the list, and gives its position.
@@ -66,8 +71,9 @@ impl Names {
             position
         };
         for (position, name) in self.names.iter().enumerate().skip(first_unplaced) {
-            let slot = self.slot(name);
-            self.slots[slot] = Some((Digest::of(name), position));
+            let digest = Digest::of(name, word_at(name, 0));
+            let slot = self.slot(name, digest);
+            self.slots[slot] = Some((digest, position));
         }
         position
     }
@@ -78,8 +84,7 @@ impl Names {
 
     /// The slot that holds `name`, or else the empty one that would.
     #[inline(always)]
-    fn slot(&self, name: &[u8]) -> usize {
-        let digest = Digest::of(name);
+    fn slot(&self, name: &[u8], digest: Digest) -> usize {
         let mut slot = digest.first_slot(self.slots.len());
         while let Some((other, position)) = &self.slots[slot] {
             if *other == digest && (name.len() <= WHOLE || *self.names[*position] == *name) {

@@ -5,7 +5,7 @@ use firesteel_types::text::{parse_ansi_interval, parse_decimal, parse_double, pa
 use firesteel_types::{Conf, DataType, Datum, Result, StructField, datetime, text};
 
 use super::syntax::NON_NUMERIC;
-use super::{Kind, Names, Node, Syntax};
+use super::{Cursor, Keys, Kind, Node, Syntax};
 use crate::{Options, TemporalFormats, base64};
 
 /// A type, prepared for reading JSON into.
@@ -19,7 +19,7 @@ pub enum Target {
 
 /// The fields of a struct, or the columns of a file.
 pub struct Members {
-    names: Names,
+    keys: Keys,
     targets: Vec<Target>,
 }
 
@@ -37,10 +37,20 @@ impl Target {
 impl Members {
     pub fn new(fields: &[StructField]) -> Self {
         Self {
-            names: fields.iter().map(|field| field.name.as_bytes()).collect(),
+            keys: Keys::new(fields.iter().map(|field| field.name.as_bytes()).collect()),
             targets: fields.iter().map(|field| Target::new(&field.data_type)).collect(),
         }
     }
+}
+
+/// How well a value suits its type, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Whole,
+    /// Some field within it does not, and is NULL.
+    Partial,
+    /// It is not of the type, and nothing was appended.
+    Unfit,
 }
 
 #[derive(Clone)]
@@ -60,72 +70,92 @@ impl JsonReader {
         })
     }
 
-    /// Appends `node` to `out`, or appends nothing and answers `None` if it is not of the target's type.
-    /// A field that does not suit its type is NULL instead, and sets `malformed`.
-    #[inline]
-    pub fn value(&self, node: Node, target: &Target, out: &mut VectorBuilder, malformed: &mut bool) -> Option<()> {
-        match target {
-            Target::Flat(data_type) => self.flat(node, data_type, &mut |datum| out.push(datum)),
-            _ => self.nested(node, target, out, malformed),
-        }
+    /// Reads a value and appends it to `out`. If the text is malformed, the caller must truncate `out`.
+    #[inline(always)]
+    pub fn value(&self, cursor: &mut Cursor, target: &Target, out: &mut VectorBuilder) -> Option<Fit> {
+        let Target::Flat(data_type) = target else { return self.nested(cursor, target, out) };
+        cursor.value(
+            #[inline(always)]
+            |node| self.flat(node, data_type, &mut |datum| out.push(datum)).map_or(Fit::Unfit, |()| Fit::Whole),
+        )
     }
 
-    fn nested(&self, node: Node, target: &Target, out: &mut VectorBuilder, malformed: &mut bool) -> Option<()> {
+    fn nested(&self, cursor: &mut Cursor, target: &Target, out: &mut VectorBuilder) -> Option<Fit> {
         let row = out.len();
-        let filled = match (node.kind(), target) {
-            (Kind::Null, _) => {
+        let fit = match (cursor.peek()?, target) {
+            (b'{', Target::Struct(members)) => self.record(cursor, members, out.children())?,
+            (b'[', Target::Array(element)) => self.elements(cursor, element, out.elements())?,
+            (b'{', Target::Map(values)) => self.entries(cursor, values, out.elements())?,
+            (b'n', _) => {
                 out.push(Datum::Null);
-                return Some(());
+                return cursor.skip().map(|()| Fit::Whole);
             }
-            (Kind::Object, Target::Struct(members)) => {
-                self.record(node, members, out.children(), malformed);
-                Some(())
-            }
-            (Kind::Array, Target::Array(element)) => {
-                let elements = out.elements();
-                node.elements().try_for_each(|item| self.value(item, element, elements, malformed))
-            }
-            (Kind::Object, Target::Map(values)) => {
-                let entries = out.elements();
-                node.fields().try_for_each(|(key, item)| {
-                    let [keys, items] = entries.children() else { return None };
-                    key.with_string(|key| keys.push(Datum::Bytes(key)));
-                    self.value(item, values, items, malformed).map(|()| entries.close())
-                })
-            }
-            _ => return None,
+            _ => cursor.skip().map(|()| Fit::Unfit)?,
         };
-        match filled {
-            Some(()) => out.close(),
-            None => out.truncate(row),
+        if fit == Fit::Unfit {
+            out.truncate(row)
+        } else {
+            out.close()
         }
-        filled
+        Some(fit)
     }
 
-    /// Appends a value or NULL to each of `columns`, which are of one length. Of equal keys, the last that suits wins.
-    pub fn record(&self, object: Node, members: &Members, columns: &mut [VectorBuilder], malformed: &mut bool) {
-        let Some(row) = columns.first().map(VectorBuilder::len) else { return };
-        for (key, node) in object.fields() {
-            let Some(position) = key.position_in(&members.names) else { continue };
-            let (target, column) = (&members.targets[position], &mut columns[position]);
-            if column.len() > row {
-                if !self.suits(node, target) {
-                    *malformed = true;
-                    continue;
+    #[inline(never)]
+    fn elements(&self, cursor: &mut Cursor, element: &Target, out: &mut VectorBuilder) -> Option<Fit> {
+        let mut fit = Fit::Whole;
+        cursor.elements(
+            #[inline(always)]
+            |cursor| self.value(cursor, element, out).map(|found| fit = fit.max(found)),
+        )?;
+        Some(fit)
+    }
+
+    #[inline(never)]
+    fn entries(&self, cursor: &mut Cursor, values: &Target, out: &mut VectorBuilder) -> Option<Fit> {
+        let mut fit = Fit::Whole;
+        cursor.entries(|key, cursor| {
+            let [keys, items] = out.children() else { return None };
+            key.with_string(|key| keys.push(Datum::Bytes(key)));
+            fit = fit.max(self.value(cursor, values, items)?);
+            out.close();
+            Some(())
+        })?;
+        Some(fit)
+    }
+
+    /// Reads the object that was peeked at, and appends a value or NULL to each of `columns`, which are of one length.
+    /// Of equal keys, the last that suits wins. If the text is malformed, the caller must truncate the columns.
+    #[inline(never)]
+    pub fn record(&self, cursor: &mut Cursor, members: &Members, columns: &mut [VectorBuilder]) -> Option<Fit> {
+        let row = columns.first().map_or(0, VectorBuilder::len);
+        let mut is_whole = true;
+        cursor.members(
+            &members.keys,
+            #[inline(always)]
+            |position, cursor| {
+                let (target, column) = (&members.targets[position], &mut columns[position]);
+                if column.len() > row {
+                    self.make_way(*cursor, target, column);
                 }
-                column.truncate(row);
-            }
-            if self.value(node, target, column, malformed).is_none() {
-                *malformed = true;
-            }
-        }
+                is_whole &= self.value(cursor, target, column)? == Fit::Whole;
+                Some(())
+            },
+        )?;
         for column in columns.iter_mut().filter(|column| column.len() == row) {
             column.push(Datum::Null);
+        }
+        Some(if is_whole { Fit::Whole } else { Fit::Partial })
+    }
+
+    /// Drops the last value of `column` if the one at `cursor` will take its place.
+    #[cold]
+    fn make_way(&self, mut cursor: Cursor, target: &Target, column: &mut VectorBuilder) {
+        if cursor.value(|node| self.suits(node, target)) == Some(true) {
+            column.truncate(column.len() - 1);
         }
     }
 
     /// Whether [`JsonReader::value`] would append `node`.
-    #[cold]
     fn suits(&self, node: Node, target: &Target) -> bool {
         match (node.kind(), target) {
             (_, Target::Flat(data_type)) => self.flat(node, data_type, &mut |_| ()).is_some(),
@@ -137,7 +167,7 @@ impl JsonReader {
     }
 
     /// Gives `push` the value, if it is one of a flat type.
-    #[inline]
+    #[inline(always)]
     fn flat(&self, node: Node, data_type: &DataType, push: &mut impl FnMut(Datum)) -> Option<()> {
         match (node.kind(), data_type) {
             (Kind::Null, _) => push(Datum::Null),

@@ -1,4 +1,4 @@
-//! What Jackson allows beyond standard JSON, and the tokens that are too rare to be read in the parser's own loop.
+//! What Jackson allows beyond standard JSON, and the tokens that are too rare to be read inline.
 
 use firesteel_types::Result;
 
@@ -49,7 +49,7 @@ impl Syntax {
         let mut escaped = false;
         loop {
             if quote == b'"' {
-                at = plain_end::<false>(text, at);
+                at = plain_end(text, at);
             }
             let rest = text.get(at..)?;
             at += match *rest.first()? {
@@ -80,7 +80,7 @@ impl Syntax {
     }
 
     /// The kind and length of the word at the start of `text`, such as `true` or `NaN`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn word(&self, text: &[u8]) -> Option<(Kind, usize)> {
         let (kind, length) = match text {
             [b'n', b'u', b'l', b'l', ..] => (Kind::Null, 4),

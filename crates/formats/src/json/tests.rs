@@ -1,5 +1,5 @@
 use firesteel_types::text::DoubleText;
-use firesteel_types::{Conf, DataType};
+use firesteel_types::{Conf, DataType, Datum};
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
@@ -60,6 +60,21 @@ fn a_quote_or_control_character_is_seen_at_any_place() {
 }
 
 #[test]
+fn text_of_any_length_is_escaped_at_any_place() {
+    let writer = JsonWriter::new(&DataType::String, &Options::default(), &Conf::default()).unwrap();
+    let marks: [(&[u8], &str); 5] =
+        [(b"", ""), (b"\"", "\\\""), (b"\\", "\\\\"), (b"\0", "\\u0000"), (b"\xff", "\u{fffd}")];
+    let letters = "abcdefghij !#klmnopqrs";
+    for (before, after) in (0..=letters.len()).flat_map(|end| (0..=end).map(move |at| letters[..end].split_at(at))) {
+        for (mark, written) in marks {
+            let mut out = b"[".to_vec();
+            writer.write(Datum::Bytes(&[before.as_bytes(), mark, after.as_bytes()].concat()), &mut out).unwrap();
+            assert_eq!(String::from_utf8(out).unwrap(), format!("[\"{before}{written}{after}\""));
+        }
+    }
+}
+
+#[test]
 fn nesting_stops_at_jacksons_limit() {
     let is_read = |depth| Syntax::default().parse(("[".repeat(depth) + &"]".repeat(depth)).as_bytes()).is_some();
     assert_eq!([1000, 1001].map(is_read), [true, false]);
@@ -80,6 +95,13 @@ fn any_json() -> impl Strategy<Value = Json> {
     })
 }
 
+/// An object that may repeat a key, spell one in several ways, or be malformed.
+fn loose_object() -> impl Strategy<Value = String> {
+    let member = r#"("a"|'a'|"\\u0061"|""|"b"|"a key of more than a (head|hand)"): ?([0-9]|"[a,]"|\{"a":1\})"#;
+    (prop::collection::vec(member, 0..5), "\\}|\\} {16}|,\\}|\\{\"a\":1\\}\\}|")
+        .prop_map(|(members, end)| format!("{{{}{end}", members.join(",")))
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
@@ -98,6 +120,20 @@ proptest! {
         // Jackson reads a number that is too large as an infinity.
         let is_valid = first.err().is_none_or(|error| error.to_string().contains("out of range"));
         prop_assert_eq!(Syntax::default().parse(&text).is_some(), is_valid);
+    }
+
+    #[test]
+    fn what_came_before_does_not_change_how_an_object_is_read(objects in prop::collection::vec(loose_object(), 2..6)) {
+        let syntax = Syntax { single_quotes: true, ..Syntax::default() };
+        let keys = Keys::new(["a", "", "a key of more than a head"].map(str::as_bytes).into_iter().collect());
+        for text in objects {
+            let mut found = Vec::new();
+            let mut cursor = Cursor::new(&syntax, text.as_bytes());
+            let read = cursor.members(&keys, |key, cursor| cursor.value(|node| found.push((key, node.source().to_vec()))));
+            let wanted = |(key, value): (Node, Node)| Some((key.position_in(&keys.wanted)?, value.source().to_vec()));
+            let expected = syntax.parse(text.as_bytes()).map(|json| json.root().fields().filter_map(wanted).collect());
+            prop_assert_eq!(read.map(|()| found), expected);
+        }
     }
 
     #[test]

@@ -33,6 +33,12 @@ fn short_word(bytes: &[u8]) -> u64 {
     if length == 0 { 0 } else { byte(0) | byte(length / 2) | byte(length - 1) }
 }
 
+/// `word` with zeros after its first `count` bytes.
+#[inline(always)]
+pub(super) fn first_bytes(word: u64, count: usize) -> u64 {
+    if count < WORD { word & !(u64::MAX << (8 * count)) } else { word }
+}
+
 /// Marks the high bit of each byte below `limit`. A borrow may mark later bytes too, so only the first mark counts.
 #[inline(always)]
 fn below(word: u64, limit: u8) -> u64 {
@@ -44,30 +50,83 @@ fn first_marked(marks: u64) -> usize {
     marks.trailing_zeros() as usize / 8
 }
 
-/// The place of the first double quote, backslash or control character from `at`, or else the end. With `ASCII`, a
-/// byte beyond ASCII stops it too.
+/// Marks, as [`below`] does, the bytes at which [`plain_end`] stops.
 #[inline(always)]
-pub(super) fn plain_end<const ASCII: bool>(text: &[u8], mut at: usize) -> usize {
+fn stops(word: u64) -> u64 {
+    // The flipped bit swaps the quote with the space, so that one test finds it and the control characters.
+    below(word ^ each_byte(b'"' ^ b' '), b' ' + 1) | below(word ^ each_byte(b'\\'), 1)
+}
+
+/// As [`stops`], and the bytes beyond ASCII too.
+#[inline(always)]
+fn irregular(word: u64) -> u64 {
+    stops(word) | word & HIGH_BITS
+}
+
+/// Appends `text` in quotes if it is ASCII that needs no escape, and answers whether it is. Short text is checked and
+/// copied by whole words, because a copy of any other length is a call.
+#[inline(always)]
+pub(super) fn quote_plain(text: &[u8], out: &mut Vec<u8>) -> bool {
+    const QUOTE: u64 = b'"' as u64;
+    let word = |at| word_at(text, at);
+    let start = out.len();
+    let length = text.len();
+    if length < WORD {
+        let whole = short_word(text);
+        if first_marked(irregular(whole)) < length {
+            return false;
+        }
+        out.extend_from_slice(&(u128::from(QUOTE) | u128::from(whole | QUOTE << (8 * length)) << 8).to_le_bytes());
+        out.truncate(start + length + 2);
+        return true;
+    }
+    let last = word(length - WORD);
+    if length <= 2 * WORD {
+        if irregular(word(0)) | irregular(last) != 0 {
+            return false;
+        }
+        out.push(b'"');
+        out.extend_from_slice(&word(0).to_le_bytes());
+        out.truncate(start + 1 + length - WORD);
+        out.extend_from_slice(&last.to_le_bytes());
+    } else {
+        if !is_plain(text, last) {
+            return false;
+        }
+        out.push(b'"');
+        out.extend_from_slice(text);
+    }
+    out.push(b'"');
+    true
+}
+
+/// Whether `text`, whose last word is `last`, is ASCII that needs no escape.
+#[inline]
+fn is_plain(text: &[u8], last: u64) -> bool {
+    let words = text.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+    words.fold(irregular(last), |marks, word| marks | irregular(word)) == 0
+}
+
+/// The place of the first double quote, backslash or control character from `at`, or else the end.
+#[inline(always)]
+pub(super) fn plain_end(text: &[u8], mut at: usize) -> usize {
     let start = at;
     loop {
-        let word = word_at(text, at);
-        // The flipped bit swaps the quote with the space, so that one test finds it and the control characters.
-        let marks = below(word ^ each_byte(b'"' ^ b' '), b' ' + 1) | below(word ^ each_byte(b'\\'), 1);
-        let marks = if ASCII { marks | word & HIGH_BITS } else { marks };
+        let marks = stops(word_at(text, at));
         if marks != 0 {
             return at + first_marked(marks);
         }
         at += WORD;
         if at == start + BLOCK {
-            at += plain_blocks::<ASCII>(&text[at..]);
+            at += plain_blocks(&text[at..]);
         }
     }
 }
 
 /// The length of the whole blocks at the start of `text` in which [`plain_end`] would not stop.
-fn plain_blocks<const ASCII: bool>(text: &[u8]) -> usize {
-    let stops = |byte: u8| (byte == b'"') | (byte == b'\\') | (byte < b' ') | (ASCII & !byte.is_ascii());
-    let is_plain = |block: &&[u8; BLOCK]| !block.iter().fold(false, |any, &byte| any | stops(byte));
+fn plain_blocks(text: &[u8]) -> usize {
+    let is_stop = |byte: u8| (byte == b'"') | (byte == b'\\') | (byte < b' ');
+    let is_plain = |block: &&[u8; BLOCK]| !block.iter().fold(false, |any, &byte| any | is_stop(byte));
     text.as_chunks().0.iter().take_while(is_plain).count() * BLOCK
 }
 

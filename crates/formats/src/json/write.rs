@@ -1,10 +1,10 @@
 //! From Spark's columns to JSON.
 
-use firesteel_types::text::{DecimalText, DoubleText, FloatText, plan_literal, write_cast};
+use firesteel_types::text::{DecimalText, DoubleText, FloatText, plan_literal, write_cast, write_integer};
 use firesteel_types::{Conf, DataType, Datum, Items, Result, StructField, Value};
 
 use super::spare;
-use super::words::plain_end;
+use super::words::{plain_end, quote_plain};
 use crate::{Options, TemporalFormats, base64, put};
 
 /// Appends `text` in quotes.
@@ -12,7 +12,7 @@ pub fn write_string(text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
     let mut start = 0;
     loop {
-        let end = plain_end::<false>(text, start);
+        let end = plain_end(text, start);
         out.extend_from_slice(&text[start..end]);
         let Some(&byte) = text.get(end) else { break };
         match byte {
@@ -30,14 +30,11 @@ pub fn write_string(text: &[u8], out: &mut Vec<u8>) {
 }
 
 /// As [`write_string`], with U+FFFD for whatever is not UTF-8.
-#[inline]
+#[inline(always)]
 fn write_text(text: &[u8], out: &mut Vec<u8>) {
-    if plain_end::<true>(text, 0) < text.len() {
-        return write_string(firesteel_runtime::lossy(text).as_bytes(), out);
+    if !quote_plain(text, out) {
+        write_string(firesteel_runtime::lossy(text).as_bytes(), out);
     }
-    out.push(b'"');
-    out.extend_from_slice(text);
-    out.push(b'"');
 }
 
 /// A type, prepared for writing.
@@ -124,7 +121,7 @@ impl Style {
         match (value, shape) {
             (Datum::Null, _) => out.extend_from_slice(b"null"),
             (Datum::Bytes(text), Shape::Flat(DataType::String)) => write_text(text, out),
-            (_, Shape::Flat(data_type)) if data_type.is_integral() => put(out, value.i64()),
+            (_, Shape::Flat(data_type)) if data_type.is_integral() => write_integer(value.i64(), out),
             (_, Shape::Flat(data_type)) => self.flat(value, data_type, out)?,
             (_, Shape::Array(element)) => self.array(value.items(), element, depth, out)?,
             (_, Shape::Map(keys, values)) => self.map(value.items(), keys, values, depth, out)?,
@@ -137,9 +134,9 @@ impl Style {
     fn flat(&self, value: Datum, data_type: &DataType, out: &mut Vec<u8>) -> Result<()> {
         match *data_type {
             DataType::Boolean => out.extend_from_slice(if value.i64() == 0 { b"false" } else { b"true" }),
-            DataType::Decimal(_, scale) => put(out, format_args!("{:#}", DecimalText(value.i128(), scale))),
-            DataType::Float if value.f64().is_finite() => put(out, FloatText(value.f64() as f32)),
-            DataType::Double if value.f64().is_finite() => put(out, DoubleText(value.f64())),
+            DataType::Decimal(_, scale) => DecimalText(value.i128(), scale).write_as_java(out),
+            DataType::Float if value.f64().is_finite() => FloatText(value.f64() as f32).write(out),
+            DataType::Double if value.f64().is_finite() => DoubleText(value.f64()).write(out),
             DataType::Char(_) | DataType::Varchar(_) => write_text(value.bytes(), out),
             DataType::Binary => {
                 out.push(b'"');
@@ -193,22 +190,24 @@ impl Style {
 
     fn map(&self, items: Items, keys: &DataType, values: &Shape, depth: usize, out: &mut Vec<u8>) -> Result<()> {
         out.push(b'{');
-        let mut is_empty = true;
-        let mut entry = |key: &[u8], value: Datum| {
-            self.start_member(std::mem::take(&mut is_empty), depth, out);
-            self.label(key, out);
-            self.value(value, values, depth + 1, out)
-        };
         if *keys == DataType::String && !self.sort_keys {
-            items.entries().try_for_each(|(key, value)| entry(key.bytes(), value))?;
+            for (position, entry) in items.iter().map(Datum::items).enumerate() {
+                self.start_member(position == 0, depth, out);
+                self.label(entry.get(0).bytes(), out);
+                self.value(entry.get(1), values, depth + 1, out)?;
+            }
         } else {
             let mut entries: Vec<_> = items.entries().map(|(key, value)| (self.key(key, keys), value)).collect();
             if self.sort_keys {
                 entries.sort_by(|a, b| by_utf16(&a.0, &b.0));
             }
-            entries.iter().try_for_each(|(key, value)| entry(key.as_bytes(), *value))?;
+            for (position, (key, value)) in entries.iter().enumerate() {
+                self.start_member(position == 0, depth, out);
+                self.label(key.as_bytes(), out);
+                self.value(*value, values, depth + 1, out)?;
+            }
         }
-        self.end_object(is_empty, depth, out);
+        self.end_object(items.is_empty(), depth, out);
         Ok(())
     }
 
@@ -220,6 +219,7 @@ impl Style {
         }
     }
 
+    #[inline(always)]
     fn label(&self, name: &[u8], out: &mut Vec<u8>) {
         write_text(name, out);
         if self.pretty { out.extend_from_slice(b" : ") } else { out.push(b':') }

@@ -15,7 +15,7 @@ pub(crate) use context::{Context, Prepare, Prepared};
 pub(crate) use convert::exact;
 pub(crate) use firesteel_runtime::lossy;
 pub(crate) use overload::bind;
-pub(crate) use scalar::{Derived, Scalar, building};
+pub(crate) use scalar::{Derived, Scalar};
 
 /// What the code that the attributes generate refers to.
 pub(crate) mod derived {

@@ -60,13 +60,6 @@ where
 
 struct Building<F>(F);
 
-/// The kernel of [`Bound::builder`], with no call around it.
-pub(crate) fn building(
-    body: impl Fn(&[Datum], &mut Vec<u8>, &mut VectorBuilder) -> Result<()> + Send + Sync + 'static,
-) -> Arc<dyn Kernel> {
-    Arc::new(Building(body))
-}
-
 impl<F> Kernel for Building<F>
 where
     F: Fn(&[Datum], &mut Vec<u8>, &mut VectorBuilder) -> Result<()> + Send + Sync,
@@ -213,8 +206,8 @@ impl Scalar {
     }
 
     /// How the optimizer gets a kernel for just the fields that a query wants of a parse.
-    pub fn for_fields(self, make: impl Fn(&[StructField]) -> Arc<dyn Kernel> + Send + Sync + 'static) -> Self {
-        Self { for_fields: Some(Box::new(make)), ..self }
+    pub fn for_fields<K: Kernel + 'static>(self, make: impl Fn(&[StructField]) -> K + Send + Sync + 'static) -> Self {
+        Self { for_fields: Some(Box::new(move |fields| Arc::new(make(fields)))), ..self }
     }
 
     /// If `is_try`, the `try_` form: it gives NULL wherever ANSI mode raises an error.

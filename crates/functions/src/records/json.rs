@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use firesteel_formats::ParseMode;
-use firesteel_formats::json::{JsonInference, JsonReader, JsonWriter, Kind, Node, Syntax, Target};
-use firesteel_plan::function::ScalarRole;
+use firesteel_formats::json::{Cursor, Fit, JsonInference, JsonReader, JsonWriter, Kind, Syntax, Target};
+use firesteel_plan::function::{Kernel, ScalarRole};
 use firesteel_types::StructField;
 
+use super::parsing::Parsing;
 use super::{Malformed, described, of_first, options, sample, schema};
-use crate::binding::building;
 use crate::prelude::*;
 
 /// What the functions that take no options allow.
-pub(super) const PLAIN_SYNTAX: Syntax = Syntax {
+pub(super) static PLAIN_SYNTAX: Syntax = Syntax {
     single_quotes: true,
     control_characters: true,
     comments: false,
@@ -29,23 +29,21 @@ struct FromJson {
 }
 
 impl FromJson {
-    fn body(
-        self: &Arc<Self>,
-        schema: &DataType,
-    ) -> impl Fn(&[Datum], &mut Vec<u8>, &mut VectorBuilder) -> Result<()> + use<> {
+    fn kernel(self: &Arc<Self>, schema: &DataType) -> impl Kernel + use<> {
         let function = self.clone();
         let target = Target::new(schema);
-        move |arguments, _, results| function.append(arguments[0].bytes(), &target, results)
+        Parsing(move |text, _, results| function.append(text, &target, results))
     }
 
     fn append(&self, text: &[u8], target: &Target, results: &mut VectorBuilder) -> Result<()> {
         let row = results.len();
-        let mut malformed = false;
-        let json = self.reader.syntax.parse(text);
-        if json.as_ref().and_then(|json| self.read_root(json.root(), target, results, &mut malformed)).is_none() {
-            malformed = !self.reader.syntax.is_blank(text);
-            if malformed && matches!(target, Target::Struct(_)) { results.close() } else { results.push(Datum::Null) }
+        let fit = self.read_root(&mut Cursor::new(&self.reader.syntax, text), target, results).unwrap_or(Fit::Unfit);
+        let is_blank = fit == Fit::Unfit && self.reader.syntax.is_blank(text);
+        if fit == Fit::Unfit {
+            results.truncate(row);
+            if !is_blank && matches!(target, Target::Struct(_)) { results.close() } else { results.push(Datum::Null) }
         }
+        let malformed = fit != Fit::Whole && !is_blank;
         if malformed && self.on_malformed.fails {
             return Err(ParseMode::failure(text));
         }
@@ -58,13 +56,16 @@ impl FromJson {
     }
 
     /// As [`JsonReader::value`], but `null` is not a value, and an array of structs may be read from one object.
-    fn read_root(&self, root: Node, target: &Target, results: &mut VectorBuilder, malformed: &mut bool) -> Option<()> {
-        match (root.kind(), target) {
-            (Kind::Null, _) => None,
-            (Kind::Object, Target::Array(element)) if matches!(**element, Target::Struct(_)) => {
-                self.reader.value(root, element, results.elements(), malformed).map(|()| results.close())
+    fn read_root(&self, cursor: &mut Cursor, target: &Target, results: &mut VectorBuilder) -> Option<Fit> {
+        match (cursor.peek()?, target) {
+            (b'{', Target::Struct(members)) => {
+                self.reader.record(cursor, members, results.children()).inspect(|_| results.close())
             }
-            _ => self.reader.value(root, target, results, malformed),
+            (b'{', Target::Array(element)) if matches!(**element, Target::Struct(_)) => {
+                self.reader.value(cursor, element, results.elements()).inspect(|_| results.close())
+            }
+            (b'{' | b'[', _) => self.reader.value(cursor, target, results),
+            _ => None,
         }
     }
 }
@@ -85,12 +86,12 @@ fn from_json(call: &Bound) -> Result<Expr> {
     let reader = JsonReader::new(&options, call.conf)?;
     let function = Arc::new(FromJson { reader, on_malformed: Malformed::new(call, &options, fields)? });
     let Malformed { fails, corrupt_field } = function.on_malformed;
-    let parse = call.builder(data_type.clone(), function.body(&data_type));
-    let mut parse = of_first(parse, call, &options).fails_if(fails);
+    let parse = call.of_kernel(function.kernel(&data_type), data_type.clone());
+    let mut parse = of_first(parse, call, &options).fails_if(fails).role(ScalarRole::Parse);
     // Otherwise a field that nothing reads may still show, by making the record malformed.
     if !fails && corrupt_field.is_none() {
-        let pruned = move |fields: &[StructField]| building(function.body(&DataType::Struct(fields.into())));
-        parse = parse.role(ScalarRole::FromJson).for_fields(pruned);
+        let pruned = move |fields: &[StructField]| function.kernel(&DataType::Struct(fields.into()));
+        parse = parse.for_fields(pruned);
     }
     if matches!(data_type, DataType::Map(..)) {
         call.replaced_as("entries".into(), parse.build()?)

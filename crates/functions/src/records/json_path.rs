@@ -1,11 +1,11 @@
 //! `get_json_object`, whose paths are a small part of JSONPath, with Hive's rules for wildcards.
 
-use firesteel_formats::json::{Kind, Names, Node};
+use firesteel_formats::json::{Cursor, Keys, Kind, Node};
 use firesteel_plan::function::ScalarRole;
 use firesteel_types::StructField;
 
 use super::json::PLAIN_SYNTAX;
-use crate::binding::building;
+use super::parsing::Parsing;
 use crate::prelude::*;
 
 enum Step {
@@ -16,9 +16,6 @@ enum Step {
     /// `[*]`.
     Each,
 }
-
-/// `None` if the path is malformed or can match nothing.
-struct Path(Option<Vec<Step>>);
 
 /// The step at the start of `text`, and what follows it.
 fn step(text: &str) -> Option<(Step, &str)> {
@@ -47,12 +44,6 @@ fn steps(text: &str) -> Option<Vec<Step>> {
         rest = after;
     }
     Some(steps)
-}
-
-impl Prepare for Path {
-    fn prepare(text: &[u8], _: &Context) -> Result<Self> {
-        Ok(Self(steps(&lossy(text))))
-    }
 }
 
 /// How a match is written.
@@ -118,11 +109,12 @@ fn select(node: Node, path: &[Step], style: Style, out: &mut Vec<u8>) -> bool {
     matches > 0
 }
 
-/// Writes what `path` finds to `out`, which is empty.
-fn find(node: Node, path: &[Step], out: &mut Vec<u8>) -> Option<()> {
+/// Writes what `path` finds over `out`. Answers whether there was anything.
+fn find(node: Node, path: &[Step], out: &mut Vec<u8>) -> bool {
+    out.clear();
     let found = select(node, path, Style::Bare, out);
     out.pop();
-    found.then_some(())
+    found
 }
 
 /// The text at `path`, such as `$.items[0].name` or `$.items[*].name`, or NULL if there is none.
@@ -130,10 +122,23 @@ fn find(node: Node, path: &[Step], out: &mut Vec<u8>) -> Option<()> {
 #[example(r#"get_json_object('{"a": [{"n": "x"}, {"n": 2}]}', '$.a[*].n')"# => r#"["x",2]"#)]
 fn get_json_object(call: &Bound) -> Result<Expr> {
     let at_paths = |fields: &[StructField]| {
-        let paths = Paths::new(fields);
-        building(move |arguments, out, results| {
-            if let Some(json) = PLAIN_SYNTAX.parse(arguments[0].bytes()) {
-                paths.fill(json.root(), results.len(), results.children(), out);
+        let paths = Paths::new(fields.iter().map(|field| &*field.name));
+        Parsing(move |text, out, results| {
+            let row = results.len();
+            let columns = results.children();
+            let read = paths.visit(&mut Cursor::new(&PLAIN_SYNTAX, text), &mut |path, node, rest| {
+                let column = &mut columns[path];
+                if column.len() > row {
+                    return;
+                }
+                if rest.is_empty() {
+                    node.with_unquoted(|text| column.push(Datum::Bytes(text)));
+                } else if find(node, rest, out) {
+                    column.push(Datum::Bytes(out));
+                }
+            });
+            if read.is_none() {
+                results.truncate(row);
             }
             results.close();
             Ok(())
@@ -143,17 +148,20 @@ fn get_json_object(call: &Bound) -> Result<Expr> {
 }
 
 #[kernel]
-fn at_path(text: &[u8], path: &Path, out: &mut Vec<u8>) -> Option<()> {
-    find(PLAIN_SYNTAX.parse(text)?.root(), path.0.as_ref()?, out)
+fn at_path(text: &[u8], path: &Paths, out: &mut Vec<u8>) -> Option<()> {
+    let mut found = false;
+    path.visit(&mut Cursor::new(&PLAIN_SYNTAX, text), &mut |_, node, rest| found = found || find(node, rest, out))?;
+    found.then_some(())
 }
 
-/// Several paths, as a tree of the keys that they start with, so that an object's keys are gone through once.
+/// Paths, as a tree of the keys that they start with, so that a text is gone through once for all of them.
+/// A path that is malformed is left out.
 #[derive(Default)]
 struct Paths {
-    keys: Names,
+    keys: Keys,
     /// What lies beneath each of the keys.
     branches: Vec<Paths>,
-    /// The paths that leave the tree here: the column of each, and its remaining steps.
+    /// The paths that leave the tree here: the position of each, and its remaining steps.
     ends: Vec<(usize, Vec<Step>)>,
 }
 
@@ -161,46 +169,50 @@ impl Paths {
     /// Keys beyond this many are left to [`find`], so that a long path cannot make a deep tree.
     const MAX_DEPTH: usize = 8;
 
-    /// The fields' names are the paths.
-    fn new(fields: &[StructField]) -> Self {
+    fn new<'a>(paths: impl IntoIterator<Item = &'a str>) -> Self {
         let mut root = Self::default();
-        for (column, field) in fields.iter().enumerate() {
-            let Some(steps) = steps(&field.name) else { continue };
+        for (position, path) in paths.into_iter().enumerate() {
+            let Some(steps) = steps(path) else { continue };
             let mut steps = steps.into_iter().peekable();
             let mut tree = &mut root;
             for _ in 0..Self::MAX_DEPTH {
                 let Some(Step::Key(key)) = steps.next_if(|step| matches!(step, Step::Key(_))) else { break };
-                let branch = tree.keys.position(&key).unwrap_or_else(|| {
+                let branch = tree.keys.wanted.position(&key).unwrap_or_else(|| {
                     tree.branches.push(Self::default());
-                    tree.keys.push(&key)
+                    tree.keys.wanted.push(&key)
                 });
                 tree = &mut tree.branches[branch];
             }
-            tree.ends.push((column, steps.collect()));
+            tree.ends.push((position, steps.collect()));
         }
         root
     }
 
-    /// Gives each path's first match to its column, as the value of `row`.
-    fn fill(&self, node: Node, row: usize, columns: &mut [VectorBuilder], out: &mut Vec<u8>) {
-        for (column, rest) in &self.ends {
-            let column = &mut columns[*column];
-            out.clear();
-            if column.len() > row {
-                continue;
-            } else if rest.is_empty() {
-                node.with_unquoted(|text| column.push(Datum::Bytes(text)));
-            } else if find(node, rest, out).is_some() {
-                column.push(Datum::Bytes(out));
-            }
+    /// Reads a value. Wherever a path leaves the tree, `reach` is given its position, the value and its remaining steps.
+    #[inline(always)]
+    fn visit(&self, cursor: &mut Cursor, reach: &mut impl FnMut(usize, Node, &[Step])) -> Option<()> {
+        let mut inner = *cursor;
+        let descends = !self.branches.is_empty() && inner.peek()? == b'{';
+        if !descends || !self.ends.is_empty() {
+            cursor.value(|node| self.ends.iter().for_each(|(path, rest)| reach(*path, node, rest)))?;
         }
-        if node.kind() != Kind::Object || self.branches.is_empty() {
-            return;
+        if descends {
+            self.visit_members(&mut inner, reach)?;
+            *cursor = inner;
         }
-        for (key, value) in node.fields().filter(|(_, value)| value.kind() != Kind::Null) {
-            if let Some(branch) = key.position_in(&self.keys) {
-                self.branches[branch].fill(value, row, columns, out);
-            }
-        }
+        Some(())
+    }
+
+    fn visit_members(&self, cursor: &mut Cursor, reach: &mut impl FnMut(usize, Node, &[Step])) -> Option<()> {
+        cursor.members(&self.keys, |branch, cursor| match cursor.peek()? {
+            b'n' => cursor.skip(),
+            _ => self.branches[branch].visit(cursor, reach),
+        })
+    }
+}
+
+impl Prepare for Paths {
+    fn prepare(text: &[u8], _: &Context) -> Result<Self> {
+        Ok(Self::new([&*lossy(text)]))
     }
 }

@@ -3,6 +3,7 @@
 mod csv;
 mod json;
 mod json_path;
+mod parsing;
 
 use firesteel_formats::{Options, ParseMode};
 use firesteel_types::StructField;

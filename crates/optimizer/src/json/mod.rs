@@ -26,11 +26,11 @@ fn has_role(expr: &Expr, role: ScalarRole) -> bool {
     matches!(expr.kind(), ExprKind::Function(function) if function.role == role) && expr.is_deterministic()
 }
 
-/// The function of `call`, made to give a struct of `fields`. It is final, so it has no role.
+/// The function of `call`, made to give a struct of `fields`.
 fn for_fields(call: &Expr, fields: Arc<[StructField]>) -> Option<ExprKind> {
     let ExprKind::Function(function) = call.kind() else { return None };
     let kernel = function.for_fields.as_ref()?(&fields);
     let signature = Signature { data_type: DataType::Struct(fields), ..function.signature.clone() };
-    let function = ScalarFunction { signature, kernel, role: ScalarRole::Plain, for_fields: None, ..**function };
+    let function = ScalarFunction { signature, kernel, role: ScalarRole::Parse, for_fields: None, ..**function };
     Some(ExprKind::Function(Arc::new(function)))
 }

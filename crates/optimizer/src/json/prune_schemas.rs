@@ -1,6 +1,6 @@
 //! `from_json` gives only the fields that are read, at any depth of structs. A field that does not suit its type spoils
 //! no other, so that changes no answer. It would under `FAILFAST` or with a field for corrupt records, and then the call
-//! lacks the role that is sought here.
+//! has no `for_fields`.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use super::{calls, for_fields, has_role};
 use crate::algebra::columns::{id_of, map_expressions};
 
 pub(super) fn prune(plan: &Plan) -> Result<Option<Plan>> {
-    if plan.walk(Patterns::FUNCTION).all(|node| calls(node, ScalarRole::FromJson).next().is_none()) {
+    if plan.walk(Patterns::FUNCTION).all(|node| calls(node, ScalarRole::Parse).next().is_none()) {
         return Ok(None);
     }
     let mut uses = Uses::default();
@@ -109,7 +109,7 @@ impl Uses {
                 part.path.push(*position);
                 Some(part)
             }
-            _ => has_role(expr, ScalarRole::FromJson).then(|| Part { call: expr.clone(), path: Vec::new() }),
+            _ => has_role(expr, ScalarRole::Parse).then(|| Part { call: expr.clone(), path: Vec::new() }),
         }
     }
 

@@ -1,11 +1,12 @@
 //! The columns and rows of JSON files.
 
-use firesteel_formats::json::{JsonInference, JsonReader, Kind, Members, Node, Observed, merge};
+use firesteel_formats::json::{Cursor, Fit, JsonInference, JsonReader, Kind, Members, Node, Observed, merge};
 use firesteel_formats::{Options, ParseMode};
-use firesteel_runtime::Flow;
+use firesteel_runtime::{Flow, VectorBuilder};
 use firesteel_types::{Conf, DataType, Datum, Error, Result, StructField};
 
-use super::records::{Framing, Piece, Text};
+use super::records::{Framing, Piece, Record, Text};
+use super::scan::Row;
 use super::{Format, ReadRecord};
 
 const NOT_AN_OBJECT: &str = "it is not a JSON object. One that spans lines needs the option multiLine";
@@ -45,6 +46,26 @@ impl Json {
             Kind::Array if root.elements().all(is_object) => root.elements().try_for_each(|object| visit(Some(object))),
             _ => visit(is_object(root).then_some(root)),
         }
+    }
+
+    /// Makes a row of the text of an object in `record`, or of there being none.
+    fn read_object(&self, text: Option<&[u8]>, members: &Members, record: &Record, row: &mut Row) -> Result<()> {
+        let is_stream = self.multi_line && record.file.path.extension().is_some_and(|it| it == "gz");
+        let reader = if is_stream { &self.stream_reader } else { &self.reader };
+        let rows = row.cells.first().map_or(0, VectorBuilder::len);
+        let fit = text.and_then(|text| {
+            let mut cursor = Cursor::new(&reader.syntax, text);
+            cursor.peek()?;
+            reader.record(&mut cursor, members, &mut row.cells)
+        });
+        let Some(fit) = fit else {
+            for cells in &mut row.cells {
+                cells.truncate(rows);
+                cells.push(Datum::Null);
+            }
+            return row.end(record, Some(&NOT_AN_OBJECT));
+        };
+        row.end(record, (fit != Fit::Whole).then_some(&"a value in it is not of its column's type"))
     }
 
     fn infer_piece(&self, text: &Text, piece: &Piece) -> Result<DataType> {
@@ -92,17 +113,10 @@ impl Format for Json {
         }
         let members = Members::new(wanted);
         Ok(Box::new(move |record, row| {
-            let is_stream = self.multi_line && record.file.path.extension().is_some_and(|it| it == "gz");
-            let reader = if is_stream { &self.stream_reader } else { &self.reader };
-            self.objects(record.text, |object| {
-                let Some(object) = object else {
-                    row.cells.iter_mut().for_each(|cells| cells.push(Datum::Null));
-                    return row.end(record, Some(&NOT_AN_OBJECT));
-                };
-                let mut unfit = false;
-                reader.record(object, &members, &mut row.cells, &mut unfit);
-                row.end(record, unfit.then_some(&"a value in it is not of its column's type"))
-            })
+            if Cursor::new(&self.reader.syntax, record.text).peek() == Some(b'{') {
+                return self.read_object(Some(record.text), &members, record, row);
+            }
+            self.objects(record.text, |object| self.read_object(object.map(Node::source), &members, record, row))
         }))
     }
 }
