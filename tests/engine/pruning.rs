@@ -194,6 +194,19 @@ fn a_cached_table_gives_the_same_answers() {
 }
 
 #[test]
+fn a_cache_keeps_long_strings_after_their_file_has_gone() {
+    let (folder, session) = (tempfile::tempdir().unwrap(), BackEnd::Compiled.session());
+    let rows = session.sql("SELECT lpad(id, 40, '.') AS text, array(rpad(id, 40, '.')) AS texts FROM range(70000)");
+    let batches = rows.and_then(|frame| frame.rows()?.to_arrow()).unwrap();
+    write(&folder.path().join("t"), &batches, WriterProperties::builder().set_compression(Compression::SNAPPY));
+    view(&session, folder.path(), "");
+    run(&session, "CACHE TABLE t");
+    drop(folder);
+    let sql = "SELECT sum(bigint(ltrim('.', text))), count_if(ltrim('.', text) = rtrim('.', texts[0])) FROM t";
+    assert_eq!(run(&session, sql), "2449965000, 70000");
+}
+
+#[test]
 fn arrow_batches_give_the_same_answers() {
     let batches = batches();
     check_answers(&BackEnd::BOTH, |session| {

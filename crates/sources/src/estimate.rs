@@ -24,20 +24,38 @@ pub(crate) fn enclosing(ranges: impl IntoIterator<Item = (i128, i128)>) -> Optio
 }
 
 /// The hashes of the values that are not NULL.
-fn hashes(part: &Vector) -> impl Iterator<Item = u64> {
-    let all = hash::hash_rows(std::slice::from_ref(part), part.len()).into_iter().enumerate();
-    all.filter(|(row, _)| !part.is_null(*row)).map(|(_, hash)| hash)
+fn hashes(part: &Vector) -> Vec<u64> {
+    let mut all = hash::hash_rows(std::slice::from_ref(part), part.len());
+    if let Some(nulls) = part.nulls() {
+        let mut nulls = nulls.iter();
+        all.retain(|_| nulls.next() == Some(&0));
+    }
+    all
 }
 
 /// A HyperLogLog sketch: a distinct count to within about 1%.
+#[derive(Debug)]
 pub(crate) struct Sketch(Vec<u8>);
 
 impl Sketch {
     const BITS: u32 = 13;
 
     pub fn of<'a>(parts: impl IntoIterator<Item = &'a Vector>) -> Self {
+        Self::of_hashes(parts.into_iter().flat_map(hashes))
+    }
+
+    /// Of all the values that any of `sketches` has seen.
+    pub fn union<'a>(sketches: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut registers = vec![0; 1 << Self::BITS];
-        for hash in parts.into_iter().flat_map(hashes) {
+        for sketch in sketches {
+            registers.iter_mut().zip(&sketch.0).for_each(|(register, rank)| *register = *rank.max(register));
+        }
+        Self(registers)
+    }
+
+    pub fn of_hashes(hashes: impl IntoIterator<Item = u64>) -> Self {
+        let mut registers = vec![0; 1 << Self::BITS];
+        for hash in hashes {
             // One round of mixing leaves a pattern in the hashes of consecutive integers.
             let hash = hash::mix(hash, hash::SEED);
             let register = &mut registers[(hash >> (64 - Self::BITS)) as usize];
@@ -58,24 +76,28 @@ fn count_nulls(parts: &[Vector]) -> usize {
     parts.iter().filter_map(Vector::nulls).map(|nulls| nulls.iter().filter(|null| **null != 0).count()).sum()
 }
 
-fn extremes(parts: &[Vector], data_type: &DataType) -> Option<(Value, Value)> {
-    let (low, high) = if parts.first()?.width().is_int() {
-        enclosing(parts.iter().filter_map(Vector::range)).map(|(low, high)| (Datum::Wide(low), Datum::Wide(high)))?
-    } else {
-        let values = parts.iter().flat_map(|part| (0..part.len()).map(|row| part.get(row)));
-        values.filter(|value| !value.is_null()).map(|value| (value, value)).reduce(|(low, high), (value, _)| {
-            (
-                if value.compare(low).is_lt() { value } else { low },
-                if value.compare(high).is_gt() { value } else { high },
-            )
-        })?
-    };
-    Some((low.to_value(data_type), high.to_value(data_type)))
+/// The least and the greatest number. No estimate uses those of strings.
+fn extremes(parts: &[Vector], range: Option<(i128, i128)>, data_type: &DataType) -> Option<(Value, Value)> {
+    if let Some((low, high)) = range {
+        return Some((Datum::Wide(low).to_value(data_type), Datum::Wide(high).to_value(data_type)));
+    }
+    // These pass over NaN.
+    let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
+    for part in parts {
+        for (_, value) in part.f64s()?.iter().enumerate().filter(|(row, _)| !part.is_null(*row)) {
+            (low, high) = (low.min(*value), high.max(*value));
+        }
+    }
+    (low <= high).then_some((Value::Float(low), Value::Float(high)))
+}
+
+/// The least range that holds the integers of `parts`.
+fn range(parts: &[Vector]) -> Option<(i128, i128)> {
+    enclosing(parts.iter().filter_map(Vector::range))
 }
 
 /// The exact distinct count of integers that are dense enough for a bitmap.
-fn count_dense(parts: &[Vector], rows: usize) -> Option<usize> {
-    let (low, high) = enclosing(parts.iter().filter_map(Vector::range))?;
+fn count_dense(parts: &[Vector], rows: usize, (low, high): (i128, i128)) -> Option<usize> {
     let span = usize::try_from(high.checked_sub(low)?).ok().filter(|span| span / 64 <= rows)?;
     let mut words = vec![0u64; span / 64 + 1];
     for part in parts {
@@ -91,13 +113,14 @@ fn count_dense(parts: &[Vector], rows: usize) -> Option<usize> {
 }
 
 /// A distinct count. It equals `rows` only if that is certain.
-fn count_distinct(parts: &[Vector], rows: usize) -> usize {
-    count_dense(parts, rows).unwrap_or_else(|| {
-        let estimate = if rows > SAMPLE_ROWS { Sketch::of(parts).distinct() } else { rows };
+fn count_distinct(parts: &[Vector], rows: usize, range: Option<(i128, i128)>) -> usize {
+    range.and_then(|range| count_dense(parts, rows, range)).unwrap_or_else(|| {
+        let mut all = Vec::with_capacity(rows);
+        parts.iter().for_each(|part| all.extend(hashes(part)));
+        let estimate = if rows > SAMPLE_ROWS { Sketch::of_hashes(all.iter().copied()).distinct() } else { rows };
         if estimate < rows - rows / 20 {
             return estimate;
         }
-        let mut all: Vec<_> = parts.iter().flat_map(hashes).collect();
         all.sort_unstable();
         all.dedup();
         all.len()
@@ -111,8 +134,9 @@ pub(crate) fn measure(parts: &[Vector], data_type: &DataType) -> (ColumnStatisti
     if data_type.is_nested() {
         return (ColumnStatistics { nulls, ..ColumnStatistics::default() }, Uniqueness::Unknown);
     }
-    let distinct = count_distinct(parts, rows);
-    let (min, max) = extremes(parts, data_type).filter(|_| !data_type.is_encoded()).unzip();
+    let range = range(parts);
+    let distinct = count_distinct(parts, rows, range);
+    let (min, max) = extremes(parts, range, data_type).unzip();
     let uniqueness = if distinct == rows { Uniqueness::Proven } else { Uniqueness::Unknown };
     (ColumnStatistics { distinct: Some(distinct as u64), nulls, min, max }, uniqueness)
 }
@@ -154,12 +178,12 @@ pub(crate) fn extrapolate(stretches: &[Vector], rows: usize, data_type: &DataTyp
     }
     let mut sides = FxHashMap::<u64, u8>::default();
     for (index, stretch) in stretches.iter().enumerate() {
-        hashes(stretch).for_each(|hash| *sides.entry(hash).or_default() |= 1 << (index % 2));
+        hashes(stretch).into_iter().for_each(|hash| *sides.entry(hash).or_default() |= 1 << (index % 2));
     }
     let count = |wanted: u8| sides.values().filter(|side| **side & wanted == wanted).count() as f64;
     let found = sides.len() as f64;
     let distinct = (count(1) * count(2) / count(3)).min(found * scale).max(found);
-    let (min, max) = extremes(stretches, data_type).filter(|_| !data_type.is_encoded()).unzip();
+    let (min, max) = extremes(stretches, range(stretches), data_type).unzip();
     ColumnStatistics { distinct: Some(distinct as u64), nulls: Some(nulls), min, max }
 }
 

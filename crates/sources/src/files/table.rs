@@ -119,7 +119,10 @@ impl FileTable {
             }
             Some(profile)
         };
-        self.0.profiles[column].get_or_init(build).as_ref()
+        let known = &self.0.profiles[column];
+        // It waits for other threads, which must not find the cell locked.
+        let built = known.get().is_none().then(build).flatten();
+        known.get_or_init(|| built).as_ref()
     }
 }
 

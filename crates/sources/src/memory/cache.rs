@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use firesteel_plan::table::{ColumnStatistics, IN_MEMORY, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
-use firesteel_runtime::{Batch, Facts, Flow, Scan, Workers};
+use firesteel_runtime::{Batch, Child, Facts, Flow, Scan, Vector, Width, Workers};
 use firesteel_types::{Conf, Result, StructField};
 use parking_lot::Mutex;
 
-use super::encode::{Draft, unify};
+use super::encode::{Backing, Draft, unify};
 use super::measured::Measured;
-use super::segments::{Column, Pending, Segment, SegmentScan, concat};
+use super::segments::{Column, Pending, Segment, SegmentScan};
 use crate::estimate::Profile;
 
 #[derive(Debug)]
@@ -34,10 +34,16 @@ struct DraftSegment {
 }
 
 impl DraftSegment {
-    fn new(batches: Vec<Batch>) -> Result<Self> {
-        let Batch { columns, rows } = concat(&batches)?;
-        drop(batches);
-        Ok(Self { columns: columns.into_iter().map(Draft::new).collect(), rows })
+    /// `facts` tell which columns hold codes. With none, no column does.
+    fn new(batches: Vec<Batch>, facts: &[Facts], backing: Backing, workers: &Workers) -> Result<Self> {
+        let rows = batches.iter().map(|batch| batch.rows).sum();
+        let draft = |position: usize| {
+            let vector = Vector::concat(Width::I8, batches.iter().map(|batch| &batch.columns[position]))?;
+            let dictionary = facts.get(position).and_then(|facts| facts.dictionary.clone());
+            Ok(Draft::new(Child { vector, dictionary }, backing))
+        };
+        let columns = batches.first().map_or(0, |first| first.columns.len());
+        Ok(Self { columns: workers.for_rows(rows).map(columns, draft)?, rows })
     }
 }
 
@@ -49,13 +55,23 @@ impl CacheBuilder {
     /// Adds rows, which hold no dictionary codes.
     pub fn push(&self, batch: Batch) -> Result<()> {
         let (pending, drafts) = &mut *self.state.lock();
-        drafts.extend(pending.push(batch).map(DraftSegment::new).transpose()?);
+        drafts.extend(
+            pending
+                .push(batch)
+                .map(|batches| DraftSegment::new(batches, &[], Backing::Shared, &self.workers))
+                .transpose()?,
+        );
         Ok(())
     }
 
     pub fn finish(self) -> Result<CachedTable> {
         let (mut pending, mut drafts) = self.state.into_inner();
-        drafts.extend(pending.take().map(DraftSegment::new).transpose()?);
+        drafts.extend(
+            pending
+                .take()
+                .map(|batches| DraftSegment::new(batches, &[], Backing::Shared, &self.workers))
+                .transpose()?,
+        );
         CachedTable::of_drafts(self.schema, drafts, self.workers)
     }
 }
@@ -67,20 +83,20 @@ impl CachedTable {
         let columns = (0..schema.len()).collect();
         let scan = table.scan(ScanRequest { columns, needed: schema.len(), ..ScanRequest::default() })?;
         let workers = Workers::new(conf.threads);
+        let backing = if table.format() == "parquet" { Backing::Packed } else { Backing::Shared };
         // A task reads several morsels, so that small ones share a segment.
         let step = scan.morsels().div_ceil(4 * conf.threads).max(1);
         let drafts = workers.for_rows(scan.max_rows()).map(scan.morsels().div_ceil(step), |task| {
             let (mut pending, mut drafts) = (Pending::default(), Vec::new());
+            // The other threads have tasks of their own.
+            let draft = |batches| DraftSegment::new(batches, scan.facts(), backing, &Workers::new(1));
             for morsel in (task * step..scan.morsels()).take(step) {
                 scan.read(morsel, &mut |chunk| {
-                    let Batch { columns, rows } = chunk.to_batch();
-                    let columns = scan.facts().iter().zip(&columns).map(|(facts, column)| facts.decode(column));
-                    drafts
-                        .extend(pending.push(Batch::new(columns.collect(), rows)).map(DraftSegment::new).transpose()?);
+                    drafts.extend(pending.push(chunk.to_batch()).map(draft).transpose()?);
                     Ok(Flow::Continue)
                 })?;
             }
-            drafts.extend(pending.take().map(DraftSegment::new).transpose()?);
+            drafts.extend(pending.take().map(draft).transpose()?);
             Ok(drafts)
         })?;
         Self::of_drafts(schema, drafts.into_iter().flatten().collect(), workers)

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use arrow::buffer::ScalarBuffer;
-use firesteel_runtime::{Child, Dictionary, Facts, Lists, Nulls, Strings, Structs, Values, Vector, Width};
+use firesteel_runtime::hash::hash_rows;
+use firesteel_runtime::{Child, Dictionary, Facts, Lists, Nulls, Structs, Values, Vector, Width};
 use firesteel_types::DataType;
-use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::distinct::Distinct;
 use crate::estimate::{Sketch, repays_dictionary};
 
 /// One segment of a column, in an encoding of its own.
@@ -34,28 +35,44 @@ pub(super) struct FlatDraft {
     values: Vector,
     /// If present, each row's position in `values`, which are then distinct.
     codes: Option<Vector>,
+    /// Of strings.
+    sketch: Option<Sketch>,
 }
 
 fn narrowest(vector: &Vector) -> Vector {
     vector.with_width(vector.range().map_or(Width::I8, Width::of_range))
 }
 
+/// What else the memory behind a source's strings holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Backing {
+    /// Perhaps rows or columns that are not wanted.
+    Shared,
+    /// Only a length before each, as in Parquet's pages.
+    Packed,
+}
+
+/// At this mean size, a packed string's length adds a tenth at most, which is not worth a copy.
+const LONG_STRING: usize = 32;
+
 impl Draft {
-    /// Keeps no more of `vector` than its own values.
-    pub fn new(vector: Vector) -> Self {
+    /// Keeps no more of `child` than its own values.
+    pub fn new(child: Child, backing: Backing) -> Self {
+        let draft = |child| Self::new(child, backing);
+        let vector = &child.vector;
         let (rows, nulls) = (vector.len(), vector.nulls().filter(|_| vector.has_nulls()).cloned());
         let (spans, children) = match vector.values() {
             Values::Struct(structs) => {
                 // So that a field's facts and statistics leave out what lies under a NULL.
                 let absent = || Vector::new(vec![0i8; rows], Some(vec![1; rows].into()));
-                let field = |position| vector.field(position).map_or_else(absent, |field| field.decoded());
-                (None, (0..structs.fields().len()).map(field).map(Self::new).collect())
+                let field = |position| vector.field(position).unwrap_or_else(|| absent().into());
+                (None, (0..structs.fields().len()).map(field).map(draft).collect())
             }
             Values::List(lists) => {
                 let lists = lists.trimmed(nulls.as_ref());
-                (Some(spans(&lists)), vec![Self::new(lists.elements().decoded())])
+                (Some(spans(&lists)), vec![draft(lists.elements().clone())])
             }
-            _ => return Self::Flat(FlatDraft::new(vector)),
+            _ => return Self::Flat(FlatDraft::new(child, backing)),
         };
         Self::Nested { outline: Outline { rows, nulls, spans }, children }
     }
@@ -72,57 +89,63 @@ fn spans(lists: &Lists) -> [ScalarBuffer<i32>; 2] {
 }
 
 impl FlatDraft {
-    fn new(vector: Vector) -> Self {
-        match vector.strings() {
-            Some(strings) if Sketch::of([&vector]).distinct() <= vector.len() / 2 => {
-                let (mut places, mut entries) = (FxHashMap::default(), Vec::new());
-                let code = |string| {
-                    *places.entry(string).or_insert_with(|| {
-                        entries.push(string);
-                        entries.len() as i32 - 1
-                    })
-                };
-                let codes = Vector::new(strings.iter().map(code).collect::<Vec<_>>(), vector.nulls().cloned());
-                Self {
-                    values: Vector::new(entries.into_iter().collect::<Strings>(), None),
-                    codes: Some(narrowest(&codes)),
-                }
-            }
-            None if vector.width().is_int() => Self { values: narrowest(&vector), codes: None },
-            _ => Self { values: vector.compact(), codes: None },
+    fn new(child: Child, backing: Backing) -> Self {
+        // Codes are kept, unless most of their dictionary may be of no use.
+        if let Some(dictionary) = child.dictionary.as_ref().filter(|it| it.entries().len() <= child.vector.len()) {
+            let values = dictionary.entries().clone();
+            return Self { sketch: Some(Sketch::of([&values])), values, codes: Some(narrowest(&child.vector)) };
         }
+        let vector = child.decoded();
+        let Some(strings) = vector.strings() else {
+            let values = if vector.width().is_int() { narrowest(&vector) } else { vector };
+            return Self { values, codes: None, sketch: None };
+        };
+        let hashes = hash_rows(std::slice::from_ref(&vector), vector.len());
+        let sketch = Sketch::of_hashes(hashes.iter().copied());
+        if sketch.distinct() > vector.len() / 2 {
+            let bytes: usize = strings.views().iter().map(|view| view.len()).sum();
+            let stays = backing == Backing::Packed && bytes >= LONG_STRING * vector.len();
+            return Self { values: if stays { vector } else { vector.compact() }, codes: None, sketch: Some(sketch) };
+        }
+        let Distinct { firsts, codes } = Distinct::of(&vector, strings, &hashes, sketch.distinct());
+        let codes = narrowest(&Vector::new(codes, vector.nulls().cloned()));
+        Self { values: vector.take(&firsts).with_nulls(None).compact(), codes: Some(codes), sketch: Some(sketch) }
     }
 
     fn rows(&self) -> usize {
         self.codes.as_ref().unwrap_or(&self.values).len()
     }
 
-    fn strings(&self) -> impl Iterator<Item = &[u8]> {
-        self.values.strings().into_iter().flat_map(Strings::iter)
-    }
-
-    fn finish(self, width: Width, code_of: Option<&FxHashMap<&[u8], i32>>) -> Vector {
-        let values = match code_of {
-            Some(code_of) => {
-                let codes = self.strings().map(|string| code_of.get(string).copied().unwrap_or(0));
-                Vector::new(codes.collect::<Vec<_>>(), self.values.nulls().cloned())
-            }
-            None => self.values,
-        };
+    /// The segment's rows, given what stands for each of its `values`.
+    fn finish(&self, values: &Vector, width: Width) -> Vector {
         let values = values.with_width(width);
-        match self.codes {
-            Some(codes) => values.lookup(&codes),
-            None => values,
-        }
+        self.codes.as_ref().map_or_else(|| values.clone(), |codes| values.lookup(codes))
     }
 }
 
-fn dictionary(drafts: &[FlatDraft]) -> Option<Dictionary> {
-    let distinct = Sketch::of(drafts.iter().map(|draft| &draft.values)).distinct();
-    repays_dictionary(distinct, drafts.iter().map(FlatDraft::rows).sum()).then(|| {
-        let entries: FxHashSet<_> = drafts.iter().flat_map(FlatDraft::strings).collect();
-        Dictionary::new(entries.into_iter().collect())
-    })
+/// One dictionary for all the drafts of a string column, if that repays, and the codes of their values end to end.
+fn dictionary(drafts: &[FlatDraft]) -> Option<(Dictionary, Vector)> {
+    let expected = Sketch::union(drafts.iter().filter_map(|draft| draft.sketch.as_ref())).distinct();
+    let values: usize = drafts.iter().map(|draft| draft.values.len()).sum();
+    if !repays_dictionary(expected, drafts.iter().map(FlatDraft::rows).sum()) || i32::try_from(values).is_err() {
+        return None;
+    }
+    let all = Vector::concat(Width::Str, drafts.iter().map(|draft| &draft.values)).ok()?;
+    let strings = all.strings()?;
+    let hashes = hash_rows(std::slice::from_ref(&all), all.len());
+    let Distinct { firsts, mut codes } = Distinct::of(&all, strings, &hashes, expected);
+    let mut sorted: Vec<_> = firsts.iter().map(|row| strings.get(*row as usize)).zip(0usize..).collect();
+    sorted.sort_unstable();
+    // There is a code even if every row is NULL.
+    let mut ranks = vec![0; sorted.len().max(1)];
+    for (rank, (_, code)) in (0..).zip(&sorted) {
+        ranks[*code] = rank;
+    }
+    for code in &mut codes {
+        *code = ranks[*code as usize];
+    }
+    let dictionary = Dictionary::new(sorted.into_iter().map(|(string, _)| string).collect());
+    Some((dictionary, Vector::new(codes, all.nulls().cloned())))
 }
 
 /// The segments of a column in one form, and facts that tell its widths and dictionaries.
@@ -139,7 +162,9 @@ pub(super) fn unify(drafts: Vec<Draft>, data_type: &DataType) -> (Vec<Vector>, F
     for draft in drafts {
         // Only NULLs come in another class.
         let draft = match draft {
-            Draft::Flat(nulls) => Draft::new(Facts::of_type(data_type, true).nulls(nulls.rows())),
+            Draft::Flat(nulls) => {
+                Draft::new(Facts::of_type(data_type, true).nulls(nulls.rows()).into(), Backing::Shared)
+            }
             nested => nested,
         };
         if let Draft::Nested { outline, children } = draft {
@@ -165,14 +190,18 @@ pub(super) fn unify(drafts: Vec<Draft>, data_type: &DataType) -> (Vec<Vector>, F
 }
 
 fn unify_flat(drafts: Vec<FlatDraft>, data_type: &DataType) -> (Vec<Vector>, Facts) {
-    let dictionary = (*data_type == DataType::String).then(|| dictionary(&drafts)).flatten().map(Arc::new);
-    let width = match &dictionary {
-        Some(dictionary) => Width::of_range(dictionary.range()),
-        None if !Width::of_type(data_type).is_int() => Width::of_type(data_type),
-        None => drafts.iter().map(|draft| draft.values.width()).max().unwrap_or(Width::of_type(data_type)),
-    };
-    let entries = dictionary.as_ref().and_then(|dictionary| dictionary.entries().strings());
-    let code_of: Option<FxHashMap<_, _>> = entries.map(|entries| entries.iter().zip(0..).collect());
-    let parts = drafts.into_iter().map(|draft| draft.finish(width, code_of.as_ref())).collect();
-    (parts, Facts { dictionary: dictionary.clone(), ..Facts::of_width(width, true) })
+    if let Some((dictionary, codes)) = (*data_type == DataType::String).then(|| dictionary(&drafts)).flatten() {
+        let width = Width::of_range(dictionary.range());
+        let mut first = 0;
+        let segment = |draft: FlatDraft| {
+            let own = codes.slice(first, draft.values.len());
+            first += own.len();
+            draft.finish(&own, width)
+        };
+        let segments = drafts.into_iter().map(segment).collect();
+        return (segments, Facts { dictionary: Some(Arc::new(dictionary)), ..Facts::of_width(width, true) });
+    }
+    let widest = drafts.iter().map(|draft| draft.values.width()).max().filter(|_| Width::of_type(data_type).is_int());
+    let width = widest.unwrap_or(Width::of_type(data_type));
+    (drafts.into_iter().map(|draft| draft.finish(&draft.values, width)).collect(), Facts::of_width(width, true))
 }

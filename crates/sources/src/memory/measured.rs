@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use firesteel_plan::table::{Parts, Usage};
 use firesteel_runtime::{Child, Facts, Values, Vector};
-use firesteel_types::{DataType, StructField, Value};
+use firesteel_types::{DataType, StructField};
 
 use super::segments::{Column, Segment};
 use crate::estimate::{Profile, enclosing, measure, sample};
@@ -52,10 +52,8 @@ impl Measured {
             let data_type = &self.parts[column].field.data_type;
             let (mut statistics, uniqueness) =
                 measure(&vectors, if model.dictionary.is_some() { &DataType::Long } else { data_type });
-            for bound in [&mut statistics.min, &mut statistics.max].into_iter().flatten() {
-                if let (Value::Int(code), Some(dictionary)) = (&*bound, &model.dictionary) {
-                    *bound = dictionary.entries().get(*code as usize).to_value(data_type);
-                }
+            if model.dictionary.is_some() {
+                (statistics.min, statistics.max) = (None, None);
             }
             Profile { statistics, uniqueness, sample: model.decode(&sample(&vectors, model)).plain(data_type) }
         })

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod cache;
+mod distinct;
 mod encode;
 mod measured;
 mod segments;

@@ -280,11 +280,12 @@ impl Reader for ParquetReader {
     fn excerpts(&self, column: usize) -> Option<Vec<Vector>> {
         let (rows, lengths) = (self.rows(), self.groups.iter().map(|group| group.rows));
         let pieces: Vec<_> = excerpts(rows).into_iter().flat_map(|wanted| locate(wanted, lengths.clone())).collect();
-        let read = pieces.chunk_by(|a, b| a.0 == b.0).map(|pieces| {
+        let by_group: Vec<_> = pieces.chunk_by(|a, b| a.0 == b.0).collect();
+        let read = Workers::new(self.conf.threads).for_rows(rows).map_items(by_group, |pieces| {
             let (group, stretches): (_, Vec<_>) = (pieces[0].0, pieces.iter().map(|(_, rows)| rows.clone()).collect());
-            reading(&self.index.files[self.groups[group].file], || self.read_stretches(group, column, &stretches)).ok()
+            reading(&self.index.files[self.groups[group].file], || self.read_stretches(group, column, &stretches))
         });
-        Some(read.collect::<Option<Vec<_>>>()?.concat())
+        Some(read.ok()?.concat())
     }
 
     fn refine(&self, column: usize, statistics: &mut ColumnStatistics) {
