@@ -23,6 +23,7 @@ mod predicate;
 mod prefetch;
 mod range_index;
 mod ranks;
+pub mod scan_bytes;
 mod select;
 pub mod sort;
 mod strings;

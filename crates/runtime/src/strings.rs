@@ -92,7 +92,7 @@ impl Str {
 /// A string's text, with U+FFFD for whatever is not UTF-8.
 #[inline]
 pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
-    if bytes.is_ascii() {
+    if crate::scan_bytes::is_ascii(bytes) {
         // SAFETY: ASCII is UTF-8.
         return Cow::Borrowed(unsafe { std::str::from_utf8_unchecked(bytes) });
     }

@@ -191,6 +191,9 @@ impl Emitter<'_> {
             (ExprKind::Comparison(op), &[left, right]) if !expr.children()[0].data_type().is_encoded() => {
                 Some(Payload::Bool(self.compare(*op, left, right)).into())
             }
+            (ExprKind::Cast(_), &[value]) if is_plain_bytes(expr) && is_plain_bytes(&expr.children()[0]) => {
+                Some(value.payload.into())
+            }
             (ExprKind::InSet(set), &[value]) => {
                 self.in_set(value, expr.children()[0].data_type(), set).map(|it| Payload::Bool(it).into())
             }
@@ -276,6 +279,10 @@ impl Emitter<'_> {
         let (low, high) = (self.load(I64, cells, 0), self.load(I64, cells, 8));
         Val { payload: self.of_halves(form, low, high), null: Some(ins!(self, ireduce(I8, status))), range }
     }
+}
+
+fn is_plain_bytes(expr: &Expr) -> bool {
+    matches!(expr.data_type(), DataType::String | DataType::Binary)
 }
 
 /// Rounding to bits can take a range past its type's. Only an unchecked sum really lies beyond.

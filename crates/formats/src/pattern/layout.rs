@@ -89,21 +89,17 @@ impl Layout {
         if text.len() != self.template.len() || self.literals.iter().any(|&at| text[at] != self.template[at]) {
             return None;
         }
-        let pair = |start: Option<usize>, default: i64| match start {
-            Some(start) => number(text.get(start..start + 2)?),
-            None => Some(default),
-        };
         // `yy` is in this century, and a missing year is 1970.
-        let century = pair(self.century, if self.year_of_century.is_some() { 20 } else { 19 })?;
-        let year = century * 100 + pair(self.year_of_century, 70)?;
+        let century = pair(text, self.century, if self.year_of_century.is_some() { 20 } else { 19 })?;
+        let year = century * 100 + pair(text, self.year_of_century, 70)?;
         let month = match self.month_name {
             Some(start) => 1 + MONTHS.iter().position(|name| name.as_bytes()[..3] == text[start..start + 3])? as i64,
-            None => pair(self.month, 1)?,
+            None => pair(text, self.month, 1)?,
         };
-        let date = Date::new(year, month, pair(self.day, 1)?)?;
-        let hour = pair(self.hour, 0).filter(|&hour| hour < 24)?;
-        let minute = pair(self.minute, 0).filter(|&minute| minute < 60)?;
-        let second = pair(self.second, 0).filter(|&second| second < 60)?;
+        let date = Date::new(year, month, pair(text, self.day, 1)?)?;
+        let hour = pair(text, self.hour, 0).filter(|&hour| hour < 24)?;
+        let minute = pair(text, self.minute, 0).filter(|&minute| minute < 60)?;
+        let second = pair(text, self.second, 0).filter(|&second| second < 60)?;
         let mut nanos = ((hour * 60 + minute) * 60 + second) * MICROS_PER_SECOND * NANOS_PER_MICRO;
         if let Some(start) = self.fraction {
             nanos += number(&text[start..start + self.fraction_digits])? * i64::from(self.fraction_unit());
@@ -143,6 +139,15 @@ impl Layout {
         }
         Some(())
     }
+}
+
+/// The two digits at `start`, or `default` if the pattern lacks that part.
+#[inline(always)]
+fn pair(text: &[u8], start: Option<usize>, default: i64) -> Option<i64> {
+    let Some(start) = start else { return Some(default) };
+    let &[tens, ones] = text.get(start..)?.first_chunk()?;
+    let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+    (tens.max(ones) < 10).then(|| i64::from(tens * 10 + ones))
 }
 
 #[inline]

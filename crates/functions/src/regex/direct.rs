@@ -40,6 +40,8 @@ pub(super) struct Direct {
     search: Search,
     /// It starts with this step, a run without a limit. A match that fails from one place in the run fails from all.
     leading_run: Option<usize>,
+    /// It has no forks, so a match passes each step exactly once.
+    is_straight: bool,
     /// Few attempts fail, so that this finds a match sooner than the automata do.
     pub searches_well: bool,
 }
@@ -66,7 +68,8 @@ impl Direct {
                 leading_run.is_some() || letters.count() <= FEW_LETTERS
             }
         };
-        Some(Self { steps, search, leading_run, searches_well })
+        let is_straight = !steps.iter().any(|step| matches!(step, Step::Fork(_)));
+        Some(Self { steps, search, leading_run, is_straight, searches_well })
     }
 
     /// The start and the end of the first match from `start` on. Its groups go to `slots`, which must all be `None`.
@@ -78,7 +81,7 @@ impl Direct {
         slots: &mut [Option<NonMaxUsize>],
         budget: &mut Budget,
     ) -> Option<(usize, usize)> {
-        let mut attempt = Attempt { steps: &self.steps, text, slots, budget };
+        let mut attempt = Attempt { steps: &self.steps, is_straight: self.is_straight, text, slots, budget };
         loop {
             let rest = text.as_bytes().get(start..)?;
             start += match &self.search {
@@ -104,6 +107,7 @@ impl Direct {
 
 struct Attempt<'a> {
     steps: &'a [Step],
+    is_straight: bool,
     text: &'a str,
     slots: &'a mut [Option<NonMaxUsize>],
     budget: &'a mut Budget,
@@ -141,13 +145,14 @@ impl Attempt<'_> {
                     at = self.longest(run, at);
                 }
                 Step::Look(look) => holds(*look, self.text, at).then_some(())?,
-                Step::Save(slot) if *slot < self.slots.len() => {
+                Step::Save(slot) if *slot >= self.slots.len() => {}
+                Step::Save(slot) if self.is_straight => self.slots[*slot] = NonMaxUsize::new(at),
+                Step::Save(slot) => {
                     // Noting it only on success leaves nothing to undo. A later pass of a loop has noted its own.
                     let end = self.follow(number, at, depth + 1)?;
                     self.slots[*slot] = self.slots[*slot].or(NonMaxUsize::new(at));
                     return Some(end);
                 }
-                Step::Save(_) => {}
                 Step::Fork(fork) => {
                     if fork.starts.allows(self.text, at)
                         && let Some(end) = self.follow(fork.first, at, depth + 1)
@@ -177,6 +182,7 @@ impl Attempt<'_> {
     }
 
     /// Follows step `next` from the end of each number of the run's optional characters, in its order of preference.
+    #[inline(never)]
     fn try_each_length(&mut self, run: &Run, next: usize, start: usize, depth: u32) -> Option<usize> {
         let text = self.text;
         if run.greedy {

@@ -81,9 +81,11 @@ fn regexp_extract(call: &Bound) -> Result<Expr> {
 
 #[kernel(batch)]
 fn first_group(text: &str, pattern: &Pattern, group: i32, out: &mut Vec<u8>) -> Result<()> {
-    if let Some(found) = pattern.first_match(text, group != 0)? {
-        out.extend_from_slice(group_of(&found, text, pattern, group)?.as_bytes());
-    }
+    let found = match usize::try_from(group) {
+        Ok(group) if group < pattern.groups() => pattern.first_group(text, group)?,
+        _ => pattern.first_match(text, false)?.map_or(Ok(""), |found| group_of(&found, text, pattern, group))?,
+    };
+    out.extend_from_slice(found.as_bytes());
     Ok(())
 }
 
@@ -126,7 +128,7 @@ fn replace_matches(text: &str, pattern: &Pattern, replacement: &str, position: i
     if position != 1 {
         out.extend_from_slice(before.as_bytes());
     }
-    let is_plain = !replacement.contains(['$', '\\']);
+    let is_plain = !replacement.bytes().any(|byte| matches!(byte, b'$' | b'\\'));
     if let Some(sweep) = pattern.sweep().filter(|_| is_plain && replacement.len() <= 1) {
         sweep.replace(text, replacement.bytes().next(), out);
         return Ok(());

@@ -36,7 +36,10 @@ struct Automata {
 }
 
 /// The start and the end of each group.
-type Slots = SmallVec<[Option<NonMaxUsize>; 8]>;
+type Slots = SmallVec<[Slot; INLINE_SLOTS]>;
+type Slot = Option<NonMaxUsize>;
+/// Enough for the whole match and three groups.
+const INLINE_SLOTS: usize = 8;
 
 /// A regular expression in Java's syntax.
 pub(crate) struct Pattern {
@@ -57,6 +60,7 @@ pub(crate) struct Match {
 
 impl Match {
     /// Group `index`, or the whole for 0. Empty if the group took no part.
+    #[inline]
     pub fn group<'t>(&self, index: usize, text: &'t str) -> &'t str {
         let slot = |at: usize| self.slots.get(at).copied().flatten().map(|offset| offset.get());
         let range = || if index == 0 { Some(self.range.clone()) } else { Some(slot(2 * index)?..slot(2 * index + 1)?) };
@@ -102,7 +106,7 @@ impl Automata {
 
     /// Fills `slots`, which must all be `None`.
     #[inline]
-    fn find_at(&self, text: &str, start: usize, slots: &mut Slots, budget: &mut Budget) -> Option<Range<usize>> {
+    fn find_at(&self, text: &str, start: usize, slots: &mut [Slot], budget: &mut Budget) -> Option<Range<usize>> {
         if let Some(direct) = self.searcher().filter(|_| !budget.is_spent()) {
             let found = direct.find_at(text, start, slots, budget);
             if !budget.is_spent() {
@@ -116,7 +120,7 @@ impl Automata {
         Some(found)
     }
 
-    fn find_groups(&self, text: &str, found: Range<usize>, slots: &mut Slots, budget: &mut Budget) {
+    fn find_groups(&self, text: &str, found: Range<usize>, slots: &mut [Slot], budget: &mut Budget) {
         if let Some(direct) = self.direct.as_ref().filter(|_| !budget.is_spent()) {
             direct.find_at(text, found.start, slots, budget);
             if !budget.is_spent() {
@@ -124,10 +128,10 @@ impl Automata {
             }
         }
         // A group that is repeated no times is not compiled.
-        slots.truncate(self.regex.group_info().slot_len());
+        let compiled = slots.len().min(self.regex.group_info().slot_len());
         slots.fill(None);
         let input = Input::new(text).range(found).anchored(Anchored::Yes);
-        self.regex.search_slots_with(&mut self.cache().borrow_mut(), &input, slots);
+        self.regex.search_slots_with(&mut self.cache().borrow_mut(), &input, &mut slots[..compiled]);
     }
 }
 
@@ -227,6 +231,22 @@ impl Pattern {
     #[inline]
     pub fn first_match(&self, text: &str, with_groups: bool) -> Result<Option<Match>> {
         self.engine(text).find_at(text, 0, if with_groups { self.groups() } else { 1 }, &mut Budget::for_text(text))
+    }
+
+    /// One group of the first match. It is empty if there is no match, or if the group took no part.
+    #[inline]
+    pub fn first_group<'t>(&self, text: &'t str, group: usize) -> Result<&'t str> {
+        let mut slots = [None; INLINE_SLOTS];
+        let wanted = slots.get_mut(..if group == 0 { 0 } else { 2 * group + 2 });
+        let (Engine::Automata(automata), Some(wanted)) = (self.engine(text), wanted) else {
+            return Ok(self.first_match(text, true)?.map_or("", |found| found.group(group, text)));
+        };
+        let range = match (automata.find_at(text, 0, wanted, &mut Budget::for_text(text)), &*wanted) {
+            (Some(whole), []) => whole,
+            (Some(_), [.., Some(start), Some(end)]) => start.get()..end.get(),
+            _ => return Ok(""),
+        };
+        Ok(text.get(range).unwrap_or_default())
     }
 
     /// Unlike the engines' own iterators, this allows an empty match right after another match.

@@ -55,10 +55,16 @@ impl Class {
     /// The position after all the members that start at `at`.
     #[inline]
     pub fn pass_all(&self, text: &str, mut at: usize) -> usize {
-        while let Some(next) = self.pass_one(text, at) {
-            at = next;
+        let bytes = text.as_bytes();
+        loop {
+            while at < bytes.len() && self.ascii[usize::from(bytes[at])] {
+                at += 1;
+            }
+            match bytes.get(at).filter(|byte| !byte.is_ascii()).and_then(|_| self.pass_other(text, at)) {
+                Some(next) => at = next,
+                None => return at,
+            }
         }
-        at
     }
 
     fn may_start_with(&self, byte: usize) -> bool {

@@ -1,23 +1,24 @@
 //! Upper and lower case, by Unicode's rules.
 
+use firesteel_runtime::scan_bytes::{LANES, is_ascii};
+
 use super::utf8;
 use crate::prelude::*;
 
-/// Appends `text` with `convert` applied to each byte, which must be harmless to repeat.
+/// Appends `text` with `convert` applied to each byte.
 #[inline]
 fn write_ascii(text: &[u8], convert: impl Fn(&u8) -> u8, out: &mut Vec<u8>) {
-    /// The bytes in a vector register.
-    const LANES: usize = 16;
     if text.len() < LANES {
         return out.extend(text.iter().map(convert));
     }
-    let start = out.len();
-    out.extend_from_slice(text);
-    let convert_block = |block: &mut [u8; LANES]| block.iter_mut().for_each(|byte| *byte = convert(byte));
-    out[start..].as_chunks_mut().0.iter_mut().for_each(convert_block);
+    let (blocks, tail) = text.as_chunks::<LANES>();
+    let converted = |block: &[u8; LANES]| std::array::from_fn::<u8, LANES, _>(|lane| convert(&block[lane]));
+    out.reserve(text.len());
+    blocks.iter().for_each(|block| out.extend_from_slice(&converted(block)));
     // A last block that overlaps the others is quicker than a loop over the bytes that remain.
-    if let Some(last) = out.last_chunk_mut() {
-        convert_block(last);
+    if let Some(last) = text.last_chunk() {
+        out.truncate(out.len() + tail.len() - LANES);
+        out.extend_from_slice(&converted(last));
     }
 }
 
@@ -40,7 +41,7 @@ where
 #[scalar("upper, ucase(str: string) -> string", batch, role = Upper)]
 #[example("upper('Straße')" => "STRASSE")]
 fn upper(text: &[u8], out: &mut Vec<u8>) {
-    match text.is_ascii() {
+    match is_ascii(text) {
         true => write_ascii(text, u8::to_ascii_uppercase, out),
         false => write_mixed(&lossy(text), u8::to_ascii_uppercase, char::to_uppercase, out),
     }
@@ -50,7 +51,7 @@ fn upper(text: &[u8], out: &mut Vec<u8>) {
 #[scalar("lower, lcase(str: string) -> string", batch, role = Lower)]
 #[example("lower('ÉCOLE')" => "école")]
 fn lower(text: &[u8], out: &mut Vec<u8>) {
-    if text.is_ascii() {
+    if is_ascii(text) {
         return write_ascii(text, u8::to_ascii_lowercase, out);
     }
     let text = lossy(text);

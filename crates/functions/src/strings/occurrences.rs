@@ -1,31 +1,21 @@
 //! The places of a separator in a string.
 
+use firesteel_runtime::scan_bytes::{LANES, lanes_equal_to};
 use memchr::memmem;
 
 /// The bytes that one mask covers.
 const BLOCK: usize = u64::BITS as usize;
-const ONES: u64 = u64::from_le_bytes([1; 8]);
 
-/// Bit `i` is set if `word[i]` is `byte`.
-#[inline]
-fn word_mask(word: &[u8; 8], byte: u8) -> u64 {
-    const LOW_BITS: u64 = ONES * 0x7f;
-    /// Multiplying by this gathers the lowest bit of each byte in the highest byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let difference = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
-    let is_zero = !(((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS);
-    (is_zero >> 7).wrapping_mul(GATHER) >> 56
-}
-
-/// The same, for the first [`BLOCK`] bytes of `text`.
+/// Bit `i` is set if `text[i]` is `byte`, for the first [`BLOCK`] bytes.
 #[inline]
 fn block_mask(text: &[u8], byte: u8) -> u64 {
     let block = &text[..text.len().min(BLOCK)];
     let Some(last) = block.last_chunk() else {
         return block.iter().rfold(0, |mask, other| mask << 1 | u64::from(*other == byte));
     };
-    let words = block.as_chunks().0.iter().rfold(0, |mask, word| mask << 8 | word_mask(word, byte));
-    words | word_mask(last, byte) << (block.len() - last.len())
+    let mask_of = |lanes| u64::from(lanes_equal_to(lanes, byte));
+    let whole = block.as_chunks().0.iter().rfold(0, |mask, lanes| mask << LANES | mask_of(lanes));
+    whole | mask_of(last) << (block.len() - LANES)
 }
 
 /// The positions of `byte`. Pieces are mostly a few bytes long, so this beats starting a search for each.

@@ -1,5 +1,7 @@
 //! Characters in strings that need not be valid UTF-8. As in Spark, a character's first byte gives its length.
 
+use firesteel_runtime::scan_bytes::is_ascii;
+
 #[inline]
 fn width(first: u8) -> usize {
     match first {
@@ -49,14 +51,14 @@ fn advance(text: &[u8], most: usize) -> (usize, usize) {
 /// The number of characters.
 #[inline]
 pub(crate) fn length(text: &[u8]) -> usize {
-    if text.is_ascii() { text.len() } else { advance(text, usize::MAX).1 }
+    if is_ascii(text) { text.len() } else { advance(text, usize::MAX).1 }
 }
 
 /// The first `count` characters, and the rest.
 #[inline]
 pub(crate) fn split_at(text: &[u8], count: usize) -> (&[u8], &[u8]) {
     let bytes = count.min(text.len());
-    text.split_at(if text[..bytes].is_ascii() { bytes } else { advance(text, count).0 })
+    text.split_at(if is_ascii(&text[..bytes]) { bytes } else { advance(text, count).0 })
 }
 
 #[cfg(test)]
