@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let bytes = value.as_bytes();
     let _ = (text::parse_integer(bytes), text::parse_decimal(bytes, 38, 9), text::decimal_literal(value));
     let _ = (
-        text::parse_timestamp(bytes, &CONF.time_zone),
+        text::parse_timestamp(bytes, CONF.time_zone()),
         text::parse_time(bytes),
         text::parse_multi_unit_interval(value),
     );

@@ -216,7 +216,7 @@ impl Scope {
             (ExprKind::Attribute(column) | ExprKind::OuterReference(column), _) => column.name.clone(),
             (ExprKind::Alias { name, .. }, _) => name.clone(),
             (ExprKind::Cast(_), [operand]) if operand.as_attribute().is_some() => self.name_of(operand),
-            _ => value.pretty_sql_in(&self.conf.time_zone).into(),
+            _ => value.pretty_sql_in(self.conf.time_zone()).into(),
         }
     }
 

@@ -195,7 +195,7 @@ impl Target<'_> {
     /// A write never wraps or drops a value, whatever the session's mode.
     fn converted(&self, value: &Expr, field: &StructField) -> Result<Expr> {
         let to = without_char_lengths(&field.data_type);
-        let cast = |to| Cast { to, mode: EvalMode::Ansi, zone: self.scope.conf.time_zone.clone(), explicit: false };
+        let cast = |to| Cast { to, mode: EvalMode::Ansi, zone: self.scope.conf.time_zone().clone(), explicit: false };
         let value = if *value.data_type() == to { value.clone() } else { value.wrap(ExprKind::Cast(cast(to.clone()))) };
         match field.data_type {
             DataType::Char(length) | DataType::Varchar(length) => {

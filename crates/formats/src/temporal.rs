@@ -38,7 +38,7 @@ impl TemporalFormats {
         let named =
             |id| parse_zone(id).ok_or_else(|| Error::new("INVALID_TIMEZONE", format!("There is no time zone {id}.")));
         Ok(Self {
-            zone: options.get("timeZone").map_or_else(|| Ok(conf.time_zone.clone()), named)?,
+            zone: options.get("timeZone").map_or_else(|| Ok(conf.time_zone().clone()), named)?,
             date: pattern("dateFormat")?,
             timestamp: pattern("timestampFormat")?,
             timestamp_ntz: pattern("timestampNTZFormat")?,

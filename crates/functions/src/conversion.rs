@@ -13,7 +13,7 @@ use crate::prelude::*;
 fn cast(call: &Bound) -> Result<Expr> {
     let to = crate::binding::signature::concrete_type(call.name).unwrap_or(DataType::Decimal(10, 0));
     let from = call[0].data_type();
-    if !can_cast(from, &to, call.conf.ansi) {
+    if !can_cast(from, &to, call.conf.ansi()) {
         let subclass = if can_cast(from, &to, false) { "CAST_WITH_CONF_SUGGESTION" } else { "CAST_WITHOUT_SUGGESTION" };
         return Err(call.mismatch(subclass, format_args!("{from} cannot be cast to {to}")));
     }

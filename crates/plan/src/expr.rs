@@ -84,7 +84,7 @@ impl Expr {
         if self.data_type() == to {
             return self.clone();
         }
-        let cast = Cast { to: to.clone(), mode: EvalMode::of(conf), zone: conf.time_zone.clone(), explicit: false };
+        let cast = Cast { to: to.clone(), mode: EvalMode::of(conf), zone: conf.time_zone().clone(), explicit: false };
         Self::spanned(ExprKind::Cast(cast), vec![self.clone()], self.span())
     }
 
@@ -97,7 +97,7 @@ impl Expr {
     }
 
     pub fn arithmetic(&self, op: ArithmeticOp, right: &Self, conf: &Conf) -> Self {
-        let arithmetic = Arithmetic { op, mode: EvalMode::of(conf), allow_precision_loss: conf.allow_precision_loss };
+        let arithmetic = Arithmetic { op, mode: EvalMode::of(conf), allow_precision_loss: conf.allow_precision_loss() };
         Self::new(ExprKind::Arithmetic(arithmetic), vec![self.clone(), right.clone()])
     }
 

@@ -149,7 +149,7 @@ pub enum EvalMode {
 
 impl EvalMode {
     pub fn of(conf: &Conf) -> Self {
-        if conf.ansi { Self::Ansi } else { Self::Legacy }
+        if conf.ansi() { Self::Ansi } else { Self::Legacy }
     }
 }
 

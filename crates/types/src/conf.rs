@@ -9,11 +9,11 @@ use crate::{Error, Result};
 
 /// Declares each honoured setting once: its field, key, parser and default.
 macro_rules! settings {
-    ($($(#[doc = $doc:literal])+ $field:ident: $kind:ty = ($key:literal, $parse:expr, $default:literal),)+) => {
+    ($($(#[doc = $doc:literal])+ $access:vis $field:ident: $kind:ty = ($key:expr, $parse:expr, $default:literal),)+) => {
         /// The settings in force. Change them with [`Conf::set`].
         #[derive(Clone, Debug)]
         pub struct Conf {
-            $($(#[doc = $doc])+ pub $field: $kind,)+
+            $($(#[doc = $doc])+ $access $field: $kind,)+
             given: Arc<BTreeMap<String, String>>,
             /// The keys that have been read, while [`Conf::recording`] runs.
             reads: Option<Arc<Mutex<BTreeSet<String>>>>,
@@ -30,68 +30,93 @@ macro_rules! settings {
             pub const KNOWN: &[(&str, &str, &str)] = &[$(($key, $default, concat!($($doc),+)),)+];
 
             fn apply(&mut self, key: &str, text: &str) -> Option<()> {
-                match key {
-                    $($key => self.$field = $parse(text)?,)+
-                    _ => {}
-                }
+                $(if key == $key {
+                    self.$field = $parse(text)?;
+                })+
                 Some(())
             }
         }
     };
 }
 
+const ANSI: &str = "spark.sql.ansi.enabled";
+const CASE_SENSITIVE: &str = "spark.sql.caseSensitive";
+const TIME_ZONE: &str = "spark.sql.session.timeZone";
+const ALLOW_PRECISION_LOSS: &str = "spark.sql.decimalOperations.allowPrecisionLoss";
+
+// A setting that can change an expression's value is private, so that each read of it is recorded.
 settings! {
     /// Overflow and bad casts are errors, not NULLs or wrapped values.
-    ansi: bool = ("spark.sql.ansi.enabled", boolean, "true"),
+    ansi: bool = (ANSI, boolean, "true"),
     /// Names must match in case.
-    case_sensitive: bool = ("spark.sql.caseSensitive", boolean, "false"),
+    case_sensitive: bool = (CASE_SENSITIVE, boolean, "false"),
     /// An integer in `GROUP BY` is a position in the select list.
-    group_by_ordinal: bool = ("spark.sql.groupByOrdinal", boolean, "true"),
+    pub group_by_ordinal: bool = ("spark.sql.groupByOrdinal", boolean, "true"),
     /// An integer in `ORDER BY` is a position in the select list.
-    order_by_ordinal: bool = ("spark.sql.orderByOrdinal", boolean, "true"),
+    pub order_by_ordinal: bool = ("spark.sql.orderByOrdinal", boolean, "true"),
     /// `GROUP BY` may name an alias of the select list.
-    group_by_aliases: bool = ("spark.sql.groupByAliases", boolean, "true"),
+    pub group_by_aliases: bool = ("spark.sql.groupByAliases", boolean, "true"),
     /// A subquery may read columns of queries more than one level out.
-    nested_correlation: bool = ("spark.sql.optimizer.supportNestedCorrelatedSubqueries.enabled", boolean, "false"),
+    pub nested_correlation: bool = ("spark.sql.optimizer.supportNestedCorrelatedSubqueries.enabled", boolean, "false"),
     /// The zone in which timestamps are read and printed.
-    time_zone: TimeZone = ("spark.sql.session.timeZone", time_zone, "LOCAL"),
+    time_zone: TimeZone = (TIME_ZONE, time_zone, "LOCAL"),
     /// Decimal arithmetic gives up scale to keep whole digits.
-    allow_precision_loss: bool = ("spark.sql.decimalOperations.allowPrecisionLoss", boolean, "true"),
+    allow_precision_loss: bool = (ALLOW_PRECISION_LOSS, boolean, "true"),
     /// The threads that a query uses: `local`, `local[n]` or `local[*]`.
-    threads: usize = ("spark.master", threads, "local[*]"),
+    pub threads: usize = ("spark.master", threads, "local[*]"),
     /// Compile pipelines. When false they are all interpreted.
-    whole_stage: bool = ("spark.sql.codegen.wholeStage", boolean, "true"),
+    pub whole_stage: bool = ("spark.sql.codegen.wholeStage", boolean, "true"),
     /// A pipeline is compiled once it is expected to see this many rows.
-    codegen_min_rows: usize = ("spark.sql.codegen.minRows", number, "10000"),
+    pub codegen_min_rows: usize = ("spark.sql.codegen.minRows", number, "10000"),
     /// How many compiled pipelines the session keeps. 0 turns the code cache off.
-    codegen_cache_entries: usize = ("spark.sql.codegen.cache.maxEntries", number, "100"),
+    pub codegen_cache_entries: usize = ("spark.sql.codegen.cache.maxEntries", number, "100"),
     /// Name generated code in `/tmp/perf-PID.map`, for `perf`.
-    codegen_perf_map: bool = ("spark.sql.codegen.perfMap", boolean, "false"),
+    pub codegen_perf_map: bool = ("spark.sql.codegen.perfMap", boolean, "false"),
     /// The most rounds of a recursive CTE. -1 sets no limit.
-    recursion_level_limit: i64 = ("spark.sql.cteRecursionLevelLimit", integer, "100"),
+    pub recursion_level_limit: i64 = ("spark.sql.cteRecursionLevelLimit", integer, "100"),
     /// The most rows of a recursive CTE that has no `LIMIT`. -1 sets no limit.
-    recursion_row_limit: i64 = ("spark.sql.cteRecursionRowLimit", integer, "1000000"),
+    pub recursion_row_limit: i64 = ("spark.sql.cteRecursionRowLimit", integer, "1000000"),
     /// Optimizer rules to skip, separated by commas.
-    excluded_rules: Vec<String> = ("spark.sql.optimizer.excludedRules", names, ""),
+    pub excluded_rules: Vec<String> = ("spark.sql.optimizer.excludedRules", names, ""),
     /// Change the plan when a finished stage's size contradicts its estimate.
-    adaptive: bool = ("spark.sql.adaptive.enabled", boolean, "true"),
+    pub adaptive: bool = ("spark.sql.adaptive.enabled", boolean, "true"),
     /// Let a finished build side filter the scans that feed its join.
-    dynamic_pruning: bool = ("spark.sql.optimizer.dynamicPartitionPruning.enabled", boolean, "true"),
+    pub dynamic_pruning: bool = ("spark.sql.optimizer.dynamicPartitionPruning.enabled", boolean, "true"),
     /// The largest estimated size of a broadcast join side. -1 forbids broadcasting.
-    broadcast_threshold: i64 = ("spark.sql.autoBroadcastJoinThreshold", bytes, "4g"),
+    pub broadcast_threshold: i64 = ("spark.sql.autoBroadcastJoinThreshold", bytes, "4g"),
     /// Join tables whose bucket counts differ by reading the one with more buckets as if it had fewer.
-    coalesce_buckets: bool = ("spark.sql.bucketing.coalesceBucketsInJoin.enabled", boolean, "false"),
+    pub coalesce_buckets: bool = ("spark.sql.bucketing.coalesceBucketsInJoin.enabled", boolean, "false"),
     /// The partitions that an exchange makes.
-    shuffle_partitions: usize = ("spark.sql.shuffle.partitions", number, "200"),
+    pub shuffle_partitions: usize = ("spark.sql.shuffle.partitions", number, "200"),
     /// The memory that one query's sinks may hold before they spill. 0 is 60% of the machine's, and -1 sets no limit.
-    memory: i64 = ("spark.driver.memory", bytes, "0"),
+    pub memory: i64 = ("spark.driver.memory", bytes, "0"),
     /// The folder that keeps databases, tables and views. With none, they end with the session.
-    warehouse: String = ("spark.sql.warehouse.dir", text, ""),
+    pub warehouse: String = ("spark.sql.warehouse.dir", text, ""),
     /// SQL may name files and folders. SQL can turn this off, but not on again.
-    file_access: bool = ("spark.sql.files.access.enabled", boolean, "true"),
+    pub file_access: bool = ("spark.sql.files.access.enabled", boolean, "true"),
 }
 
 impl Conf {
+    pub fn ansi(&self) -> bool {
+        self.record(ANSI);
+        self.ansi
+    }
+
+    pub fn case_sensitive(&self) -> bool {
+        self.record(CASE_SENSITIVE);
+        self.case_sensitive
+    }
+
+    pub fn time_zone(&self) -> &TimeZone {
+        self.record(TIME_ZONE);
+        &self.time_zone
+    }
+
+    pub fn allow_precision_loss(&self) -> bool {
+        self.record(ALLOW_PRECISION_LOSS);
+        self.allow_precision_loss
+    }
+
     /// Sets `key`. One that firesteel does not know is only remembered, unless it would change answers.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         if changes_answers(key, value.trim()) {
@@ -168,7 +193,7 @@ impl Conf {
     /// Whether two names are the same name.
     pub fn same_name(&self, a: &str, b: &str) -> bool {
         let unicode = || !a.is_ascii() && !b.is_ascii() && a.to_lowercase() == b.to_lowercase();
-        if self.case_sensitive { a == b } else { a.eq_ignore_ascii_case(b) || unicode() }
+        if self.case_sensitive() { a == b } else { a.eq_ignore_ascii_case(b) || unicode() }
     }
 
     fn default_of(key: &str) -> Option<&'static str> {

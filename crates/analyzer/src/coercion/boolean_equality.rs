@@ -17,5 +17,5 @@ fn coerce(node: &Expr, scope: &Scope) -> Result<Option<Expr>> {
     let ((DataType::Boolean, number) | (number, DataType::Boolean)) = (left.data_type(), right.data_type()) else {
         return Ok(None);
     };
-    cast_all(node, (number.is_numeric() && !scope.conf.ansi).then(|| number.clone()), scope)
+    cast_all(node, (number.is_numeric() && !scope.conf.ansi()).then(|| number.clone()), scope)
 }

@@ -17,7 +17,7 @@ fn coerce(node: &Expr, scope: &Scope) -> Result<Option<Expr>> {
     let is_test =
         |position: usize| *kind == ExprKind::CaseWhen && position.is_multiple_of(2) && position + 1 < children.len();
     let values = children.iter().enumerate().filter(|(position, _)| !is_test(*position));
-    let common = wider_common_type(values.map(|(_, value)| value.data_type()), scope.conf.ansi);
+    let common = wider_common_type(values.map(|(_, value)| value.data_type()), scope.conf.ansi());
     cast_children(node, scope, |position, from| match is_test(position) {
         true => (*from == DataType::Null).then_some(DataType::Boolean),
         false => common.clone(),

@@ -28,7 +28,7 @@ fn coerce(node: &Expr, scope: &Scope) -> Result<Option<Expr>> {
     let types = [decimal_type(&operands[0]), decimal_type(&operands[1])];
     match (kind, &types) {
         (ExprKind::Comparison(_), [Some(left), Some(right)]) => {
-            cast_all(node, wider_type(left, right, scope.conf.ansi), scope)
+            cast_all(node, wider_type(left, right, scope.conf.ansi()), scope)
         }
         _ => cast_children(node, scope, |position, _| types[position].clone()),
     }

@@ -12,7 +12,7 @@ pub const IMPLICIT_TYPE_CASTS: CoercionRule = CoercionRule::whole("ImplicitTypeC
     .required();
 
 fn coerce(node: &Expr, scope: &Scope) -> Result<Option<Expr>> {
-    let ansi = scope.conf.ansi;
+    let ansi = scope.conf.ansi();
     let implicitly = |to: DataType| cast_children(node, scope, |_, from| implicit_cast(from, &to.clone().into(), ansi));
     let null_as = |to: DataType| cast_children(node, scope, |_, from| (*from == DataType::Null).then(|| to.clone()));
     match node.parts() {

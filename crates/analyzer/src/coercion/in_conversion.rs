@@ -15,7 +15,7 @@ pub const IN_CONVERSION: CoercionRule =
 fn coerce(node: &Expr, scope: &Scope) -> Result<Option<Expr>> {
     match node.parts() {
         (ExprKind::In, operands) => {
-            cast_all(node, wider_common_type(operands.iter().map(Expr::data_type), scope.conf.ansi), scope)
+            cast_all(node, wider_common_type(operands.iter().map(Expr::data_type), scope.conf.ansi()), scope)
         }
         (ExprKind::Subquery(subquery @ Subquery { kind: SubqueryKind::In, id: Some(_), .. }), values) => {
             Ok(coerce_subquery(subquery, values, scope).map(|(kind, values)| Expr::spanned(kind, values, node.span())))
@@ -30,7 +30,7 @@ fn coerce_subquery(subquery: &Subquery, values: &[Expr], scope: &Scope) -> Optio
         return None;
     }
     let wider =
-        |(value, column): (&Expr, &Attribute)| wider_type(value.data_type(), &column.data_type, scope.conf.ansi);
+        |(value, column): (&Expr, &Attribute)| wider_type(value.data_type(), &column.data_type, scope.conf.ansi());
     let types: Vec<DataType> = values.iter().zip(columns).map(wider).collect::<Option<_>>()?;
     let values = values.iter().zip(&types).map(|(value, to)| value.cast(to, &scope.conf)).collect();
     let plan = match columns.iter().zip(&types).all(|(column, to)| column.data_type == *to) {

@@ -14,7 +14,7 @@ pub const PROMOTE_STRINGS: CoercionRule = CoercionRule::whole("PromoteStrings", 
 fn coerce(node: &Expr, scope: &Scope) -> Result<Option<Expr>> {
     let strings_as =
         |to: DataType| cast_children(node, scope, |_, from| (*from == DataType::String).then(|| to.clone()));
-    let ansi = scope.conf.ansi;
+    let ansi = scope.conf.ansi();
     match node.parts() {
         (ExprKind::Unary(UnaryOp::Minus | UnaryOp::Positive | UnaryOp::Abs, _), _) => strings_as(DataType::Double),
         (ExprKind::Arithmetic(_), _) if !ansi => strings_as(DataType::Double),

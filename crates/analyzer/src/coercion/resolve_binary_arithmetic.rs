@@ -17,7 +17,7 @@ fn resolve(node: &Expr, scope: &Scope) -> Result<Option<Expr>> {
     if !operands.iter().any(|operand| is_temporal(operand.data_type())) {
         return Ok(None);
     }
-    let common = tightest_common_type(left.data_type(), right.data_type(), scope.conf.ansi).filter(is_ansi_interval);
+    let common = tightest_common_type(left.data_type(), right.data_type(), scope.conf.ansi()).filter(is_ansi_interval);
     let symbol = match arithmetic.op {
         ArithmeticOp::Add | ArithmeticOp::Subtract if common.is_some() => return cast_all(node, common, scope),
         ArithmeticOp::Add => "+",

@@ -86,7 +86,7 @@ fn frame_for(function: &Expr, spec: &WindowSpec) -> Result<Frame> {
 
 fn range_offset(offset: &Expr, key: &DataType, scope: &Scope) -> Expr {
     let is_distance = is_datetime(key) && (is_interval(offset.data_type()) || *key == DataType::Date);
-    match !is_distance && can_cast(offset.data_type(), key, scope.conf.ansi) {
+    match !is_distance && can_cast(offset.data_type(), key, scope.conf.ansi()) {
         true => offset.cast(key, &scope.conf),
         false => offset.clone(),
     }

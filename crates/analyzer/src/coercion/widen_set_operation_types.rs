@@ -31,7 +31,7 @@ fn widen(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
     let column_type = |position: usize| {
         let types = || inputs.iter().map(|input| &input.output()[position].data_type);
         let alike = || types().next().filter(|first| types().all(|other| other.same_shape(first))).cloned();
-        match wider_common_type(types(), scope.conf.ansi).or_else(alike) {
+        match wider_common_type(types(), scope.conf.ansi()).or_else(alike) {
             Some(data_type) => Ok(data_type),
             None => bail!(
                 "INCOMPATIBLE_COLUMN_TYPE",

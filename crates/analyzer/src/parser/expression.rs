@@ -151,7 +151,7 @@ impl AstBuilder<'_> {
     }
 
     fn binary(&self, op: BinaryOp, operands: Vec<Expr>, span: ast::Span) -> Node {
-        let (mode, allow_precision_loss) = (EvalMode::of(self.conf), self.conf.allow_precision_loss);
+        let (mode, allow_precision_loss) = (EvalMode::of(self.conf), self.conf.allow_precision_loss());
         let arithmetic = |op| ExprKind::Arithmetic(Arithmetic { op, mode, allow_precision_loss });
         let kind = match op {
             BinaryOp::Add => arithmetic(ArithmeticOp::Add),
@@ -239,7 +239,7 @@ impl AstBuilder<'_> {
     fn cast(&self, to: &ast::DataType, is_try: bool) -> Result<ExprKind> {
         let mode = if is_try { EvalMode::Try } else { EvalMode::of(self.conf) };
         let to = without_char_lengths(&self.data_type(to)?);
-        Ok(ExprKind::Cast(Cast { to, mode, zone: self.conf.time_zone.clone(), explicit: true }))
+        Ok(ExprKind::Cast(Cast { to, mode, zone: self.conf.time_zone().clone(), explicit: true }))
     }
 }
 

@@ -39,7 +39,7 @@ impl AstBuilder<'_> {
 
     pub(super) fn typed_literal(&self, type_name: &str, value: &str) -> Result<ExprKind> {
         let type_name = type_name.to_ascii_uppercase();
-        let (bytes, zone, now) = (value.as_bytes(), &self.conf.time_zone, Timestamp::now().as_microsecond());
+        let (bytes, zone, now) = (value.as_bytes(), self.conf.time_zone(), Timestamp::now().as_microsecond());
         let int = |value: Option<i64>, data_type| Some(ExprKind::Literal(Value::Int(value?), data_type));
         let names_a_zone = || text::TimestampText::parse(bytes).is_some_and(|parsed| parsed.zone.is_some());
         let clock = || text::special_timestamp_ntz(bytes, now, zone).or_else(|| text::parse_timestamp_ntz(bytes));

@@ -127,7 +127,7 @@ fn flag(conf: &Conf, key: &str, default: bool) -> bool {
 
 fn dialect(conf: &Conf) -> Dialect {
     Dialect {
-        double_quoted_identifiers: conf.ansi && flag(conf, "spark.sql.ansi.doubleQuotedIdentifiers", false),
+        double_quoted_identifiers: conf.ansi() && flag(conf, "spark.sql.ansi.doubleQuotedIdentifiers", false),
         escaped_string_literals: flag(conf, "spark.sql.parser.escapedStringLiterals", false),
         should_stop: Some(|| firesteel_runtime::interrupt::check().is_err()),
     }

@@ -161,7 +161,7 @@ fn with_types_of(anchor: &[Attribute], step: &Plan, scope: &Scope) -> Result<Pla
         );
     }
     let convert = |(to, from): (&Attribute, &Attribute)| -> Result<Expr> {
-        match wider_type(&to.data_type, &from.data_type, scope.conf.ansi)
+        match wider_type(&to.data_type, &from.data_type, scope.conf.ansi())
             .filter(|wider| wider.same_shape(&to.data_type))
         {
             Some(_) => Ok(scope.named(&from.expr().cast(&to.data_type, &scope.conf))),

@@ -61,7 +61,7 @@ fn is_constant(cell: &Expr) -> bool {
 
 fn column(name: Name, position: usize, rows: &[Vec<Expr>], scope: &Scope) -> Result<Attribute> {
     let cells = || rows.iter().map(|row| &row[position]);
-    let Some(data_type) = wider_common_type_without_strings(cells().map(Expr::data_type), scope.conf.ansi) else {
+    let Some(data_type) = wider_common_type_without_strings(cells().map(Expr::data_type), scope.conf.ansi()) else {
         let condition = "INVALID_INLINE_TABLE.INCOMPATIBLE_TYPES_IN_INLINE_TABLE";
         bail!(condition, "No type holds all the values of the column {} of VALUES.", quoted(&[name]));
     };

@@ -118,7 +118,7 @@ fn in_order(id: &TableIdentifier, function: &SqlFunction, arguments: &[Expr], sc
 }
 
 fn converted(value: &Expr, to: &DataType, scope: &Scope) -> Result<Expr> {
-    if !can_cast(value.data_type(), to, scope.conf.ansi) {
+    if !can_cast(value.data_type(), to, scope.conf.ansi()) {
         return Err(about(value, "DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", format!("cannot be cast to {to}")));
     }
     Ok(value.cast(to, &scope.conf))

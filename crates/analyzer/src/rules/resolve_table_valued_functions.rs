@@ -64,7 +64,7 @@ fn number(argument: &Expr, scope: &Scope) -> Result<i64> {
     if matches!(argument.kind(), ExprKind::NamedArgument(_)) {
         bail!("NAMED_PARAMETERS_NOT_SUPPORTED", "`range` takes its arguments by position.");
     }
-    if implicit_cast(argument.data_type(), &DataType::Long.into(), scope.conf.ansi).is_none() {
+    if implicit_cast(argument.data_type(), &DataType::Long.into(), scope.conf.ansi()).is_none() {
         return Err(about(argument, "UNEXPECTED_INPUT_TYPE", "is not a BIGINT, which `range` takes"));
     }
     if !argument.is_foldable() {

@@ -30,7 +30,7 @@ fn resolve(plan: &Plan, scope: &Scope) -> Result<Option<Plan>> {
     }
     let value_column = |(position, name): (usize, &Name)| {
         let types = || groups.iter().map(|(group, _)| group[position].data_type());
-        match wider_common_type_without_strings(types(), scope.conf.ansi) {
+        match wider_common_type_without_strings(types(), scope.conf.ansi()) {
             Some(data_type) => Ok(Attribute::new(scope.next_id(), name.clone(), data_type, true)),
             None => bail!("UNPIVOT_VALUE_DATA_TYPE_MISMATCH", "No type holds all of {}.", types().unique().join(", ")),
         }

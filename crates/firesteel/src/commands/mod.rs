@@ -102,7 +102,7 @@ fn strings<const N: usize>(names: [&str; N], rows: impl IntoIterator<Item = [imp
 }
 
 fn check_distinct<'a>(names: impl Iterator<Item = &'a str>, conf: &Conf) -> Result<()> {
-    let key = |name: &str| if conf.case_sensitive { name.to_owned() } else { name.to_lowercase() };
+    let key = |name: &str| if conf.case_sensitive() { name.to_owned() } else { name.to_lowercase() };
     match names.map(key).duplicates().next() {
         Some(name) => bail!("COLUMN_ALREADY_EXISTS", "There is more than one column named {}.", quoted(&[name])),
         None => Ok(()),

@@ -111,7 +111,7 @@ impl Column {
         let data_type = data_type.to_owned();
         Self::over(vec![self], move |children, conf| {
             let to = without_char_lengths(&parser::parse_data_type(&data_type, conf)?);
-            let cast = Cast { to, mode: EvalMode::of(conf), zone: conf.time_zone.clone(), explicit: true };
+            let cast = Cast { to, mode: EvalMode::of(conf), zone: conf.time_zone().clone(), explicit: true };
             Ok(Expr::new(K::Cast(cast), children))
         })
     }

@@ -123,7 +123,7 @@ fn cast_arguments(call: &Call, types: &[DataType]) -> Result<Vec<Expr>> {
             bail!("NAMED_PARAMETERS_NOT_SUPPORTED", "`{name}` takes its arguments by position.");
         }
         let found = argument.data_type();
-        if implicit_cast(found, &wanted.clone().into(), call.conf.ansi).is_none() {
+        if implicit_cast(found, &wanted.clone().into(), call.conf.ansi()).is_none() {
             bail!(
                 "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE",
                 "Argument {position} of `{name}` must be {wanted}, not {found}."

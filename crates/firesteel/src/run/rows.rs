@@ -155,7 +155,7 @@ impl<'a> Row<'a> {
 
     /// A cell as `spark-sql` prints it, or `None` for NULL.
     pub fn text(&self, column: usize) -> Option<String> {
-        shell_text(&self.value(column), self.cell(column).1, &self.layout.conf.time_zone)
+        shell_text(&self.value(column), self.cell(column).1, self.layout.conf.time_zone())
     }
 
     /// Appends [`Row::text`] to `out`, without allocating for the common types. It answers false for NULL.

@@ -106,7 +106,7 @@ impl Stored {
         self.pairs("settings").iter().try_for_each(|(key, value)| conf.set(key, value))?;
         match self.command(&conf)? {
             Command::CreateTable(create) => {
-                conf.case_sensitive = true;
+                conf.set("spark.sql.caseSensitive", "true")?;
                 Ok(CatalogEntry::files(TableDefinition {
                     location: create.location.clone().or(Some(folder.to_string_lossy().into_owned())),
                     external: self.0["external"] == true,

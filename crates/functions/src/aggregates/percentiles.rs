@@ -201,7 +201,7 @@ fn median(call: &Bound) -> Result<Expr> {
 fn percentile_within_group(call: &Bound) -> Result<Expr> {
     let (value, order) = ordered_set(call)?;
     let expected = Expected::OneOf(vec![Expected::Numeric, Expected::YearMonthInterval, Expected::DayTimeInterval]);
-    let Some(input) = coercion::implicit_cast(value.data_type(), &expected, call.conf.ansi) else {
+    let Some(input) = coercion::implicit_cast(value.data_type(), &expected, call.conf.ansi()) else {
         return Err(call.mismatch("UNEXPECTED_INPUT_TYPE", "the order must be by a number or an interval"));
     };
     bind(call, vec![value.cast(&input, call.conf), call[0].clone()], !order.ascending, AggregateRole::OrderedSet)

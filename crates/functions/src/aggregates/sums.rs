@@ -61,7 +61,7 @@ fn avg(call: &Bound) -> Result<Expr> {
                 return Ok(Expr::new(ExprKind::Arithmetic(divide), vec![total, count]));
             }
         };
-        let lenient = call.is_try() || (!call.conf.ansi && result.is_numeric());
+        let lenient = call.is_try() || (!call.conf.ansi() && result.is_numeric());
         call.kernel(&EXACT_MEAN, result).arguments([checked(call, &total), count]).or_null_if(lenient).build()
     };
     let role = if call.is_try() { AggregateRole::Plain } else { AggregateRole::Average };

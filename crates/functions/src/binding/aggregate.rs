@@ -116,18 +116,17 @@ impl Aggregate<'_> {
         Self { role, ..self }
     }
 
-    /// Whatever changes the result and is not told by the arguments or the mode.
+    /// Whatever changes the result and is not told by the arguments or the settings.
     pub fn variant(self, variant: impl ToString) -> Self {
         Self { variant: variant.to_string(), ..self }
     }
 
     pub fn build(self) -> Result<Expr> {
-        let Self { call, mut arguments, states, finish, role, mut variant } = self;
+        let Self { call, mut arguments, states, finish, role, variant } = self;
         if let Some(filter) = call.filter {
             check_filter(filter)?;
             arguments.push(filter.clone());
         }
-        variant.push_str(if call.conf.ansi { " ansi" } else { "" });
         let signature = Signature { variant, ..call.signature(finish.data_type().clone()) };
         let function = Arc::new(AggregateFunction { signature, nullable: finish.nullable(), states, finish, role });
         let kind = ExprKind::Aggregate { function, distinct: call.distinct, filtered: call.filter.is_some() };

@@ -92,7 +92,7 @@ impl Bound<'_> {
 
     /// An expression as it appears in a column's name.
     pub fn sql(&self, expr: &Expr) -> String {
-        expr.pretty_sql_in(&self.conf.time_zone)
+        expr.pretty_sql_in(self.conf.time_zone())
     }
 
     /// `replacement`, under this call's column name.
@@ -121,7 +121,7 @@ impl Bound<'_> {
     /// An argument, cast to `to` if Spark does that implicitly.
     pub fn coerced(&self, position: usize, to: &DataType) -> Result<Expr> {
         let expected = coercion::Expected::Exactly(to.clone());
-        match coercion::implicit_cast(self[position].data_type(), &expected, self.conf.ansi) {
+        match coercion::implicit_cast(self[position].data_type(), &expected, self.conf.ansi()) {
             Some(to) => Ok(self.cast(position, &to)),
             None => Err(self.unexpected(position, to)),
         }
@@ -130,7 +130,7 @@ impl Bound<'_> {
     /// `values`, cast to the type that holds them all.
     pub fn unified(&self, values: &[Expr]) -> Result<Vec<Expr>> {
         let types: Vec<_> = values.iter().map(|value| value.data_type().clone()).collect();
-        match coercion::wider_common_type(&types, self.conf.ansi) {
+        match coercion::wider_common_type(&types, self.conf.ansi()) {
             Some(common) => Ok(values.iter().map(|value| value.cast(&common, self.conf)).collect()),
             None => Err(self.mismatch("DATA_DIFF_TYPES", format!("no type holds all of {}", types.iter().join(", ")))),
         }

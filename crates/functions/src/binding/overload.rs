@@ -102,7 +102,7 @@ fn cast(declaration: &Declaration, mut arguments: Vec<Expr>, call: &Call) -> Res
         } else if is_lambda {
             bail!("INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION", "`{}` takes no lambda there.", call.name);
         }
-        let Some(to) = parameter.admit(argument.data_type(), call.conf.ansi) else {
+        let Some(to) = parameter.admit(argument.data_type(), call.conf.ansi()) else {
             return Err(unexpected_type(call.name, &arguments, position, parameter.types.replace('|', " or ")));
         };
         casts += usize::from(to != *argument.data_type());

@@ -142,16 +142,17 @@ impl Bound<'_> {
 
     /// The circumstances of this call, but for its arguments' types.
     pub fn context(&self, result: DataType) -> Context {
-        let zone = datetime::IndexedZone::new(&self.conf.time_zone);
-        Context { ansi: self.conf.ansi, zone, types: Vec::new(), result }
+        let zone = datetime::IndexedZone::new(self.conf.time_zone());
+        Context { ansi: self.conf.ansi(), zone, types: Vec::new(), result }
     }
 
     fn start(&self, body: Body, result: DataType) -> Scalar {
+        let context = self.context(result.clone());
         Scalar {
-            signature: self.signature(result.clone()),
+            signature: self.signature(result),
             arguments: self.arguments.clone(),
             body,
-            context: self.context(result),
+            context,
             strict: true,
             makes_null: true,
             can_fail: None,
@@ -174,7 +175,7 @@ impl Scalar {
         Self { signature: Signature { name: name.into(), alias_of: None, ..self.signature }, ..self }
     }
 
-    /// Whatever a closure captures that is not told by its arguments, the mode or the zone.
+    /// Whatever a closure captures that is not told by its arguments or the settings.
     pub fn variant(self, variant: impl ToString) -> Self {
         Self { signature: Signature { variant: variant.to_string(), ..self.signature }, ..self }
     }
@@ -230,7 +231,11 @@ impl Scalar {
         };
         signature.variant.extend([" ", body_name, if or_null { " try" } else { "" }]);
         if reads_context {
-            signature.variant.extend([if context.ansi { " ansi " } else { " " }, &datetime::zone_id(&context.zone)]);
+            // A `try_` form runs in another mode than the session's.
+            signature.variant.push_str(if context.ansi { " ansi" } else { "" });
+        } else {
+            // A plain Rust function of its arguments has captured nothing.
+            signature.settings.clear();
         }
         let (kernel, can_fail) = match self.body {
             Body::Derived(derived) => (derived.make)(&arguments, context),

@@ -37,7 +37,8 @@ fn array_size(call: &Bound) -> Result<Expr> {
 #[example("size(array(5, 6, 7)), size(map('a', 1))" => "3, 1")]
 fn size(call: &Bound) -> Result<Expr> {
     let size = array_size(call)?;
-    if call.conf.ansi || call.conf.get("spark.sql.legacy.sizeOfNull").is_some_and(|x| x.eq_ignore_ascii_case("false")) {
+    if call.conf.ansi() || call.conf.get("spark.sql.legacy.sizeOfNull").is_some_and(|x| x.eq_ignore_ascii_case("false"))
+    {
         return Ok(size);
     }
     call.replaced_by(Expr::new(ExprKind::Coalesce, vec![size, Expr::int(-1)]))
@@ -102,7 +103,7 @@ impl Kernel for Element {
 /// `array[index]`.
 #[function("get_array_item(array: array, index: integral)", internal)]
 fn get_array_item(call: &Bound) -> Result<Expr> {
-    call.replaced_as(subscript(call), Element { from_one: false, checked: call.conf.ansi }.call_of(call)?)
+    call.replaced_as(subscript(call), Element { from_one: false, checked: call.conf.ansi() }.call_of(call)?)
 }
 
 fn subscript(call: &Bound) -> String {
@@ -246,7 +247,7 @@ fn element_at(call: &Bound) -> Result<Expr> {
         DataType::Array(_) if !matches!(call[1].data_type(), DataType::Byte | DataType::Short | DataType::Integer) => {
             Err(call.unexpected(1, "int"))
         }
-        DataType::Array(_) => Element { from_one: true, checked: call.conf.ansi && !call.is_try() }.call_of(call),
+        DataType::Array(_) => Element { from_one: true, checked: call.conf.ansi() && !call.is_try() }.call_of(call),
         DataType::Map(..) => MapValue::call_of(call, with_key(call, tightest)?).build(),
         _ => Err(call.unexpected(0, "array or map")),
     }

@@ -19,7 +19,7 @@ pub(crate) struct MapKeys {
     data_type: DataType,
     zone: TimeZone,
     /// A repeated key takes its last value instead of raising an error.
-    pub last_wins: bool,
+    last_wins: bool,
 }
 
 impl MapKeys {
@@ -29,7 +29,7 @@ impl MapKeys {
         }
         let last_wins =
             call.conf.get("spark.sql.mapKeyDedupPolicy").is_some_and(|x| x.eq_ignore_ascii_case("LAST_WIN"));
-        Ok(Self { data_type: data_type.clone(), zone: call.conf.time_zone.clone(), last_wins })
+        Ok(Self { data_type: data_type.clone(), zone: call.conf.time_zone().clone(), last_wins })
     }
 
     /// Appends a map of `pairs`.
@@ -69,11 +69,8 @@ fn make(
     body: fn(&MapKeys, &[Datum], &mut VectorBuilder) -> Result<()>,
 ) -> Result<Scalar> {
     let keys = MapKeys::new(call, key)?;
-    let (result, variant) = (DataType::map(key.clone(), value.clone()), keys.last_wins);
-    Ok(call
-        .builder(result, move |values, _, results| body(&keys, values, results))
-        .arguments(arguments)
-        .variant(variant))
+    let result = DataType::map(key.clone(), value.clone());
+    Ok(call.builder(result, move |values, _, results| body(&keys, values, results)).arguments(arguments))
 }
 
 /// A map of keys and values in turn.

@@ -92,7 +92,7 @@ fn sequence(call: &Bound) -> Result<Expr> {
             "the arguments must be integers, or two dates or timestamps and an interval",
         ));
     }
-    let zone = if element == DataType::TimestampNtz { TimeZone::UTC } else { call.conf.time_zone.clone() };
+    let zone = if element == DataType::TimestampNtz { TimeZone::UTC } else { call.conf.time_zone().clone() };
     let result = DataType::array(element.clone());
     let role = if element.is_integral() { ScalarRole::Sequence } else { ScalarRole::Plain };
     let sequence = call.builder(result, move |values, _, results| {

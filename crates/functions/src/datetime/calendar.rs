@@ -23,11 +23,11 @@ fn date_add(call: &Bound) -> Result<Expr> {
     let days = match (call[1].data_type(), call.known(1)) {
         (DataType::Byte | DataType::Short | DataType::Integer, _) => call[1].clone(),
         (DataType::String, Some(Value::Bytes(days)))
-            if !call.conf.ansi && text::parse_integer(&days).is_none_or(|days| i32::try_from(days).is_err()) =>
+            if !call.conf.ansi() && text::parse_integer(&days).is_none_or(|days| i32::try_from(days).is_err()) =>
         {
             bail!("SECOND_FUNCTION_ARGUMENT_NOT_INTEGER", "The second argument of `{}` must be an integer.", call.name)
         }
-        (DataType::String, known) if call.conf.ansi || known.is_some() => call.cast(1, &DataType::Integer),
+        (DataType::String, known) if call.conf.ansi() || known.is_some() => call.cast(1, &DataType::Integer),
         (DataType::Null, _) => call.cast(1, &DataType::Integer),
         _ => return Err(call.unexpected(1, "int, smallint or tinyint")),
     };

@@ -8,7 +8,7 @@ use crate::prelude::*;
 #[function("current_timestamp, now | localtimestamp | current_date, curdate()")]
 #[example("current_date() = date(now()), year(localtimestamp()) > 2000" => "true, true")]
 fn current(call: &Bound) -> Result<Expr> {
-    let local = datetime::to_local(call.now, &call.conf.time_zone);
+    let local = datetime::to_local(call.now, call.conf.time_zone());
     match call.name {
         "current_timestamp" | "now" => call.replaced_by(Expr::literal(Value::Int(call.now), DataType::Timestamp)),
         "localtimestamp" => call.replaced_by(Expr::literal(Value::Int(local as i64), DataType::TimestampNtz)),
@@ -26,7 +26,7 @@ fn current_time(call: &Bound) -> Result<Expr> {
     let Value::Int(precision @ 0..=6) = call.constant(0)? else {
         return Err(call.mismatch("VALUE_OUT_OF_RANGE", "the precision must be from 0 to 6"));
     };
-    let (_, micros) = datetime::split(datetime::to_local(call.now, &call.conf.time_zone));
+    let (_, micros) = datetime::split(datetime::to_local(call.now, call.conf.time_zone()));
     let nanos = datetime::truncate_time(micros * NANOS_PER_MICRO, precision as u8);
     call.replaced_by(Expr::literal(Value::Int(nanos), DataType::Time(precision as u8)))
 }
@@ -36,5 +36,5 @@ fn current_time(call: &Bound) -> Result<Expr> {
 #[example("length(current_timezone()) > 0" => "true")]
 fn current_timezone(call: &Bound) -> Result<Expr> {
     let as_set = call.conf.get("spark.sql.session.timeZone").filter(|id| *id != "LOCAL");
-    call.replaced_by(Expr::string(as_set.map_or_else(|| datetime::zone_id(&call.conf.time_zone), str::to_owned)))
+    call.replaced_by(Expr::string(as_set.map_or_else(|| datetime::zone_id(call.conf.time_zone()), str::to_owned)))
 }

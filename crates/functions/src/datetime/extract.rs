@@ -67,7 +67,7 @@ fn part(call: &Bound, name: &[u8]) -> Result<Option<Expr>> {
 
 fn seconds(call: &Bound) -> Result<Expr> {
     let expected = Expected::OneOf(vec![Expected::AnyTimestamp, Expected::AnyTime]);
-    let source = coercion::implicit_cast(call[1].data_type(), &expected, call.conf.ansi);
+    let source = coercion::implicit_cast(call[1].data_type(), &expected, call.conf.ansi());
     let source = source.ok_or_else(|| call.unexpected(1, "a timestamp or a time"))?;
     let scale = if let DataType::Time(precision) = source { precision } else { 6 };
     let seconds = call.kernel(&fields::SECOND_WITH_FRACTION, DataType::Decimal(scale + 2, scale));

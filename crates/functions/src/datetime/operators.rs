@@ -114,7 +114,8 @@ impl<'a> Operation<'a> {
 
     /// Both operands as one type of interval, if there is one.
     fn common_interval(&self) -> Option<[Expr; 2]> {
-        let common = coercion::tightest_common_type(self.left.data_type(), self.right.data_type(), self.call.conf.ansi);
+        let common =
+            coercion::tightest_common_type(self.left.data_type(), self.right.data_type(), self.call.conf.ansi());
         common.filter(is_interval).map(|common| [self.cast(self.left, &common), self.cast(self.right, &common)])
     }
 }
@@ -150,7 +151,7 @@ fn date_plus_interval(start: i32, interval: firesteel_types::CalendarInterval, c
 /// What the analyzer makes of `+` and `-` on dates, times and intervals.
 #[function("temporal+ | temporal-(left: any, right: any)", internal)]
 fn add_or_subtract(call: &Bound) -> Result<Expr> {
-    let (adds, ansi) = (call.name == "temporal+", call.conf.ansi);
+    let (adds, ansi) = (call.name == "temporal+", call.conf.ansi());
     let rank = |operand: &Expr| match operand.data_type() {
         interval if is_interval(interval) => 0,
         Date | Timestamp | TimestampNtz | Time(_) => 2,

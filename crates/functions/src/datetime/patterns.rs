@@ -85,7 +85,12 @@ fn convert(call: &Bound, to: DataType) -> Result<Expr> {
     let parsed_as = if to == DataType::Date { DataType::Timestamp } else { to.clone() };
     let source = if call.arguments.len() > 1 { by_pattern(call, parsed_as)? } else { call[0].clone() };
     let mode = if call.is_try() { EvalMode::Legacy } else { call.mode() };
-    call.replaced_by(source.wrap(ExprKind::Cast(Cast { to, mode, zone: call.conf.time_zone.clone(), explicit: false })))
+    call.replaced_by(source.wrap(ExprKind::Cast(Cast {
+        to,
+        mode,
+        zone: call.conf.time_zone().clone(),
+        explicit: false,
+    })))
 }
 
 /// The value as a date, read by the pattern if there is one. The `try_` form gives NULL for bad text.

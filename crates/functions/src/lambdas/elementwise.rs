@@ -1,6 +1,6 @@
 //! Functions that apply a lambda to each element or entry.
 
-use firesteel_plan::function::{HigherOrderBody, Iteration, Signature, Transformed};
+use firesteel_plan::function::{HigherOrderBody, Iteration, Transformed};
 use firesteel_types::{StructField, coercion};
 
 use super::{giving, higher_order, lambda, over_elements, over_fields};
@@ -25,12 +25,11 @@ fn array_of_structs(fields: &[&DataType]) -> DataType {
 /// A call of `children` that stands for what `expand` makes of references to them.
 fn expanding<const N: usize>(
     call: &Bound,
-    variant: impl ToString,
     children: [Expr; N],
     expand: impl FnOnce([Expr; N]) -> Result<Expr>,
 ) -> Result<Expr> {
     let template = expand(std::array::from_fn(|at| Expr::bound(at, children[at].data_type().clone(), true)))?;
-    let signature = Signature { variant: variant.to_string(), ..call.signature(template.data_type().clone()) };
+    let signature = call.signature(template.data_type().clone());
     Ok(higher_order(signature, HigherOrderBody::Expansion(template), children.into()))
 }
 
@@ -56,7 +55,7 @@ fn filter(call: &Bound) -> Result<Expr> {
 #[example("zip_with(array(1, 2), array(10), (a, b) -> a + b)" => "[11,null]")]
 fn zip_with(call: &Bound) -> Result<Expr> {
     let elements = [element_type(&call[0]), element_type(&call[1])];
-    expanding(call, "", [call[0].clone(), call[1].clone(), lambda(call, 2, &elements, 2)?], |[left, right, lambda]| {
+    expanding(call, [call[0].clone(), call[1].clone(), lambda(call, 2, &elements, 2)?], |[left, right, lambda]| {
         let pairs = zipped(call, array_of_structs(&elements)).arguments([left, right]).build()?;
         let result = DataType::array(lambda.data_type().clone());
         Ok(over_fields(call, Iteration::Transform(Transformed::Elements), result, vec![pairs, lambda]))
@@ -76,8 +75,9 @@ fn map_filter(call: &Bound) -> Result<Expr> {
 #[example("transform_keys(map(1, 5), (k, v) -> k + v)" => "{6:5}")]
 fn transform_keys(call: &Bound) -> Result<Expr> {
     let lambda = of_entry(call)?;
-    let last_wins = MapKeys::new(call, lambda.data_type())?.last_wins;
-    expanding(call, last_wins, [call[0].clone(), lambda], |[map, lambda]| {
+    // Checked here, so that a refusal names this function.
+    MapKeys::new(call, lambda.data_type())?;
+    expanding(call, [call[0].clone(), lambda], |[map, lambda]| {
         let entries = array_of_structs(&[lambda.data_type(), entry_types(&call[0]).1]);
         let entries = over_fields(call, Iteration::Transform(Transformed::Keys), entries, vec![map, lambda]);
         call.invoke("map_from_entries", &[entries])
@@ -117,7 +117,7 @@ fn joined<'a>(left: Items<'a>, right: Items<'a>, results: &mut VectorBuilder) {
 #[example("map_zip_with(map(1, 5), map(1, 6, 2, 7), (k, a, b) -> a + b)" => "{1:11,2:null}")]
 fn map_zip_with(call: &Bound) -> Result<Expr> {
     let ((left_key, left), (right_key, right)) = (entry_types(&call[0]), entry_types(&call[1]));
-    let Some(key) = coercion::wider_type(left_key, right_key, call.conf.ansi)
+    let Some(key) = coercion::wider_type(left_key, right_key, call.conf.ansi())
         .filter(|key| [left_key, right_key].iter().all(|from| **from != DataType::String || *key == DataType::String))
     else {
         return Err(call.mismatch("MAP_ZIP_WITH_DIFF_TYPES", "the maps must have keys of one type"));
@@ -126,7 +126,7 @@ fn map_zip_with(call: &Bound) -> Result<Expr> {
     let lambda = lambda(call, 2, &fields, 3)?;
     MapKeys::new(call, &key)?;
     let map = |position, value: &DataType| call.cast(position, &DataType::map(key.clone(), value.clone()));
-    expanding(call, "", [map(0, left), map(1, right), lambda], |[left, right, lambda]| {
+    expanding(call, [map(0, left), map(1, right), lambda], |[left, right, lambda]| {
         let rows = call.kernel(&JOINED, array_of_structs(&fields)).arguments([left, right]).build()?;
         let result = DataType::map(key.clone(), lambda.data_type().clone());
         Ok(over_fields(call, Iteration::Transform(Transformed::Values), result, vec![rows, lambda]))

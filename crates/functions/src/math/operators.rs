@@ -24,7 +24,7 @@ fn signed(call: &Bound) -> Result<Expr> {
 
 /// The analyzer gives the operands their common type.
 fn binary(call: &Bound, op: ArithmeticOp) -> Expr {
-    let arithmetic = Arithmetic { op, mode: call.mode(), allow_precision_loss: call.conf.allow_precision_loss };
+    let arithmetic = Arithmetic { op, mode: call.mode(), allow_precision_loss: call.conf.allow_precision_loss() };
     Expr::new(ExprKind::Arithmetic(arithmetic), call.arguments.clone())
 }
 
@@ -70,9 +70,9 @@ fn try_arithmetic(call: &Bound) -> Result<Expr> {
     if let [left, right] = &call.arguments[..]
         && [left, right].iter().any(|it| *it.data_type() == DataType::String)
         && let Some(wider) =
-            wider_type(left.data_type(), right.data_type(), call.conf.ansi).filter(DataType::is_numeric)
+            wider_type(left.data_type(), right.data_type(), call.conf.ansi()).filter(DataType::is_numeric)
     {
-        let to = Cast { to: wider, mode: EvalMode::Try, zone: call.conf.time_zone.clone(), explicit: false };
+        let to = Cast { to: wider, mode: EvalMode::Try, zone: call.conf.time_zone().clone(), explicit: false };
         return call
             .replaced_by(core.with_children([left, right].map(|it| it.wrap(ExprKind::Cast(to.clone()))).into()));
     }

@@ -10,7 +10,7 @@ use crate::prelude::*;
 #[function("greatest | least(first: any, second: any, rest...: any)")]
 #[example("greatest(3, NULL, 7.5), least('pear', 'fig')" => "7.5, fig")]
 fn greatest(call: &Bound) -> Result<Expr> {
-    let common = wider_common_type_without_strings(call.arguments.iter().map(Expr::data_type), call.conf.ansi);
+    let common = wider_common_type_without_strings(call.arguments.iter().map(Expr::data_type), call.conf.ansi());
     let common = common.ok_or_else(|| call.mismatch("DATA_DIFF_TYPES", "the arguments must have one type"))?;
     call.check_orderable(&common)?;
     let values: Vec<_> = call.arguments.iter().map(|value| value.cast(&common, call.conf)).collect();

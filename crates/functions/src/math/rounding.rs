@@ -87,7 +87,7 @@ fn rounded_type(input: &DataType, places: i64) -> DataType {
 
 fn to_places(call: &Bound, value: Expr) -> Result<Expr> {
     let places = call.constant(1)?.as_flat().map_or(0, Datum::i64);
-    let (rounding, input, ansi) = (Rounding::of(call), value.data_type().clone(), call.conf.ansi);
+    let (rounding, input, ansi) = (Rounding::of(call), value.data_type().clone(), call.conf.ansi());
     let result = rounded_type(&input, places);
     let (from, (low, high)) = (input.scale(), result.bounds().unwrap_or_default());
     let can_fail = match result {
@@ -128,7 +128,7 @@ fn to_whole(call: &Bound) -> Result<Expr> {
         ref decimal @ DataType::Decimal(..) => rounded_type(decimal, 0),
         _ => DataType::Long,
     };
-    let checked = call.conf.ansi && call[0].data_type().is_floating();
+    let checked = call.conf.ansi() && call[0].data_type().is_floating();
     let scalar = call.closure(result, move |row, _| {
         Ok(match (row.first().copied().unwrap_or(Datum::Null), rounding) {
             (Datum::Float(value), _) if checked && (value < i64::MIN as f64 || value >= i64::MAX as f64) => {

@@ -55,7 +55,7 @@ fn joined(separator: &[u8], values: &[Datum], out: &mut Vec<u8>) {
 fn elt(call: &Bound) -> Result<Expr> {
     let (data_type, mut arguments) = as_strings_or_binaries(call, 1)?;
     arguments.insert(0, call[0].clone());
-    call.kernel(&NTH, data_type).arguments(arguments).fails_if(call.conf.ansi).build()
+    call.kernel(&NTH, data_type).arguments(arguments).fails_if(call.conf.ansi()).build()
 }
 
 #[kernel]

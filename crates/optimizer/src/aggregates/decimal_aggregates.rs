@@ -42,7 +42,7 @@ fn average(expr: &Expr, conf: &Conf) -> Option<Expr> {
         Expr::new(ExprKind::Arithmetic(division), [dividend, divisor].map(|x| x.cast(&DataType::Double, conf)).into())
     };
     let cast =
-        Cast { to: signature.data_type.clone(), mode: EvalMode::Try, zone: conf.time_zone.clone(), explicit: false };
+        Cast { to: signature.data_type.clone(), mode: EvalMode::Try, zone: conf.time_zone().clone(), explicit: false };
     let function = Arc::new(AggregateFunction {
         signature: Signature { variant: VARIANT.into(), ..signature.clone() },
         nullable: *nullable,

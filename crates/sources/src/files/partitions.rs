@@ -18,7 +18,7 @@ fn escape(text: &str) -> String {
 /// The folders, joined by `/`, of the partition that has `values` in the columns `fields`.
 pub fn partition_folder<'a>(fields: impl Iterator<Item = &'a StructField>, values: &[Value], conf: &Conf) -> String {
     let folder = |(field, value): (&StructField, &Value)| {
-        let text = (!value.is_null()).then(|| text::cast_to_string(value, &field.data_type, &conf.time_zone));
+        let text = (!value.is_null()).then(|| text::cast_to_string(value, &field.data_type, conf.time_zone()));
         let text = text.filter(|text| !text.is_empty()).map_or(NULL_NAME.to_owned(), |text| escape(&text));
         format!("{}={text}", escape(&field.name))
     };
@@ -83,7 +83,7 @@ pub(super) fn parse_value(text: Option<&str>, data_type: &DataType, conf: &Conf)
     if matches!(data_type, DataType::String | DataType::Char(_) | DataType::Varchar(_)) {
         return Ok(Value::string(text));
     }
-    let cast = Cast { to: data_type.clone(), mode: EvalMode::Ansi, zone: conf.time_zone.clone(), explicit: false };
+    let cast = Cast { to: data_type.clone(), mode: EvalMode::Ansi, zone: conf.time_zone().clone(), explicit: false };
     cast_value(&Value::string(text), &DataType::String, &cast).map_err(|_| {
         Error::new(
             "INVALID_PARTITION_VALUE",

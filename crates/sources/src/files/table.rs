@@ -64,7 +64,7 @@ impl Recent {
 /// Equal for the same files, read in the same way.
 fn identity(source: &FileSource, files: &[DataFile], conf: &Conf) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (source, files, conf.case_sensitive, zone_id(&conf.time_zone)).hash(&mut hasher);
+    (source, files, conf.case_sensitive(), zone_id(conf.time_zone())).hash(&mut hasher);
     let topics = ["parquet", "csv", "json", "sources", "files", "Corrupt", "timestampType", "master"];
     let settings = conf.given().iter().filter(|(key, _)| topics.iter().any(|topic| key.contains(topic)));
     settings.for_each(|setting| setting.hash(&mut hasher));
