@@ -1,13 +1,13 @@
 //! Runs every sqllogictest file under `tests/sql`. `SLT=word` keeps only the paths that contain the word.
 //!
 //! Cells are as `spark-sql` prints them, with `NULL` and `(empty)`. A record may be kept from a run with `skipif` and
-//! one of `interpreted`, `compiled`, `mixed` and `without-rules`.
+//! one of `interpreted`, `compiled`, `mixed` and `without-rules`. A query's header has a [`Letter`] for each column.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use firesteel::{Error, Session};
-use sqllogictest::{DB, DBOutput, DefaultColumnType, QueryExpect, Record, Runner};
+use firesteel::{DataType, Error, Session};
+use sqllogictest::{ColumnType, DB, DBOutput, QueryExpect, Record, Runner, strict_column_validator};
 
 use crate::support::{BackEnd, EXCLUDED_RULES, is_optional};
 
@@ -75,6 +75,41 @@ fn run_file(path: &Path, back_end: BackEnd, label: &str) -> Result<(), String> {
     Database::new(back_end).runner(&[label]).run_file(path).map_err(|error| error.to_string())
 }
 
+/// A column's type, as a query's header gives it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Letter(char);
+
+impl Letter {
+    fn of(data_type: &DataType) -> Self {
+        use DataType::*;
+        Self(match data_type {
+            Boolean => 'B',
+            Byte | Short | Integer => 'I',
+            Long => 'L',
+            Decimal(..) => 'N',
+            Float | Double => 'R',
+            String | Char(_) | Varchar(_) => 'T',
+            Binary => 'X',
+            Date | Timestamp | TimestampNtz | Time(_) => 'D',
+            YearMonthInterval(..) | DayTimeInterval(..) | CalendarInterval => 'V',
+            Array(_) => 'A',
+            Map(..) => 'M',
+            Struct(_) => 'S',
+            _ => '?',
+        })
+    }
+}
+
+impl ColumnType for Letter {
+    fn from_char(letter: char) -> Option<Self> {
+        Some(Self(letter))
+    }
+
+    fn to_char(&self) -> char {
+        self.0
+    }
+}
+
 #[derive(Clone)]
 struct Database {
     session: Session,
@@ -92,6 +127,7 @@ impl Database {
     fn runner(&self, labels: &[&str]) -> Runner<Self, Connect> {
         let database = self.clone();
         let mut runner = Runner::new(Box::new(move || std::future::ready(Ok(database.clone()))) as Connect);
+        runner.with_column_validator(strict_column_validator);
         labels.iter().for_each(|label| runner.add_label(label));
         runner
     }
@@ -99,9 +135,9 @@ impl Database {
 
 impl DB for Database {
     type Error = Error;
-    type ColumnType = DefaultColumnType;
+    type ColumnType = Letter;
 
-    fn run(&mut self, sql: &str) -> Result<DBOutput<DefaultColumnType>, Error> {
+    fn run(&mut self, sql: &str) -> Result<DBOutput<Letter>, Error> {
         let frame = self.session.sql(sql)?;
         let execution = frame.query_execution()?;
         let mut rows = frame.rows()?.to_text();
@@ -117,6 +153,6 @@ impl DB for Database {
         {
             rows = text.lines().filter(|line| !line.trim().is_empty()).map(|line| vec![line.to_owned()]).collect();
         }
-        Ok(DBOutput::Rows { types: vec![DefaultColumnType::Any; frame.fields()?.len()], rows })
+        Ok(DBOutput::Rows { types: frame.fields()?.iter().map(|field| Letter::of(&field.data_type)).collect(), rows })
     }
 }
