@@ -22,6 +22,8 @@ class Step:
     def __getstate__(self) -> dict[str, Any]:
         if self.method == "arrow":
             raise NotImplementedError("A cluster reads files, and cannot read Arrow data that is in this process")
+        if self.method == "udf":
+            raise NotImplementedError("A cluster cannot call a udf, which is in this process")
         return {**vars(self), "result": None}
 
     def run(self, session: _native.Session | None = None) -> "Step":

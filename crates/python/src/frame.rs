@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::session::Compiled;
+use crate::udf::Function;
 use crate::values::{literal, to_python, type_to_python};
 use crate::{arrow_stream, raised, released};
 
@@ -54,6 +55,11 @@ impl Column {
     #[staticmethod]
     fn sql(template: &str, columns: Vec<Self>) -> Self {
         Self(functions::expr_with(template, unwrapped(columns)))
+    }
+
+    #[staticmethod]
+    fn udf(function: &Function, columns: Vec<Self>) -> Self {
+        Self(function.0.call(unwrapped(columns)))
     }
 
     #[staticmethod]

@@ -4,6 +4,7 @@ mod arrow_stream;
 mod cluster;
 mod frame;
 mod session;
+mod udf;
 mod values;
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -61,5 +62,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<frame::Frame>()?;
     module.add_class::<frame::Column>()?;
     module.add_class::<frame::Rows>()?;
+    module.add_class::<udf::Function>()?;
     module.add_class::<cluster::Fragments>()
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use firesteel::{Error, Literal, Parameters};
+use firesteel::Parameters;
 use pyo3::prelude::*;
 
 use crate::frame::{Frame, Rows};
-use crate::values::{self, fields_from_python, literal, row_from_python, type_from_python};
-use crate::{arrow_stream, cluster, raised, released};
+use crate::values::{fields_from_python, literal, row_from_python, type_from_python};
+use crate::{arrow_stream, cluster, raised, released, udf};
 
 type Named<'py> = HashMap<String, Bound<'py, PyAny>>;
 
@@ -83,20 +83,9 @@ impl Session {
         self.0.get(key)
     }
 
-    /// `body` takes a list of pairs of a value and its type.
     fn register(&self, py: Python, name: &str, result: Bound<PyAny>, body: Py<PyAny>) -> PyResult<()> {
         let result = type_from_python(&result)?;
-        let returned = result.clone();
-        let call = move |py: Python, arguments: &[Literal]| {
-            let pair = |it: &Literal| {
-                Ok((values::to_python(py, it.value(), it.data_type())?, values::type_to_python(py, it.data_type())?))
-            };
-            let pairs = arguments.iter().map(pair).collect::<PyResult<Vec<_>>>()?;
-            values::from_python(&body.bind(py).call1((pairs,))?, &returned)
-        };
-        let call = move |arguments: &[Literal]| {
-            Python::attach(|py| call(py, arguments).map_err(|error| Error::new("PYTHON_EXCEPTION", error.to_string())))
-        };
+        let call = udf::calling(body, result.clone());
         released(py, &self.0, || self.0.register_dynamic_function(name, result, call))
     }
 

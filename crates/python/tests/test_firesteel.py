@@ -1,10 +1,13 @@
 """What firesteel adds to PySpark's API."""
 
 import _thread
+import gc
 import re
 import subprocess
 import sys
 import threading
+import time
+import weakref
 from pathlib import Path
 
 import pandas
@@ -55,6 +58,39 @@ def test_ctrl_c_cancels_while_other_threads_run(spark):
 def test_an_exception_in_a_udf_is_reported(spark):
     with pytest.raises(PythonException, match="ZeroDivisionError"):
         spark.range(2).select(F.udf(lambda n: 1 // n, "int")("id")).collect()
+
+
+def test_ctrl_c_stops_a_query_between_calls_of_a_udf(spark):
+    calls = []
+
+    def slow(n):
+        calls.append(n)
+        if len(calls) == 1:
+            _thread.interrupt_main()
+        time.sleep(0.02)
+
+    with pytest.raises(KeyboardInterrupt):
+        spark.range(1000).select(F.udf(slow, "int")("id")).collect()
+    assert len(calls) < 1000
+
+
+def test_a_udf_lives_as_long_as_what_calls_it(spark):
+    class Scale:
+        def __init__(self):
+            self.udf = F.udf(self.apply, "long")
+
+        def apply(self, n):
+            return 10 * n
+
+    scale = Scale()
+    alive = weakref.ref(scale)
+    spark.range(3).select(scale.udf("id").alias("n")).createOrReplaceTempView("scaled")
+    del scale
+    gc.collect()
+    assert spark.sql("SELECT sum(n) FROM scaled").first()[0] == 30
+    spark.catalog.dropTempView("scaled")
+    gc.collect()
+    assert alive() is None
 
 
 def test_a_missing_method_is_named(spark):

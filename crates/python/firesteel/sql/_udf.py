@@ -1,14 +1,15 @@
 """Python functions in queries."""
 
 import itertools
+import weakref
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from firesteel._native import Session
+from firesteel._native import Function, Session
 from firesteel.sql import _values
-from firesteel.sql.column import Column, _col, _marks, _sql
-from firesteel.sql.types import DataType, _as_type, _from_native, _quoted
+from firesteel.sql.column import Column, _col, _made
+from firesteel.sql.types import DataType, _as_type, _from_native
 
 _numbers = itertools.count()
 _argument_type = cache(_from_native)
@@ -21,19 +22,18 @@ class UserDefinedFunction:
         self.func, self.returnType = func, _as_type(returnType)
         # The number keeps it apart from a built-in function, and from another of the same name.
         self._name = f"{getattr(func, '__name__', 'udf')}#{next(_numbers)}"
-        self._session: Session | None = None
+        # Only its columns keep the native function. The collector cannot see a cycle that passes through one.
+        self._native: Callable[[], Function | None] = lambda: None
+
+    def _body(self, arguments: list[tuple[Any, tuple[Any, ...]]]) -> Any:
+        result = self.func(*(_values.to_python(value, _argument_type(kind)) for value, kind in arguments))
+        return _values.to_native(result, self.returnType)
 
     def _register(self, session: Session, name: str) -> None:
-        def body(arguments: list[tuple[Any, tuple[Any, ...]]]) -> Any:
-            result = self.func(*(_values.to_python(value, _argument_type(kind)) for value, kind in arguments))
-            return _values.to_native(result, self.returnType)
-
-        session.register(name, self.returnType._native(), body)
+        session.register(name, self.returnType._native(), self._body)
 
     def __call__(self, *cols: Any) -> Column:
-        from firesteel.sql.session import SparkSession
-
-        if self._session is not (session := SparkSession.active()._native):
-            self._register(session, self._name)
-            self._session = session
-        return _sql(f"{_quoted(self._name)}({_marks(cols)})", *map(_col, cols))
+        if (function := self._native()) is None:
+            function = Function(self._name, self.returnType._native(), self._body)
+            self._native = weakref.ref(function)
+        return _made("udf", function, [_col(col)._step for col in cols])
