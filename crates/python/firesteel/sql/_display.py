@@ -38,7 +38,10 @@ def tree(kind: DataType, indent: str = " |") -> Iterator[str]:
         case ArrayType():
             parts = [("element", kind.elementType, _flag("containsNull", kind.containsNull))]
         case MapType():
-            parts = [("key", kind.keyType, ""), ("value", kind.valueType, _flag("valueContainsNull", kind.valueContainsNull))]
+            parts = [
+                ("key", kind.keyType, ""),
+                ("value", kind.valueType, _flag("valueContainsNull", kind.valueContainsNull)),
+            ]
         case _:
             parts = []
     for name, inner, note in parts:
