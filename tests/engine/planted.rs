@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use firesteel::catalyst::{Operator, Patterns, Rule, RuleContext, SparkPlan};
 use firesteel::{Result, Session, StructField};
+use firesteel_columns::{Consume, Facts, Scan};
 use firesteel_plan::table::{RowCount, ScanRequest, Table, TableRef};
-use firesteel_runtime::{Consume, Facts, Scan};
 
 use crate::support::{BackEnd, failure, run};
 

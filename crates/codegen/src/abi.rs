@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+pub(crate) use firesteel_columns::Cell;
+use firesteel_columns::Expected;
 use firesteel_plan::function::Kernel;
-pub(crate) use firesteel_runtime::Cell;
-use firesteel_runtime::Expected;
 pub(crate) use firesteel_runtime::TablePart;
 
 use crate::stores::{StoreId, StorePart};

@@ -3,8 +3,8 @@
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
+use firesteel_columns::{Arena, Batch, Flow, Nulls, Owner, Str, Strings, Values, Vector, VectorBuilder, Width};
 use firesteel_pipeline::{Output, Target};
-use firesteel_runtime::{Arena, Batch, Flow, Nulls, Owner, Str, Strings, Values, Vector, VectorBuilder, Width};
 use firesteel_types::{Datum, Error, Result, Value};
 
 use crate::abi::BUFFER_ROWS;

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use firesteel_columns::{Arena, Chunk, Flow, Holder, Vector};
 use firesteel_pipeline::{Bindings, BoundProgram, Runner, Target, Terminal};
-use firesteel_runtime::{Arena, Chunk, Flow, Holder, Vector};
 use firesteel_types::{Error, Items, Result};
 
 use crate::Code;

@@ -2,8 +2,8 @@
 //!
 //! Each is checked against the shape that the code was made for, so a wrong fact fails the query and reads nothing wild.
 
+use firesteel_columns::{Child, Dictionary, Holder, Owner, Values, Vector};
 use firesteel_pipeline::{Bindings, Shape};
-use firesteel_runtime::{Child, Dictionary, Holder, Owner, Values, Vector};
 use firesteel_types::{DataType, Datum, Error, ItemSource, Items, Result};
 
 /// A position among a function's stores.

@@ -5,8 +5,8 @@
 
 use std::cell::{Cell, RefCell, UnsafeCell};
 
-use firesteel_runtime::sort::ComparatorSort;
-use firesteel_runtime::{CellList, Holder, Str, VectorBuilder};
+use firesteel_columns::ComparatorSort;
+use firesteel_columns::{CellList, Holder, Str, VectorBuilder};
 use firesteel_types::{DataType, Datum, Items};
 
 /// What a workspace is for.

@@ -1,7 +1,7 @@
 //! Loops over intermediate columns, among which a column of one row stands for every row.
 
 use arrow::buffer::ScalarBuffer;
-use firesteel_runtime::{Values, Vector, Width};
+use firesteel_columns::{Values, Vector, Width};
 use firesteel_types::{DataType, Result, Value};
 
 /// One row, in the narrowest width that holds it.

@@ -1,8 +1,8 @@
 //! `=`, `<=>`, `<`, `<=`, `>` and `>=`.
 
+use firesteel_columns::{Int, Strings, Values, Vector, with_ints};
 use firesteel_plan::Comparison;
 use firesteel_plan::function::Kernel;
-use firesteel_runtime::{Int, Strings, Values, Vector, with_ints};
 use firesteel_types::{Datum, Result};
 
 use crate::columns::{self, zip};

@@ -1,6 +1,6 @@
 //! `CASE` and `COALESCE`, whose operands run only on the rows that reach them.
 
-use firesteel_runtime::Vector;
+use firesteel_columns::Vector;
 use firesteel_types::Result;
 
 use crate::columns::{self, Patchwork};

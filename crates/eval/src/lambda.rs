@@ -1,9 +1,9 @@
 //! Higher-order functions, which run each lambda over a column of many rows' elements at once.
 
+use firesteel_columns::ComparatorSort;
+use firesteel_columns::{ElementCursor, Lists, Stretch, Values, Vector, Width, admit_elements};
 use firesteel_plan::function::{Iteration, Loop, Transformed};
-use firesteel_runtime::interrupt::{self, check_buffer};
-use firesteel_runtime::sort::ComparatorSort;
-use firesteel_runtime::{ElementCursor, Lists, Stretch, Values, Vector, Width, admit_elements};
+use firesteel_resources::interrupt::{self, check_buffer};
 use firesteel_types::{DataType, Error, Result};
 
 use crate::columns::{self, Patchwork};

@@ -24,9 +24,9 @@ mod tests;
 use std::sync::Arc;
 
 pub use arithmetic::rounded_ratio;
+use firesteel_columns::{Vector, Width};
 use firesteel_plan::function::Kernel;
 use firesteel_plan::{Cast, Expr, ExprKind};
-use firesteel_runtime::{Vector, Width};
 use firesteel_types::{DataType, Result, Value};
 pub use nested::{from_byte_form, to_byte_form};
 

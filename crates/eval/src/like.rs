@@ -1,8 +1,8 @@
 //! `LIKE`, `ILIKE`, and the tests for a prefix, a suffix or a substring.
 
+use firesteel_columns::{Cell, Reply, Vector};
 use firesteel_plan::StringPredicate;
 use firesteel_plan::function::Kernel;
-use firesteel_runtime::{Cell, Reply, Vector};
 use firesteel_types::{Datum, Result, Value, bail};
 use memchr::memmem::{self, Finder};
 

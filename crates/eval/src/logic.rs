@@ -1,7 +1,7 @@
 //! Three-valued logic, and filtering.
 
+use firesteel_columns::Vector;
 use firesteel_plan::function::Kernel;
-use firesteel_runtime::Vector;
 use firesteel_types::{DataType, Datum, Result};
 
 use crate::columns;

@@ -1,8 +1,8 @@
 //! `IN`.
 
+use firesteel_columns::{Str, Values, Vector, Width};
 use firesteel_plan::ValueSet;
 use firesteel_plan::function::Kernel;
-use firesteel_runtime::{Str, Values, Vector, Width};
 use firesteel_types::{Datum, Result, byte_form, normalize_float};
 use rustc_hash::FxHashSet;
 

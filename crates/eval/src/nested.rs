@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Vector, VectorBuilder};
 use firesteel_plan::function::{Kernel, ScalarFunction, ScalarRole, Signature, appends_only};
 use firesteel_plan::{Expr, ExprKind};
-use firesteel_runtime::{Vector, VectorBuilder};
 use firesteel_types::{DataType, Datum, Result, Value, byte_form, normalize_float};
 
 use crate::columns;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::Vector;
 use firesteel_plan::function::{HigherOrderBody, Loop, ScalarFunction};
 use firesteel_plan::{Comparison, Expr, ExprId, ExprKind, TreeNode, with_stack};
-use firesteel_runtime::Vector;
 use firesteel_types::{DataType, Result, Span};
 
 use crate::columns::{self, Patchwork};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::Vector;
 use firesteel_plan::function::Kernel;
 use firesteel_plan::{Comparison, Expr, ExprKind, ValueSet};
-use firesteel_runtime::Vector;
 use firesteel_types::{DataType, Error, Result};
 
 use crate::cast::Conversion;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::VectorBuilder;
 use firesteel_plan::function::Kernel;
-use firesteel_runtime::interrupt::CANCELLED;
-use firesteel_runtime::{OUT_OF_MEMORY, VectorBuilder};
+use firesteel_resources::OUT_OF_MEMORY;
+use firesteel_resources::interrupt::CANCELLED;
 use firesteel_types::{Datum, Error, Result};
 
 /// Spark's `TryEval`, for one function and not for its arguments.

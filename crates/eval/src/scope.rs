@@ -1,7 +1,7 @@
 //! The rows that a subexpression runs on. Columns are gathered only when they are read.
 
+use firesteel_columns::Vector;
 use firesteel_plan::ExprId;
-use firesteel_runtime::Vector;
 use firesteel_types::{Error, Result, Value};
 
 use crate::{Input, columns};

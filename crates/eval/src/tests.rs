@@ -1,5 +1,5 @@
+use firesteel_columns::Width;
 use firesteel_plan::{Arithmetic, ArithmeticOp, Comparison, EvalMode, TreeNode, UnaryOp, and, or};
-use firesteel_runtime::Width;
 use firesteel_types::{Conf, pow10};
 use jiff::tz::TimeZone;
 use proptest::prelude::*;

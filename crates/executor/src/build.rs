@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Batch, Dictionary, Encoder, Facts, Pages, Vector, Width};
 use firesteel_eval::{Evaluator, Input};
 use firesteel_pipeline::{Build, StageId, as_register, registers_of};
 use firesteel_plan::Expr;
-use firesteel_runtime::{Batch, Dictionary, Encoder, Facts, JoinTable, JoinUse, Pages, Reservation, Vector, Width};
+use firesteel_resources::Reservation;
+use firesteel_runtime::{JoinTable, JoinUse};
 use firesteel_types::{Result, Value};
 
 use crate::held::{Held, Rows};

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Batch, Encoder, Facts, KeySet, Pages, Test};
 use firesteel_pipeline::DynamicFilter;
-use firesteel_runtime::{Batch, Encoder, Facts, KeySet, Pages, Test, Workers};
+use firesteel_resources::Workers;
 use firesteel_types::{DataType, Result};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use firesteel_pipeline::{Graph, lower};
 use firesteel_plan::{RuleContext, TreeNode};
 use firesteel_planner::{Operator, SparkPlan};
-use firesteel_runtime::{MemoryBudget, Team};
+use firesteel_resources::{MemoryBudget, Team};
 use firesteel_types::Result;
 use rustc_hash::FxHashMap;
 

@@ -7,7 +7,8 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use firesteel_runtime::{Batch, Facts, MemoryBudget, Pages, Reservation, Vector, interrupt};
+use firesteel_columns::{Batch, Facts, Pages, Vector};
+use firesteel_resources::{MemoryBudget, Reservation, interrupt};
 use firesteel_types::{Error, Result};
 
 /// Rows go to disk once this part of the budget is in use, which leaves the rest to the operators that read them.

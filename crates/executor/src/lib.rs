@@ -21,12 +21,12 @@ mod window;
 
 use std::sync::Arc;
 
+use firesteel_columns::{Batch, Flow};
 use firesteel_pipeline::{Graph, lower};
 use firesteel_plan::RuleContext;
 use firesteel_plan::table::Table;
 use firesteel_planner::SparkPlan;
-pub use firesteel_runtime::interrupt::Interrupt;
-use firesteel_runtime::{Batch, Flow};
+pub use firesteel_resources::interrupt::Interrupt;
 use firesteel_types::{Result, Value};
 
 use self::code_cache::CodeCache;

@@ -4,8 +4,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Chunk, Width};
 use firesteel_pipeline::{BoundProgram, Probe, Program, Register, Step, Terminal, as_register, registers_of};
-use firesteel_runtime::{Chunk, IndexKind, JoinTable, Width};
+use firesteel_runtime::{IndexKind, JoinTable};
 use itertools::Itertools;
 
 /// A join table of fewer rows stays in a core's own cache.

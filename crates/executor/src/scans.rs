@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use firesteel_columns::{Batch, CHUNK_ROWS, Consume, Facts, Flow, Scan, Selector, Vector};
 use firesteel_pipeline::{ScanPlan, Target};
-use firesteel_runtime::{Batch, CHUNK_ROWS, Consume, Facts, Flow, JoinTable, Scan, Selector, Vector};
+use firesteel_runtime::JoinTable;
 use firesteel_types::{DataType, Result};
 
 use crate::held::Rows;

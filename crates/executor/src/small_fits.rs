@@ -3,8 +3,8 @@
 //! Fitting a pipeline to its facts and parameters takes longer than running it over a few rows. So a stage whose
 //! sources are small is fitted once, to facts that are widened until they say nothing of one run's values.
 
+use firesteel_columns::{CHUNK_ROWS, Facts, Width};
 use firesteel_pipeline::{Input, Pipeline, Shape, Source, Specialized, StageId, StageLayout, ranges};
-use firesteel_runtime::{CHUNK_ROWS, Facts, Width};
 use firesteel_types::Result;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;

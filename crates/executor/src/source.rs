@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Facts, Predicate, Scan, Test};
 use firesteel_pipeline::*;
 use firesteel_plan::table::{ScanRequest, Table};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode, with_stack};
-use firesteel_runtime::{Facts, Predicate, Scan, Test};
 use firesteel_types::{DataType, Result};
 
 use crate::scans::{MorselScan, Morsels};

@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use firesteel_columns::Pages;
 use firesteel_pipeline::{Graph, Pipeline, Source, Stage, StageId, too_many_rows};
-use firesteel_runtime::{MemoryBudget, Pages, Workers};
+use firesteel_resources::{MemoryBudget, Workers};
 use firesteel_types::{Conf, Error, Result, Value};
 use rustc_hash::FxHashMap;
 

@@ -8,9 +8,9 @@ use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use firesteel_codegen::{Code, Failure, Options, compile};
+use firesteel_columns::{CHUNK_ROWS, Chunk, Flow, Scan};
 use firesteel_interpreter::Interpreter;
 use firesteel_pipeline::{BoundProgram, Program, Register, Runner, Target, Terminal, UNINTERRUPTED_ROWS};
-use firesteel_runtime::{CHUNK_ROWS, Chunk, Flow, Scan};
 use firesteel_types::{Conf, Result};
 
 use crate::Interrupt;

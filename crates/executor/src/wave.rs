@@ -1,7 +1,8 @@
 //! Pipelines of one stage that run at once, such as the branches of a union. Their morsels are numbered in sequence.
 
+use firesteel_columns::Flow;
 use firesteel_pipeline::Target;
-use firesteel_runtime::{Flow, Workers};
+use firesteel_resources::Workers;
 use firesteel_types::Result;
 
 use crate::task::{Task, Worker};

@@ -5,9 +5,9 @@
 use std::sync::Arc;
 
 use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier};
+use firesteel_columns::Flow;
 use firesteel_plan::table::{Table, TableRef};
 use firesteel_plan::{ExprKind, Name, Patterns, Plan, PlanKind, Subquery, TreeNode};
-use firesteel_runtime::Flow;
 use firesteel_sources::{CacheBuilder, CachedTable};
 use firesteel_types::{Result, StructField};
 use parking_lot::Mutex;

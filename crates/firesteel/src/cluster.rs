@@ -7,12 +7,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use firesteel_columns::{Batch, Facts, Scan};
 pub use firesteel_optimizer::fragments::Movement;
 use firesteel_optimizer::fragments::{Fragment, fragments};
 use firesteel_optimizer::{map_subquery_plans, subquery_plans};
 use firesteel_plan::table::{ColumnStatistics, Parts, RowCount, ScanRequest, Table, TableRef, Uniqueness, Usage};
 use firesteel_plan::{Attribute, Patterns, Plan, PlanKind, RuleContext, TreeNode};
-use firesteel_runtime::{Batch, Facts, Scan, guarded};
+use firesteel_resources::guarded;
 use firesteel_sources::ArrowTable;
 use firesteel_types::{Error, Result, StructField};
 

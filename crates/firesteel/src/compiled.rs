@@ -93,7 +93,7 @@ impl CompiledQuery {
 
     /// The phases of the plan that a run with these parameters uses.
     pub fn query_execution(&self, parameters: &Parameters) -> Result<QueryExecution> {
-        firesteel_runtime::guarded(|| Ok(self.prepare(parameters, &self.session.state())?.0))
+        firesteel_resources::guarded(|| Ok(self.prepare(parameters, &self.session.state())?.0))
     }
 
     pub(crate) fn session(&self) -> &Session {

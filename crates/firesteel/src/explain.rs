@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use firesteel_columns::Flow;
 use firesteel_planner::{Operator, SparkPlan};
-use firesteel_runtime::Flow;
 use firesteel_types::{Error, Result};
 use itertools::Itertools;
 

@@ -69,7 +69,7 @@ pub use self::session::Session;
 
 /// Reads a type such as `array<int>`, or else a list of columns such as `a INT, b STRING` as a struct.
 pub fn parse_ddl(text: &str) -> Result<DataType> {
-    firesteel_runtime::guarded(|| firesteel_analyzer::parser::parse_ddl(text, &firesteel_types::Conf::default()))
+    firesteel_resources::guarded(|| firesteel_analyzer::parser::parse_ddl(text, &firesteel_types::Conf::default()))
 }
 
 /// Scripts of several statements.

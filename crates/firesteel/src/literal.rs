@@ -1,9 +1,9 @@
 //! Typed constants that come from Rust.
 
 use arrow::array::ArrayRef;
+use firesteel_columns::arrow::{from_arrow, from_arrow_type};
 use firesteel_plan::Expr;
-use firesteel_runtime::arrow::{from_arrow, from_arrow_type};
-use firesteel_runtime::guarded;
+use firesteel_resources::guarded;
 use firesteel_types::{DataType, MAX_PRECISION, Result, StructField, Value, bail, pow10};
 
 /// A value with its Spark type: a parameter, or a constant in a [`Column`](crate::Column).

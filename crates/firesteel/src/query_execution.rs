@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use firesteel_columns::Batch;
 use firesteel_executor::{Deliver, PreparedPlan};
 use firesteel_plan::{Attribute, ExprKind, Patterns, Plan, PlanKind, QueryPlanningTracker, RuleContext, TreeNode};
 use firesteel_planner::SparkPlan;
-use firesteel_runtime::{Batch, guarded, interrupt};
+use firesteel_resources::{guarded, interrupt};
 use firesteel_types::{Error, Result, StructField};
 use itertools::Itertools;
 use parking_lot::Mutex;

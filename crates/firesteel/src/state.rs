@@ -5,7 +5,7 @@ use std::sync::Arc;
 use firesteel_analyzer::{Analyzer, Catalog};
 use firesteel_executor::{Executor, Interrupt};
 use firesteel_plan::{Expr, Plan, RuleContext};
-use firesteel_runtime::MemoryBudget;
+use firesteel_resources::MemoryBudget;
 use firesteel_types::{Conf, DataType, Result, Value};
 
 use crate::QueryExecution;

@@ -1,6 +1,6 @@
 //! Sets of integers as buckets of bits, for exact distinct counts.
 
-use firesteel_runtime::fold::Accumulator;
+use firesteel_columns::fold::Accumulator;
 
 use crate::prelude::*;
 

@@ -2,9 +2,9 @@
 
 use std::marker::PhantomData;
 
+use firesteel_columns::murmur3::{self, Murmur3, SparkHasher};
+use firesteel_columns::{Cell, Reply, Vector, Width};
 use firesteel_plan::function::Kernel;
-use firesteel_runtime::murmur3::{self, Murmur3, SparkHasher};
-use firesteel_runtime::{Cell, Reply, Vector, Width};
 use sha2::Digest;
 use sha2::digest::core_api::BlockSizeUser;
 

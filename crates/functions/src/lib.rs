@@ -74,9 +74,9 @@ pub fn builtin() -> Arc<dyn FunctionRegistry> {
 
 /// What nearly every family uses.
 mod prelude {
+    pub(crate) use firesteel_columns::VectorBuilder;
     pub(crate) use firesteel_macros::{aggregate, function, kernel, scalar};
     pub(crate) use firesteel_plan::{Expr, ExprKind};
-    pub(crate) use firesteel_runtime::VectorBuilder;
     pub(crate) use firesteel_types::{DataType, Datum, Error, Items, Result, Value, bail};
 
     pub(crate) use crate::binding::{Bound, Context, Prepare, State, lossy};

@@ -1,6 +1,6 @@
 //! Arrays of floats as vectors. One that holds a NULL counts as NULL.
 
-use firesteel_runtime::fold::Accumulator;
+use firesteel_columns::fold::Accumulator;
 
 use crate::prelude::*;
 

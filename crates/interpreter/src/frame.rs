@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use firesteel_columns::{Child, Chunk, Vector};
 use firesteel_eval::Input;
 use firesteel_pipeline::{Bindings, Register};
-use firesteel_runtime::{Child, Chunk, Vector};
 use firesteel_types::{Error, Result};
 
 use crate::Interpreter;

@@ -1,7 +1,8 @@
 //! Joins each row to the elements of its array or map.
 
+use firesteel_columns::{CHUNK_ROWS, ElementCursor, Flow};
 use firesteel_pipeline::Target;
-use firesteel_runtime::{CHUNK_ROWS, ElementCursor, Flow, interrupt};
+use firesteel_resources::interrupt;
 use firesteel_types::{Error, Result};
 
 use crate::frame::Frame;

@@ -1,7 +1,9 @@
 //! Pairs rows with a join table's candidates, a chunk of pairs at a time.
 
+use firesteel_columns::{CHUNK_ROWS, Flow, Vector};
 use firesteel_pipeline::{ProbeMode, Target, too_many_rows};
-use firesteel_runtime::{CHUNK_ROWS, Flow, Interval, JoinTable, Overlaps, RangeIndex, Vector, interrupt};
+use firesteel_resources::interrupt;
+use firesteel_runtime::{Interval, JoinTable, Overlaps, RangeIndex};
 use firesteel_types::Result;
 
 use crate::frame::{Frame, positions};

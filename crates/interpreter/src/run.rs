@@ -2,9 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use firesteel_columns::{Batch, Chunk, Flow, hash};
 use firesteel_pipeline::{Bindings, Runner, Target, Terminal};
 use firesteel_plan::with_stack;
-use firesteel_runtime::{Batch, Chunk, Flow, hash};
 use firesteel_types::{Error, Result};
 
 use crate::Interpreter;

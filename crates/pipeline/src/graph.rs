@@ -1,9 +1,9 @@
 //! The stages of a query, and the pipelines into each.
 
+use firesteel_columns::fold::Fold;
 use firesteel_plan::table::{ColumnUsage, TableRef};
 use firesteel_plan::{AttributeSet, Expr, ExprId};
 use firesteel_runtime::Interval;
-use firesteel_runtime::fold::Fold;
 use firesteel_runtime::sort::SortKey;
 use firesteel_types::DataType;
 use rustc_hash::FxHashMap;
@@ -137,7 +137,7 @@ pub enum Source {
         end: i64,
         step: i64,
     },
-    Rows(firesteel_runtime::Pages),
+    Rows(firesteel_columns::Pages),
     Stage(StageId),
     Exchange(ExprId),
     /// Rows that a spilling stage has set aside under this number, in a pipeline of its own making.

@@ -5,10 +5,11 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use firesteel_columns::{Batch, Chunk, Facts, Flow, Vector, Width};
 use firesteel_plan::function::ScalarRole;
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
 use firesteel_runtime::group::{GroupLayout, GroupTable};
-use firesteel_runtime::{Batch, Chunk, Facts, Flow, IndexKind, Interval, JoinTable, Vector, Width};
+use firesteel_runtime::{IndexKind, Interval, JoinTable};
 use firesteel_types::{Error, Result, Value};
 
 use crate::ranges::{self, Range};

@@ -5,8 +5,8 @@
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
-use firesteel_runtime::fold::Fold;
-use firesteel_runtime::{Cell, Reply, Vector, VectorBuilder};
+use firesteel_columns::fold::Fold;
+use firesteel_columns::{Cell, Reply, Vector, VectorBuilder};
 use firesteel_types::{Conf, DataType, Datum, Error, Result, StructField};
 
 use crate::{Expr, IdAllocator, Name};

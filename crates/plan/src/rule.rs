@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use firesteel_runtime::interrupt;
+use firesteel_resources::interrupt;
 use firesteel_types::{Conf, Error, Result};
 use parking_lot::Mutex;
 

@@ -1,7 +1,7 @@
 //! What each way to run a join costs, in nanoseconds on one thread.
 
+use firesteel_columns::Width;
 use firesteel_plan::JoinType;
-use firesteel_runtime::Width;
 use firesteel_types::Conf;
 
 use crate::{BuildSide, JoinAlgorithm, SparkPlan};

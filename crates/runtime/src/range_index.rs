@@ -7,12 +7,13 @@
 
 use std::ops::Range;
 
+use firesteel_columns::{Batch, Dictionary, Vector, Width};
+use firesteel_resources::Workers;
+use firesteel_resources::interrupt::blocks;
 use firesteel_types::byte_form::ordered_bits;
 use firesteel_types::{Datum, Result, normalize_float};
 
-use crate::interrupt::blocks;
 use crate::sort::{self, SortKey};
-use crate::{Batch, Dictionary, Vector, Width, Workers};
 
 /// A node of the tree covers 2³ of the level below, which is one cache line.
 const FAN_OUT_BITS: usize = 3;

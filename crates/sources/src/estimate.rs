@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use firesteel_columns::{Batch, Facts, Int, Vector, hash, with_ints};
 use firesteel_plan::table::{ColumnStatistics, RowCount, Uniqueness};
-use firesteel_runtime::{Batch, Facts, Int, Vector, hash, with_ints};
 use firesteel_types::{DataType, Datum, Value};
 use rustc_hash::FxHashMap;
 

@@ -1,6 +1,6 @@
 //! How a write divides its rows among partitions, and which old partitions it replaces.
 
-use firesteel_runtime::Batch;
+use firesteel_columns::Batch;
 use firesteel_types::{StructField, Value};
 use rustc_hash::FxHashMap;
 

@@ -1,9 +1,9 @@
 //! Decides which partitions and row groups cannot hold a row that a scan wants.
 
+use firesteel_columns::{Batch, Vector};
 use firesteel_eval::{Evaluator, Input};
 use firesteel_plan::table::ScanRequest;
 use firesteel_plan::{Comparison, Expr, ExprKind, Patterns, StringPredicate, TreeNode};
-use firesteel_runtime::{Batch, Vector};
 use firesteel_types::{Result, Value};
 
 /// The partitions that may hold wanted rows. `values` has a row for each, and a vector for each of `columns`.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use firesteel::Session;
 use firesteel::catalyst::{Attribute, Expr, ExprId, JoinType, Operator, Patterns, Plan, PlanKind, Rule, SparkPlan};
 use firesteel::{DataType, Result, StructField};
+use firesteel_columns::{Facts, Scan};
 use firesteel_plan::table::{RowCount, ScanRequest, Table, TableRef, Uniqueness};
-use firesteel_runtime::{Facts, Scan};
 
 use crate::support::{BackEnd, run};
 

@@ -42,7 +42,7 @@ fn not((kind, children): Node, span: ast::Span) -> Node {
 
 impl AstBuilder<'_> {
     pub(super) fn expr(&self, expr: &ast::Expr) -> Result<Expr> {
-        firesteel_runtime::interrupt::check()?;
+        firesteel_resources::interrupt::check()?;
         let (kind, children) = with_stack(|| self.node(expr)).map_err(|error| error.at(range(expr.span)))?;
         Ok(Expr::spanned(kind, children, range(expr.span)))
     }

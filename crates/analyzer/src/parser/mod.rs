@@ -129,7 +129,7 @@ fn dialect(conf: &Conf) -> Dialect {
     Dialect {
         double_quoted_identifiers: conf.ansi() && flag(conf, "spark.sql.ansi.doubleQuotedIdentifiers", false),
         escaped_string_literals: flag(conf, "spark.sql.parser.escapedStringLiterals", false),
-        should_stop: Some(|| firesteel_runtime::interrupt::check().is_err()),
+        should_stop: Some(|| firesteel_resources::interrupt::check().is_err()),
     }
 }
 

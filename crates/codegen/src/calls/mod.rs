@@ -7,9 +7,11 @@ pub(crate) mod nested;
 
 use std::cmp::Ordering;
 
+use firesteel_columns::{Arena, Flow, Reply, Str, hash};
 use firesteel_pipeline::{Target, too_many_rows};
+use firesteel_resources::{guarded, interrupt};
 use firesteel_runtime::group::{self, GroupTable};
-use firesteel_runtime::{Arena, Flow, JoinTable, Overlaps, RangeIndex, Reply, Str, guarded, hash, interrupt};
+use firesteel_runtime::{JoinTable, Overlaps, RangeIndex};
 use firesteel_types::{Error, Result};
 
 use crate::abi::{CONTINUE, Cell, FAILED, STOP, Site};

@@ -3,8 +3,8 @@
 //! Besides the contract of [`super`], every view is one whose [`Workspace`] has not yet forgotten it, and none is of
 //! the value that a workspace is building.
 
-use firesteel_runtime::sort::ComparatorSort;
-use firesteel_runtime::{Expected, Holder, Reply, Str, hash};
+use firesteel_columns::ComparatorSort;
+use firesteel_columns::{Expected, Holder, Reply, Str, hash};
 use firesteel_types::Datum;
 
 use super::{Context, give};

@@ -3,8 +3,8 @@
 use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I8;
+use firesteel_columns::Width;
 use firesteel_pipeline::{Output, Terminal};
-use firesteel_runtime::Width;
 use firesteel_types::Result;
 
 use super::emitter::Emitter;

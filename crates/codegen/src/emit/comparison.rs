@@ -2,8 +2,8 @@
 
 use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use firesteel_columns::Str;
 use firesteel_plan::{Comparison, ValueSet};
-use firesteel_runtime::Str;
 use firesteel_types::DataType;
 
 use super::emitter::Emitter;

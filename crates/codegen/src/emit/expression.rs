@@ -5,10 +5,10 @@ use std::sync::Arc;
 use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I64};
+use firesteel_columns::{Expected, Str};
 use firesteel_pipeline::ranges::{self, Range};
 use firesteel_plan::function::{HigherOrderBody, Kernel, ScalarRole};
 use firesteel_plan::{Expr, ExprKind, TreeNode, with_stack};
-use firesteel_runtime::{Expected, Str};
 use firesteel_types::{Class, DataType, Datum, Error, MAX_PRECISION, Result};
 
 use super::emitter::Emitter;

@@ -1,9 +1,9 @@
-//! The steps of [`firesteel_runtime::hash`], inline.
+//! The steps of [`firesteel_columns::hash`], inline.
 
 use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{I64, I128};
-use firesteel_runtime::hash::{MULTIPLIER, NULL_WORD, SEED};
+use firesteel_columns::hash::{MULTIPLIER, NULL_WORD, SEED};
 
 use super::emitter::Emitter;
 use super::value::{Form, Payload, Val};

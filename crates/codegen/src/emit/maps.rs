@@ -3,8 +3,8 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I8X16, I64};
 use cranelift_codegen::ir::{Block, Value};
+use firesteel_columns::{Vector, Width};
 use firesteel_plan::{Comparison, Expr, TreeNode};
-use firesteel_runtime::{Vector, Width};
 use firesteel_types::Result;
 
 use super::emitter::Emitter;

@@ -45,8 +45,8 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{AbiParam, Function};
 use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use firesteel_columns::{Arena, Vector};
 use firesteel_pipeline::Program;
-use firesteel_runtime::{Arena, Vector};
 use firesteel_types::Result;
 
 use self::emitter::Emitter;

@@ -6,10 +6,10 @@
 use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
+use firesteel_columns::{Facts, Vector};
 use firesteel_pipeline::Shape;
 use firesteel_plan::function::ScalarRole;
 use firesteel_plan::{Comparison, Expr, ExprKind, TreeNode};
-use firesteel_runtime::{Facts, Vector};
 use firesteel_types::{Class, DataType, Error, Result};
 
 use super::emitter::Emitter;

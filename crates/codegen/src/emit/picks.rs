@@ -6,9 +6,9 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32};
 use cranelift_codegen::ir::{Block, Value};
+use firesteel_columns::Width;
+use firesteel_columns::fold::{Fold, Pick};
 use firesteel_plan::Comparison;
-use firesteel_runtime::Width;
-use firesteel_runtime::fold::{Fold, Pick};
 use firesteel_runtime::group::{Field, State};
 
 use super::emitter::Emitter;

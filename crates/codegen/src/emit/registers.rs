@@ -2,9 +2,9 @@
 
 use cranelift_codegen::ir::Value;
 use cranelift_codegen::ir::types::I8;
+use firesteel_columns::Width;
 use firesteel_pipeline::ranges::{self, Range};
 use firesteel_pipeline::{Register, Shape};
-use firesteel_runtime::Width;
 use firesteel_types::{Error, Result};
 
 use super::emitter::Emitter;

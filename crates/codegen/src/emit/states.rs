@@ -5,8 +5,8 @@ use std::mem::offset_of;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I64, I128};
 use cranelift_codegen::ir::{Type, Value};
-use firesteel_runtime::Width;
-use firesteel_runtime::fold::{Bitwise, Fold, Moments};
+use firesteel_columns::Width;
+use firesteel_columns::fold::{Bitwise, Fold, Moments};
 use firesteel_runtime::group::{GroupLayout, State};
 
 use super::emitter::Emitter;

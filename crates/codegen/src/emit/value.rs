@@ -3,8 +3,8 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I16, I32, I64, I128};
 use cranelift_codegen::ir::{Block, Type, Value};
+use firesteel_columns::{Str, Width};
 use firesteel_pipeline::ranges::{self, Range};
-use firesteel_runtime::{Str, Width};
 use firesteel_types::{Class, DataType};
 
 use super::emitter::Emitter;

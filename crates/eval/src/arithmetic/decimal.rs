@@ -1,9 +1,9 @@
 //! Arithmetic on decimals: the exact result, rounded half up to the result's scale.
 
 use arrow::datatypes::i256;
+use firesteel_columns::Vector;
 use firesteel_plan::function::Kernel;
 use firesteel_plan::{ArithmeticOp, EvalMode};
-use firesteel_runtime::Vector;
 use firesteel_types::decimal::{divide_half_up, fits, rescale};
 use firesteel_types::text::DecimalText;
 use firesteel_types::{DataType, Datum, MAX_PRECISION, Result, pow10};

@@ -1,8 +1,8 @@
 //! Arithmetic on floats and doubles.
 
+use firesteel_columns::Vector;
 use firesteel_plan::function::Kernel;
 use firesteel_plan::{ArithmeticOp, EvalMode};
-use firesteel_runtime::Vector;
 use firesteel_types::{Datum, Result};
 
 use super::{divides, zero_divisor};

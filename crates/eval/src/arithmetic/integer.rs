@@ -1,8 +1,8 @@
 //! Arithmetic on integers and ANSI intervals.
 
+use firesteel_columns::Vector;
 use firesteel_plan::ArithmeticOp;
 use firesteel_plan::function::Kernel;
-use firesteel_runtime::Vector;
 use firesteel_types::{DataType, Datum, Result};
 
 use super::{Range, divides, loops, symbol, wrap, zero_divisor};

@@ -1,7 +1,7 @@
 //! Exact arithmetic on whole columns, in 64 bits where that is enough. `None` means that some row overflowed.
 
+use firesteel_columns::{Int, Vector, Width, with_ints};
 use firesteel_plan::ArithmeticOp;
-use firesteel_runtime::{Int, Vector, Width, with_ints};
 use firesteel_types::pow10;
 
 use crate::columns::{self, zip};

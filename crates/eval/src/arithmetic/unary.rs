@@ -1,8 +1,8 @@
 //! Negation, absolute value and complement, and the check of a sum's range.
 
+use firesteel_columns::Vector;
 use firesteel_plan::function::Kernel;
 use firesteel_plan::{ArithmeticOp, EvalMode, UnaryOp};
-use firesteel_runtime::Vector;
 use firesteel_types::{CalendarInterval, DataType, Datum, Error, Result, Value};
 
 use super::{Range, loops, reject};

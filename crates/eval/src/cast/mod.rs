@@ -5,9 +5,9 @@ mod interval;
 mod number;
 mod text;
 
+use firesteel_columns::{Cell, Reply, Vector, VectorBuilder};
 use firesteel_plan::function::{Kernel, appends_only};
 use firesteel_plan::{Cast, EvalMode};
-use firesteel_runtime::{Cell, Reply, Vector, VectorBuilder};
 use firesteel_types::coercion::{is_ansi_interval, is_datetime};
 use firesteel_types::datetime::IndexedZone;
 use firesteel_types::text::{sql_literal, sql_type};

@@ -1,6 +1,6 @@
 //! Casts from numbers and booleans.
 
-use firesteel_runtime::Width;
+use firesteel_columns::Width;
 use firesteel_types::{DataType, Datum, Result, decimal, pow10};
 
 use super::Conversion;

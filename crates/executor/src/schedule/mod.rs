@@ -4,7 +4,7 @@ mod progress;
 
 use firesteel_pipeline::{Pipeline, Source, StageId};
 use firesteel_planner::{SparkPlan, adapt};
-use firesteel_runtime::PARALLEL_ROWS;
+use firesteel_resources::PARALLEL_ROWS;
 use firesteel_types::Result;
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Batch, Child, Facts, Pages, Values, Vector, Width};
 use firesteel_pipeline::{StageLayout, Target, ranges};
+use firesteel_resources::Workers;
 use firesteel_runtime::group::{GroupTable, Grouping, Overflow, TableShape, merge};
-use firesteel_runtime::{Batch, Child, Facts, Pages, Values, Vector, Width, Workers};
 use firesteel_types::{Error, Result};
 use parking_lot::Mutex;
 

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use firesteel_columns::{Batch, CHUNK_ROWS, Facts, Flow, Vector};
 use firesteel_pipeline::{StageLayout, Target};
-use firesteel_runtime::{Batch, CHUNK_ROWS, Facts, Flow, Vector};
 use firesteel_types::Result;
 
 use crate::held::{Held, PageWriter, Rows, between};

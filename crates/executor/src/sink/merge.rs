@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Batch, Facts, Pages, Vector};
 use firesteel_plan::Expr;
 use firesteel_runtime::sort::merge_ranges;
-use firesteel_runtime::{Batch, Facts, Pages, Vector};
 use firesteel_types::{DataType, Result, Value};
 
 use crate::build::evaluate;

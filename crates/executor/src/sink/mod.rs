@@ -8,8 +8,9 @@ mod recursion;
 mod stream;
 mod top_k;
 
+use firesteel_columns::{Batch, Facts, Pages};
 use firesteel_pipeline::{Sink, StageLayout};
-use firesteel_runtime::{Batch, Facts, Pages, sort};
+use firesteel_runtime::sort;
 use firesteel_types::Result;
 
 pub(crate) use self::merge::{Matcher, with_runs};

@@ -1,7 +1,7 @@
 //! What a shuffled join's exchange does with a whole side.
 
+use firesteel_columns::{Facts, Pages, Vector, hash};
 use firesteel_runtime::sort::{SortKey, sort};
-use firesteel_runtime::{Facts, Pages, Vector, hash};
 use firesteel_types::{DataType, Result};
 
 use crate::stage_run::StageRun;

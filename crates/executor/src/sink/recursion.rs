@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use firesteel_runtime::{Batch, Facts, Pages, Reservation};
+use firesteel_columns::{Batch, Facts, Pages};
+use firesteel_resources::Reservation;
 use firesteel_types::{Result, bail};
 
 use super::decoded;

@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
+use firesteel_columns::{Batch, Flow};
 use firesteel_pipeline::Target;
-use firesteel_runtime::{Batch, Flow};
 use firesteel_types::Result;
 
 use super::decoded;

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use firesteel_columns::{Batch, CHUNK_ROWS, Flow};
 use firesteel_pipeline::{StageLayout, Target};
 use firesteel_runtime::sort::{SortKey, TopK};
-use firesteel_runtime::{Batch, CHUNK_ROWS, Flow};
 use firesteel_types::Result;
 
 use crate::held::{Held, Page, PageWriter, Rows, between, footprint};

@@ -3,8 +3,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use firesteel_columns::Batch;
+use firesteel_resources::{MemoryBudget, Workers};
 use firesteel_runtime::group::{GroupTable, MERGE_BYTES_PER_BYTE, Overflow, Pass, TableShape, merge_fragments};
-use firesteel_runtime::{Batch, MemoryBudget, Workers};
 use firesteel_types::Result;
 use parking_lot::Mutex;
 

@@ -8,7 +8,7 @@ mod partition;
 mod sort;
 mod window;
 
-use firesteel_runtime::{Batch, Facts};
+use firesteel_columns::{Batch, Facts};
 use firesteel_types::{DataType, Result};
 
 pub(crate) use self::aggregate::SpilledGroups;

@@ -1,7 +1,8 @@
 //! Writes a stage's rows to disk in parts, by the hash of their keys.
 
+use firesteel_columns::{Batch, Facts, Flow, Pages, Vector, hash};
 use firesteel_pipeline::Target;
-use firesteel_runtime::{Batch, Facts, Flow, Pages, Vector, Workers, hash};
+use firesteel_resources::Workers;
 use firesteel_types::Result;
 
 use crate::held::{Held, Page, PageWriter, Rows, footprint};

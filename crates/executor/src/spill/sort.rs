@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 
+use firesteel_columns::{Batch, Facts, Pages};
 use firesteel_runtime::sort::{SortKey, gallop, sort};
-use firesteel_runtime::{Batch, Facts, Pages};
 use firesteel_types::Result;
 
 use crate::held::{Held, Page, PageWriter, Rows};

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use firesteel_columns::{Batch, Facts, Pages, Vector};
 use firesteel_pipeline::Stage;
 use firesteel_plan::{Expr, ExprKind};
-use firesteel_runtime::{Batch, Facts, Pages, Vector};
 use firesteel_types::Result;
 
 use super::Parts;

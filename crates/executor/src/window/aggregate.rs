@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use firesteel_columns::Vector;
+use firesteel_columns::fold::Fold;
 use firesteel_eval::{Evaluator, Input};
 use firesteel_plan::function::AggregateState;
 use firesteel_plan::{Expr, ExprKind};
-use firesteel_runtime::Vector;
-use firesteel_runtime::fold::Fold;
 use firesteel_types::{DataType, Error, Result, Value};
 
 use super::Compute;

@@ -3,7 +3,8 @@
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 
-use firesteel_runtime::{Lists, Values, Vector, VectorBuilder, interrupt};
+use firesteel_columns::{Lists, Values, Vector, VectorBuilder};
+use firesteel_resources::interrupt;
 use firesteel_types::{DataType, Result};
 use rustc_hash::FxHashMap;
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
-use firesteel_runtime::hash;
+use firesteel_columns::hash;
 use firesteel_types::Datum;
 
 /// A value in SQL's order, NULL first.

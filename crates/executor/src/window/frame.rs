@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use firesteel_columns::{Vector, Width};
 use firesteel_plan::{ExprKind, Frame, FrameBound};
 use firesteel_runtime::sort::{SortKey, gallop};
-use firesteel_runtime::{Vector, Width};
 use firesteel_types::{Error, Result};
 
 use super::Window;

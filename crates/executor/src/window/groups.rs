@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use firesteel_columns::{Values, Vector, with_ints};
 use firesteel_plan::{Expr, ExprKind, TreeNode};
-use firesteel_runtime::{Values, Vector, with_ints};
 use firesteel_types::{Result, compare_floats};
 
 use super::Window;

@@ -20,9 +20,10 @@ mod tests;
 
 use std::ops::Range;
 
+use firesteel_columns::{Facts, Pages, Vector};
 use firesteel_plan::function::WindowFunction;
 use firesteel_plan::{Expr, ExprKind};
-use firesteel_runtime::{Facts, Pages, Vector, Workers};
+use firesteel_resources::Workers;
 use firesteel_types::{DataType, Error, Result, Value};
 
 use aggregate::{StateInputs, WindowAggregate};

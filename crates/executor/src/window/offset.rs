@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use firesteel_columns::{Vector, Width};
 use firesteel_plan::Expr;
-use firesteel_runtime::{Vector, Width};
 use firesteel_types::{Error, Result, Value};
 
 use super::Compute;

@@ -4,8 +4,9 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use firesteel_runtime::fold::{Accumulator, Aggregator};
-use firesteel_runtime::{Vector, VectorBuilder, interrupt};
+use firesteel_columns::fold::{Accumulator, Aggregator};
+use firesteel_columns::{Vector, VectorBuilder};
+use firesteel_resources::interrupt;
 use firesteel_types::{DataType, Result, Value};
 
 use super::sliding::FrameFold;

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use firesteel_columns::Vector;
 use firesteel_plan::Expr;
 use firesteel_plan::function::WindowFunction::{self, *};
-use firesteel_runtime::Vector;
 use firesteel_types::Result;
 
 use super::Compute;
@@ -71,7 +71,7 @@ fn bucket(place: u32, rows: u32, buckets: u32) -> u32 {
 
 impl Compute for Ranking<'_> {
     fn compute(&self, stretch: Range<usize>) -> Result<Vector> {
-        let values: firesteel_runtime::Values = match self.function {
+        let values: firesteel_columns::Values = match self.function {
             Rank => self.each(stretch, |_, all, peers| (peers.start - all.start + 1) as i32).into(),
             DenseRank => self.dense_ranks(stretch).into(),
             PercentRank => self

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use firesteel_columns::{Pages, Vector, Width};
 use firesteel_eval::{Evaluator, Input};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
+use firesteel_resources::{OUT_OF_MEMORY, Workers};
 use firesteel_runtime::sort::gallop;
-use firesteel_runtime::{OUT_OF_MEMORY, Pages, Vector, Width, Workers};
 use firesteel_types::{Result, Value, bail};
 
 use super::STRETCH_ROWS;

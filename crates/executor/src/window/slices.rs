@@ -4,10 +4,11 @@
 
 use std::ops::Range;
 
+use firesteel_columns::fold::{Fold, Pick, add_exact};
+use firesteel_columns::{Pages, Vector, VectorBuilder, Width};
 use firesteel_plan::function::{AggregateState, WindowFunction};
 use firesteel_plan::{Expr, ExprKind, FrameBound, TreeNode};
-use firesteel_runtime::fold::{Fold, Pick, add_exact};
-use firesteel_runtime::{Pages, Vector, VectorBuilder, Width, Workers};
+use firesteel_resources::Workers;
 use firesteel_types::{Datum, Result, Value};
 
 use super::Window;

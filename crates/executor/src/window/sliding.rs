@@ -7,9 +7,9 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use firesteel_runtime::fold::{Bitwise, Moments, Pick, add_exact};
+use firesteel_columns::fold::{Bitwise, Moments, Pick, add_exact};
+use firesteel_columns::{Int, Values, Vector, with_ints};
 use firesteel_runtime::sort::gallop;
-use firesteel_runtime::{Int, Values, Vector, with_ints};
 use firesteel_types::byte_form::ordered_bits;
 use firesteel_types::{Result, normalize_float};
 

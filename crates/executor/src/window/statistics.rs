@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use firesteel_runtime::fold::OrderStatistic;
-use firesteel_runtime::{Ranks, Vector, VectorBuilder, interrupt};
+use firesteel_columns::fold::OrderStatistic;
+use firesteel_columns::{Vector, VectorBuilder};
+use firesteel_resources::interrupt;
+use firesteel_runtime::Ranks;
 use firesteel_types::{DataType, Result};
 
 use super::collections::UNCHECKED_FRAME;

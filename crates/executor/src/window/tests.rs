@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::fold::{Accumulator, Aggregator, Fold, OrderStatistic, Pick};
+use firesteel_columns::{Batch, Width};
 use firesteel_plan::function::{AggregateFunction, AggregateRole, AggregateState, Signature};
 use firesteel_plan::{ArithmeticOp, Comparison, Frame, FrameBound, SortOrder, WindowSpec};
-use firesteel_runtime::fold::{Accumulator, Aggregator, Fold, OrderStatistic, Pick};
 use firesteel_runtime::sort::{SortKey, sort};
-use firesteel_runtime::{Batch, Width};
 use firesteel_types::{Conf, DataType, Datum};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use firesteel_analyzer::catalog::{CatalogEntry, CatalogTable, TableDefinition, TableIdentifier};
 use firesteel_analyzer::parser::Insert;
-use firesteel_runtime::{Batch, Flow};
+use firesteel_columns::{Batch, Flow};
 use firesteel_sources::{FileWrite, MemoryTable, Staging, WriteMode};
 use firesteel_types::{Conf, Error, Result, Value, bail};
 

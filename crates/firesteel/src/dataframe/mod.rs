@@ -14,7 +14,7 @@ use arrow::datatypes::SchemaRef;
 use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier, View};
 use firesteel_plan::table::{Table, TableRef};
 use firesteel_plan::{Attribute, ExprId, ExprKind, Plan, PlanKind, RuleContext};
-use firesteel_runtime::guarded;
+use firesteel_resources::guarded;
 use firesteel_types::{Error, Result, StructField, Value};
 use parking_lot::Mutex;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_analyzer::parser;
-use firesteel_runtime::guarded;
+use firesteel_resources::guarded;
 use firesteel_sources::{FileSource, FileTable};
 
 use crate::{DataFrame, Session};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_plan::{self as plan, Expr, ExprKind, Name, Plan, PlanKind, SortOrder, UnresolvedFunction};
-use firesteel_runtime::guarded;
+use firesteel_resources::guarded;
 use firesteel_types::{Conf, Error, Result, bail};
 
 use super::functions::{col, count, lit};

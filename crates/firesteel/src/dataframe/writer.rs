@@ -2,7 +2,7 @@
 
 use firesteel_analyzer::parser::{self, BucketSpec, ColumnDefinition, CreateTable, Insert};
 use firesteel_plan::Name;
-use firesteel_runtime::guarded;
+use firesteel_resources::guarded;
 use firesteel_sources::{FileSource, WriteMode, local_path};
 use firesteel_types::{Result, bail};
 

@@ -3,10 +3,10 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use firesteel_columns::fold::{Accumulator, Aggregator, Fold};
 use firesteel_plan::function::{AggregateFunction, AggregateState};
 use firesteel_plan::{Expr, ExprKind};
-use firesteel_runtime::fold::{Accumulator, Aggregator, Fold};
-use firesteel_runtime::interrupt;
+use firesteel_resources::interrupt;
 use firesteel_types::{Datum, Result, Value};
 
 use super::{Arguments, Output, cast_arguments, unique_signature};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use firesteel_plan::function::{Call, Kernel, ScalarFunction, Unregistered};
 use firesteel_plan::{Expr, ExprKind, Name, UnresolvedFunction};
-use firesteel_runtime::interrupt;
+use firesteel_resources::interrupt;
 use firesteel_types::{DataType, Datum, Result, Value};
 
 use super::{cast_arguments, unique_signature};

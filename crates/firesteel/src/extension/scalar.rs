@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use firesteel_plan::function::{self, Kernel};
 use firesteel_plan::{Expr, ExprKind};
-use firesteel_runtime::interrupt;
+use firesteel_resources::interrupt;
 use firesteel_types::{Datum, Result, bail};
 
 use super::value::for_each_arity;

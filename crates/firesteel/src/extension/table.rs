@@ -5,9 +5,10 @@ use std::sync::{Arc, OnceLock};
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
+use firesteel_columns::{Consume, Facts, Flow, Scan};
 use firesteel_plan::table::{self, RowCount, ScanRequest};
 use firesteel_plan::{Comparison, Expr, ExprKind};
-use firesteel_runtime::{Consume, Facts, Flow, Scan, guarded};
+use firesteel_resources::guarded;
 use firesteel_sources::ArrowTable;
 use firesteel_types::{Error, Result, StructField, Value};
 use parking_lot::Mutex;
@@ -234,7 +235,7 @@ pub(crate) fn by_name(batch: RecordBatch, fields: &[StructField]) -> Result<Reco
     }
     let find = |(position, field): (usize, &StructField)| {
         let missing = || Error::new("INVALID_ARROW_DATA", format!("A batch has no column `{}`.", field.name));
-        firesteel_runtime::arrow::find_field(names(), &field.name, position).ok_or_else(missing)
+        firesteel_columns::arrow::find_field(names(), &field.name, position).ok_or_else(missing)
     };
     batch.project(&fields.iter().enumerate().map(find).collect::<Result<Vec<_>>>()?).map_err(reader_error)
 }

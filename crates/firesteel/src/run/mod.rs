@@ -9,10 +9,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arrow::array::RecordBatch;
+use firesteel_columns::Flow;
 use firesteel_executor::Interrupt;
 use firesteel_plan::table::Table;
-use firesteel_runtime::interrupt::CANCELLED;
-use firesteel_runtime::{Flow, guarded};
+use firesteel_resources::guarded;
+use firesteel_resources::interrupt::CANCELLED;
 use firesteel_types::{Result, Value};
 
 pub use self::cancel::CancelHandle;

@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::SchemaRef;
-use firesteel_runtime::arrow::{to_arrow, to_arrow_schema};
-use firesteel_runtime::{Batch, guarded};
+use firesteel_columns::Batch;
+use firesteel_columns::arrow::{to_arrow, to_arrow_schema};
+use firesteel_resources::guarded;
 use firesteel_types::text::{DecimalText, shell_text};
 use firesteel_types::{Conf, DataType, Datum, Error, Result, StructField, Value};
 

@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
-use firesteel_runtime::Flow;
+use firesteel_columns::Flow;
 use firesteel_types::{Error, Result};
 
 use super::{Arguments, CancelHandle};

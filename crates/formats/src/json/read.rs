@@ -1,6 +1,6 @@
 //! From JSON values to Spark's columns.
 
-use firesteel_runtime::VectorBuilder;
+use firesteel_columns::VectorBuilder;
 use firesteel_types::text::{parse_ansi_interval, parse_decimal, parse_double, parse_float};
 use firesteel_types::{Conf, DataType, Datum, Result, StructField, datetime, text};
 

@@ -33,7 +33,7 @@ pub fn write_string(text: &[u8], out: &mut Vec<u8>) {
 #[inline(always)]
 fn write_text(text: &[u8], out: &mut Vec<u8>) {
     if !quote_plain(text, out) {
-        write_string(firesteel_runtime::lossy(text).as_bytes(), out);
+        write_string(firesteel_columns::lossy(text).as_bytes(), out);
     }
 }
 

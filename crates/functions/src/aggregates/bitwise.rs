@@ -1,6 +1,6 @@
 //! Bitwise aggregates.
 
-use firesteel_runtime::fold::{Bitwise, Fold};
+use firesteel_columns::fold::{Bitwise, Fold};
 
 use crate::prelude::*;
 

@@ -1,7 +1,7 @@
 //! The values of the rows with the best keys, and the most frequent value.
 
+use firesteel_columns::fold::{Accumulator, Fold, Pick};
 use firesteel_plan::function::AggregateRole;
-use firesteel_runtime::fold::{Accumulator, Fold, Pick};
 use rustc_hash::FxHashMap;
 
 use super::{ordered_set, state_items};

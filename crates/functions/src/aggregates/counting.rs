@@ -1,8 +1,8 @@
 //! Counts of rows.
 
+use firesteel_columns::fold::Fold;
 use firesteel_plan::and;
 use firesteel_plan::function::AggregateRole;
-use firesteel_runtime::fold::Fold;
 
 use crate::prelude::*;
 

@@ -1,7 +1,7 @@
 //! The least and the greatest value.
 
+use firesteel_columns::fold::Fold;
 use firesteel_plan::function::AggregateRole;
-use firesteel_runtime::fold::Fold;
 
 use crate::prelude::*;
 

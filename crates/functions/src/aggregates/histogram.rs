@@ -1,6 +1,6 @@
 //! Ben-Haim and Tom-Tov's streaming histogram.
 
-use firesteel_runtime::fold::Accumulator;
+use firesteel_columns::fold::Accumulator;
 use firesteel_types::{StructField, compare_floats};
 
 use super::numbers::{floats, floats_state, from_double, to_double};

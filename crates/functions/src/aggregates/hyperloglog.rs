@@ -1,7 +1,7 @@
 //! Approximate distinct counts by HyperLogLog, with Spark's hash and number of registers.
 
-use firesteel_runtime::fold::Accumulator;
-use firesteel_runtime::murmur3::{SEED, SparkHasher};
+use firesteel_columns::fold::Accumulator;
+use firesteel_columns::murmur3::{SEED, SparkHasher};
 
 use crate::hashes::XxHash64;
 use crate::prelude::*;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::fold::{Accumulator, Fold};
 use firesteel_plan::SortOrder;
 use firesteel_plan::function::AggregateRole;
-use firesteel_runtime::fold::{Accumulator, Fold};
 use rustc_hash::FxHashSet;
 
 use super::{sort_keys, state_items, value_inputs};

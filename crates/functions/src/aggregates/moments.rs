@@ -1,6 +1,6 @@
 //! Skewness and kurtosis, from central moments that are updated as in Pébay's one-pass formulas.
 
-use firesteel_runtime::fold::Accumulator;
+use firesteel_columns::fold::Accumulator;
 
 use super::numbers::{floats, floats_state};
 use crate::prelude::*;

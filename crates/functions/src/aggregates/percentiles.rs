@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::fold::{Accumulator, Fold, OrderStatistic};
 use firesteel_plan::function::AggregateRole;
-use firesteel_runtime::fold::{Accumulator, Fold, OrderStatistic};
 use firesteel_types::coercion::{self, Expected};
 use firesteel_types::compare_floats;
 

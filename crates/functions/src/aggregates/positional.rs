@@ -1,7 +1,7 @@
 //! The value of a group's first or last row.
 
+use firesteel_columns::fold::{Fold, Pick};
 use firesteel_plan::function::AggregateRole;
-use firesteel_runtime::fold::{Fold, Pick};
 
 use super::value_inputs;
 use crate::prelude::*;

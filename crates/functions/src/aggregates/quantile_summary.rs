@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use firesteel_runtime::fold::Accumulator;
+use firesteel_columns::fold::Accumulator;
 use firesteel_types::compare_floats;
 
 use super::numbers::{floats, floats_state, to_double};

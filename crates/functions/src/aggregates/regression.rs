@@ -1,6 +1,6 @@
 //! Covariance, correlation and linear regression. A row counts only if neither of its values is NULL.
 
-use firesteel_runtime::fold::{Accumulator, Moments};
+use firesteel_columns::fold::{Accumulator, Moments};
 
 use super::numbers::{floats, floats_state};
 use crate::prelude::*;

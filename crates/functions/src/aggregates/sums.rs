@@ -1,8 +1,8 @@
 //! Sums and averages. All but floats are summed exactly, so the order of the rows cannot cause an overflow.
 
+use firesteel_columns::fold::Fold;
 use firesteel_plan::function::AggregateRole;
 use firesteel_plan::{Arithmetic, ArithmeticOp, EvalMode};
-use firesteel_runtime::fold::Fold;
 use firesteel_types::{MAX_PRECISION, decimal, pow10};
 
 use crate::prelude::*;

@@ -1,6 +1,6 @@
 //! Variance and standard deviation.
 
-use firesteel_runtime::fold::Fold;
+use firesteel_columns::fold::Fold;
 
 use crate::prelude::*;
 

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use firesteel_columns::fold::{Accumulator, Aggregator, Fold};
 use firesteel_plan::function::{AggregateFunction, AggregateRole, AggregateState, Signature};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
-use firesteel_runtime::fold::{Accumulator, Aggregator, Fold};
 use firesteel_types::{DataType, Error, Result, bail};
 
 use super::Bound;

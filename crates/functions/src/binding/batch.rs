@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use firesteel_columns::{Strings, Values, Vector, VectorBuilder, Width};
 use firesteel_plan::function::Kernel;
-use firesteel_runtime::interrupt::check_buffer;
-use firesteel_runtime::{Strings, Values, Vector, VectorBuilder, Width};
+use firesteel_resources::interrupt::check_buffer;
 use firesteel_types::{DataType, Datum, Error, Result};
 
 /// The general loop, compiled once for all the kernels that have no typed one.

@@ -13,14 +13,14 @@ pub(crate) use aggregate::State;
 pub(crate) use bound::Bound;
 pub(crate) use context::{Context, Prepare, Prepared};
 pub(crate) use convert::exact;
-pub(crate) use firesteel_runtime::lossy;
+pub(crate) use firesteel_columns::lossy;
 pub(crate) use overload::bind;
 pub(crate) use scalar::{Derived, Scalar};
 
 /// What the code that the attributes generate refers to.
 pub(crate) mod derived {
+    pub(crate) use firesteel_columns::{Cell, Reply, Vector, VectorBuilder, Width, lossy};
     pub(crate) use firesteel_plan::function::{Kernel, appends_only};
-    pub(crate) use firesteel_runtime::{Cell, Reply, Vector, VectorBuilder, Width, lossy};
     pub(crate) use firesteel_types::{DataType, Datum, Result};
 
     pub(crate) use super::context::{Context, Prepared};

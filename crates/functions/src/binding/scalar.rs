@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Vector, VectorBuilder};
 use firesteel_eval::{Evaluator, Input, OrNull};
 use firesteel_plan::function::{ForFields, Kernel, ScalarFunction, ScalarRole, Signature, appends_only};
 use firesteel_plan::{Expr, ExprKind};
-use firesteel_runtime::{Vector, VectorBuilder};
 use firesteel_types::{DataType, Datum, Result, StructField, Value, datetime};
 
 use super::{Bound, Context, batch};

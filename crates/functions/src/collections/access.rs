@@ -1,7 +1,7 @@
 //! The size of an array or a map, and one of its elements. None of these costs the collection's size.
 
+use firesteel_columns::{Int, Lists, Values, Vector, with_ints};
 use firesteel_plan::function::{Kernel, ScalarRole, appends_only};
-use firesteel_runtime::{Int, Lists, Values, Vector, with_ints};
 
 use super::{element_type, entry_types, tightest};
 use crate::binding::Scalar;

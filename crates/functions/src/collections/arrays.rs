@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
+use firesteel_columns::{Vector, Width, admit_elements};
 use firesteel_plan::function::{Kernel, ScalarRole, appends_only};
-use firesteel_runtime::{Vector, Width, admit_elements};
 use firesteel_types::StructField;
 use smallvec::SmallVec;
 

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use firesteel_runtime::hash::datum_word;
+use firesteel_columns::hash::datum_word;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -1,7 +1,7 @@
 //! Making maps, and taking them apart.
 
+use firesteel_columns::Vector;
 use firesteel_plan::function::{Kernel, ScalarRole};
-use firesteel_runtime::Vector;
 use firesteel_types::{StructField, normalize_float, text};
 use itertools::Itertools;
 use jiff::tz::TimeZone;

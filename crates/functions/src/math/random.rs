@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, PoisonError};
 
-use firesteel_runtime::murmur3::{Murmur3, SparkHasher};
+use firesteel_columns::murmur3::{Murmur3, SparkHasher};
 
 use crate::prelude::*;
 

@@ -1,7 +1,7 @@
 //! The kernel of a function that parses its one argument into a nested value.
 
+use firesteel_columns::Vector;
 use firesteel_plan::function::{Kernel, appends_only};
-use firesteel_runtime::Vector;
 
 use crate::prelude::*;
 

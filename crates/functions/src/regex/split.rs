@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Cell, Reply, Vector};
 use firesteel_plan::function::{Kernel, appends_only};
-use firesteel_runtime::{Cell, Reply, Vector};
 use smallvec::SmallVec;
 
 use super::Pattern;

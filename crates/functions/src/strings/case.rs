@@ -1,6 +1,6 @@
 //! Upper and lower case, by Unicode's rules.
 
-use firesteel_runtime::scan_bytes::{LANES, is_ascii};
+use firesteel_columns::scan_bytes::{LANES, is_ascii};
 
 use super::utf8;
 use crate::prelude::*;

@@ -1,6 +1,6 @@
 //! The places of a separator in a string.
 
-use firesteel_runtime::scan_bytes::{LANES, lanes_equal_to};
+use firesteel_columns::scan_bytes::{LANES, lanes_equal_to};
 use memchr::memmem;
 
 /// The bytes that one mask covers.

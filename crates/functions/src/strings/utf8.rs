@@ -1,6 +1,6 @@
 //! Characters in strings that need not be valid UTF-8. As in Spark, a character's first byte gives its length.
 
-use firesteel_runtime::scan_bytes::is_ascii;
+use firesteel_columns::scan_bytes::is_ascii;
 
 #[inline]
 fn width(first: u8) -> usize {

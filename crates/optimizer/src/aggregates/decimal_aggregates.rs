@@ -3,9 +3,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::fold::Fold;
 use firesteel_plan::function::{AggregateFunction, AggregateRole, Signature};
 use firesteel_plan::*;
-use firesteel_runtime::fold::Fold;
 use firesteel_types::{Conf, DataType, MAX_PRECISION, Result, Value, pow10};
 
 use crate::algebra::aggregation::AggregateCall;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::fold::Fold;
 use firesteel_plan::function::{AggregateFunction, AggregateRole, AggregateState, Signature};
 use firesteel_plan::*;
-use firesteel_runtime::fold::Fold;
 use firesteel_types::{DataType, MAX_PRECISION, Value};
 
 use super::aggregation::AggregateCall;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::Vector;
 use firesteel_eval::{Evaluator, Input};
 use firesteel_plan::{PlanKind as K, *};
-use firesteel_runtime::Vector;
 use firesteel_types::{Result, Value};
 
 use crate::algebra::predicates::bind;

@@ -1,9 +1,9 @@
 //! A partial aggregate, its exchange and the final aggregate are one sink.
 
+use firesteel_columns::fold::Fold;
 use firesteel_plan::function::AggregateRole;
 use firesteel_plan::{Attribute, Expr, ExprKind};
 use firesteel_planner::{AggregateMode, HashAggregate, Operator, SparkPlan, code_weight};
-use firesteel_runtime::fold::Fold;
 use firesteel_types::{Error, Result};
 use rustc_hash::FxHashMap;
 

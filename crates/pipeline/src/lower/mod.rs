@@ -7,9 +7,9 @@ mod join;
 mod keys;
 mod sort;
 
+use firesteel_columns::{Batch, Facts, Pages, Vector};
 use firesteel_plan::{Attribute, Expr, ExprKind, Patterns, TreeNode, with_stack};
 use firesteel_planner::{Operator, Partitioning, Scan, SparkPlan, code_weight};
-use firesteel_runtime::{Batch, Facts, Pages, Vector};
 use firesteel_types::{DataType, Error, Result, Value};
 use rustc_hash::FxHashSet;
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::fold::{Fold, SMALL_SET_VALUES};
+use firesteel_columns::{Facts, Width};
 use firesteel_plan::Expr;
-use firesteel_runtime::fold::{Fold, SMALL_SET_VALUES};
 use firesteel_runtime::group::{DenseKey, GroupLayout, Grouping, State};
-use firesteel_runtime::{Facts, Width};
 
 use super::sink::{StageLayout, output};
 use crate::{SinkState, Terminal, ranges};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Dictionary, Facts, Vector, Width};
 use firesteel_eval::{Evaluator, Input};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
-use firesteel_runtime::{Dictionary, Facts, Vector, Width};
 use firesteel_types::{DataType, Result, Value};
 
 use super::{Carried, Specializer};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Cell, Reply, Vector, VectorBuilder};
 use firesteel_plan::function::{Kernel, ScalarFunction, ScalarRole, Signature};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode, with_stack};
-use firesteel_runtime::{Cell, Reply, Vector, VectorBuilder};
 use firesteel_types::{DataType, Datum, Result, Value};
 
 pub(super) fn with_lone_elements(expr: &Expr) -> Expr {

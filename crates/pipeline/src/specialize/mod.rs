@@ -11,8 +11,9 @@ mod sink;
 
 use std::sync::Arc;
 
+use firesteel_columns::{Dictionary, Facts, Predicate, Width};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode, and, with_stack};
-use firesteel_runtime::{Dictionary, Facts, JoinTable, Predicate, Width};
+use firesteel_runtime::JoinTable;
 use firesteel_types::{DataType, Result, Value};
 use rustc_hash::FxHashMap;
 
@@ -280,7 +281,7 @@ impl<'a> Specializer<'a> {
         scan.needed = scan.columns.len();
         for mut predicate in self.predicates {
             predicate.column = scan.position(predicate.column);
-            if let firesteel_runtime::Test::Compare { other, .. } = &mut predicate.test {
+            if let firesteel_columns::Test::Compare { other, .. } = &mut predicate.test {
                 *other = scan.position(*other);
             }
             scan.predicates.push(predicate);

@@ -1,7 +1,7 @@
 //! Gives the parts of a stored nested value registers of their own, so that they have facts as any column does.
 
+use firesteel_columns::Facts;
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode, with_stack};
-use firesteel_runtime::Facts;
 use firesteel_types::{DataType, Result};
 
 use super::Specializer;

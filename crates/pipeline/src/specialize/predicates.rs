@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use firesteel_columns::{KeySet, Predicate, Test, Vector, VectorTest, Width};
 use firesteel_eval::{Evaluator, Input};
 use firesteel_plan::{Comparison, Expr, ExprKind, Patterns, TreeNode};
-use firesteel_runtime::{KeySet, Predicate, Test, Vector, VectorTest, Width};
 use firesteel_types::{Class, Datum, Result, Value};
 
 use super::domain::{over_first_column, sole_register};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Facts, Width};
 use firesteel_plan::Expr;
 use firesteel_runtime::group::{DenseKey, GroupLayout};
-use firesteel_runtime::{Facts, Width};
 use firesteel_types::{DataType, Result, Value};
 
 use super::aggregate::{aggregate, decoded_inputs};

@@ -8,8 +8,8 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-pub use firesteel_runtime::Usage;
-use firesteel_runtime::{Batch, Facts, Predicate, Scan};
+pub use firesteel_columns::Usage;
+use firesteel_columns::{Batch, Facts, Predicate, Scan};
 use firesteel_types::{Result, StructField, Value};
 
 pub use self::parts::{Part, Parts};

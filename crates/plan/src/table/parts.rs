@@ -2,7 +2,7 @@
 
 use std::ops::{Index, Range};
 
-use firesteel_runtime::{Usage, child_fields};
+use firesteel_columns::{Usage, child_fields};
 use firesteel_types::{DataType, StructField};
 
 /// A table's columns under their own numbers, and then what they hold, level by level.

@@ -1,6 +1,6 @@
 //! The one way by which a rewrite learns that a table's column has no repeats.
 
-use firesteel_runtime::Flow;
+use firesteel_columns::Flow;
 use firesteel_types::{Result, byte_form};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;

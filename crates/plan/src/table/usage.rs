@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use firesteel_runtime::Usage;
+use firesteel_columns::Usage;
 
 /// The [completed](Usage::completed) usage of each column of a table that is not used whole, by its number.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

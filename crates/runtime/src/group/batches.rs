@@ -1,11 +1,11 @@
 //! Absorbs rows into a table a batch at a time, as the interpreter does.
 
+use firesteel_columns::fold::Fold;
+use firesteel_columns::{Int, Values, Vector, Width, hash, with_ints};
 use firesteel_types::{Datum, Result};
 
 use super::row::Row;
 use super::{Field, GroupTable, Grouping, State, stray_key};
-use crate::fold::Fold;
-use crate::{Int, Values, Vector, Width, hash, with_ints};
 
 impl GroupTable {
     /// Absorbs `rows` rows: their keys, and each state's inputs, which are asked for in turn so that they stay in the cache.

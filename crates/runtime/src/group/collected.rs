@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use arrow::buffer::ScalarBuffer;
 use bytemuck::Pod;
+use firesteel_columns::admit_elements;
+use firesteel_columns::fold::Fold;
+use firesteel_columns::{Strings, Values, Vector, VectorBuilder, Width, with_ints};
 use firesteel_types::{DataType, Result};
 
 use super::State;
 use super::finish::decoded;
 use super::log::{ListId, Log};
 use super::row::Row;
-use crate::fold::Fold;
-use crate::nested::admit_elements;
-use crate::{Ranks, Strings, Values, Vector, VectorBuilder, Width, with_ints};
+use crate::Ranks;
 
 /// A row of one of the tables, and the number of the group that it is part of.
 #[derive(Clone, Copy)]

@@ -2,14 +2,14 @@
 
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::ArrowNativeType;
+use firesteel_columns::fold::{Fold, Moments};
+use firesteel_columns::{Batch, Owner, Strings, Values, Vector, VectorBuilder, Width};
 use firesteel_types::{DataType, Result};
 
 use super::collected::{Collected, Member, small_sets};
 use super::log::Log;
 use super::row::Row;
 use super::{Field, GroupLayout};
-use crate::fold::{Fold, Moments};
-use crate::{Batch, Owner, Strings, Values, Vector, VectorBuilder, Width};
 
 /// The groups of one partition.
 #[derive(Default)]

@@ -5,6 +5,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::fold::{Aggregator, Fold};
+use firesteel_columns::{Batch, Owner, Str, Width};
+use firesteel_resources::Reservation;
 use firesteel_types::Result;
 
 use super::heap::{Heap, Partitioning};
@@ -13,8 +16,6 @@ use super::merge::{Share, merge_shares};
 use super::row::Row;
 use super::wire::{Reader, Writer, damaged};
 use super::{Field, GroupLayout, Grouping, TableShape};
-use crate::fold::{Aggregator, Fold};
-use crate::{Batch, Owner, Reservation, Str, Width};
 
 /// The length that stands for a NULL entry.
 const NULL_ENTRY: u32 = u32::MAX;

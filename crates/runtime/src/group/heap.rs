@@ -1,13 +1,13 @@
 //! What one table's states keep outside their rows.
 
+use firesteel_columns::Spares;
+use firesteel_columns::fold::{Accumulator, Aggregator, Fold};
+use firesteel_columns::{Arena, Str};
 use firesteel_types::{Datum, Result, byte_form};
 
 use super::log::{ListId, Log, long_bytes};
 use super::row::Row;
 use super::{Stamp, State};
-use crate::fold::{Accumulator, Aggregator, Fold};
-use crate::strings::Spares;
-use crate::{Arena, Str};
 
 /// How a table's rows are shared out between the tasks that merge them.
 #[derive(Clone, Copy)]

@@ -2,11 +2,11 @@
 //!
 //! Rows are read and written raw at these offsets, so only this module can set one.
 
+use firesteel_columns::Width;
+use firesteel_columns::fold::{Fold, Moments, Pick};
 use firesteel_types::DataType;
 
 use super::log::ListId;
-use crate::Width;
-use crate::fold::{Fold, Moments, Pick};
 
 /// How a row finds its group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

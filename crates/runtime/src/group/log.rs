@@ -5,12 +5,12 @@
 
 use std::ops::Range;
 
+use firesteel_columns::prefetch::{CACHE_LINE, prefetch};
+use firesteel_columns::{Arena, Str, Width};
 use firesteel_types::Datum;
 use rustc_hash::FxHashSet;
 
 use super::Stamp;
-use crate::prefetch::{CACHE_LINE, prefetch};
-use crate::{Arena, Str, Width};
 
 /// A log of sets is first rid of repeats at this many entries, which the cache holds with ease.
 const FIRST_COMPACTION: usize = 1024;

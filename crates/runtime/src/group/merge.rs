@@ -4,6 +4,9 @@ use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
+use firesteel_columns::fold::Fold;
+use firesteel_columns::{Batch, Owner, Vector};
+use firesteel_resources::Workers;
 use firesteel_types::{Error, Result};
 
 use super::collected::Member;
@@ -12,8 +15,6 @@ use super::log::Log;
 use super::row::Row;
 use super::wire::damaged;
 use super::{DenseKey, Directory, GroupLayout, GroupTable, Grouping, TableShape};
-use crate::fold::Fold;
-use crate::{Batch, Owner, Vector, Workers};
 
 /// Merging a row takes about as long as this many rows of a plain pipeline.
 const MERGE_COST: usize = 4;

@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
+use firesteel_columns::fold::{Accumulator, Fold, Moments, Pick, add_exact};
+use firesteel_columns::{Str, Width};
 use firesteel_types::{Datum, Result};
 
 use super::heap::Heap;
 use super::{Field, GroupLayout, Stamp, State};
-use crate::fold::{Accumulator, Fold, Moments, Pick, add_exact};
-use crate::{Str, Width};
 
 /// A row of some [`GroupLayout`]. One is only made from live memory of that size, which one thread has to itself,
 /// and only used with that layout's fields. All of this module's accesses rest on that.

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use firesteel_columns::fold::Fold;
 use firesteel_types::{Error, Result};
 
 use super::{DenseKey, GroupLayout, Grouping};
-use crate::fold::Fold;
 
 /// The most groups of a dense table that one task merges.
 const DENSE_PARTITION_ROWS: usize = 1 << 14;

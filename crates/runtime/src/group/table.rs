@@ -3,6 +3,9 @@
 use std::mem::take;
 use std::sync::Arc;
 
+use firesteel_columns::prefetch::{CACHE_LINE, prefetch};
+use firesteel_columns::{Owner, Str};
+use firesteel_resources::{MemoryBudget, Reservation, interrupt};
 use firesteel_types::{Datum, Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,8 +15,6 @@ use super::merge::Share;
 use super::row::Row;
 use super::wire::Writer;
 use super::{Directory, Grouping, Stamp, TAG_MASK, TableShape};
-use crate::prefetch::{CACHE_LINE, prefetch};
-use crate::{MemoryBudget, Owner, Reservation, Str, interrupt};
 
 /// The directory grows freely to this size, which stays in the cache.
 const CACHED_ENTRIES: usize = 1 << 16;

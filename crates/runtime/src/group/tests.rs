@@ -1,13 +1,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use firesteel_columns::fold::{Fold, Pick};
+use firesteel_columns::{Vector, Width};
+use firesteel_resources::{MemoryBudget, Workers};
 use firesteel_types::{DataType, Result, Value};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::fold::{Fold, Pick};
-use crate::{MemoryBudget, Vector, Width, Workers};
 
 fn table(layout: Arc<GroupLayout>, dense: &[DenseKey], overflow: Option<Arc<dyn Overflow>>) -> Result<GroupTable> {
     GroupTable::new(&TableShape::new(layout, dense, 4)?, &MemoryBudget::new(usize::MAX), overflow)
@@ -30,7 +31,7 @@ impl Overflow for Fragments {
 
 impl Fragments {
     /// In two passes over each partition.
-    fn merge(&self, mut tables: Vec<GroupTable>) -> Vec<crate::Batch> {
+    fn merge(&self, mut tables: Vec<GroupTable>) -> Vec<firesteel_columns::Batch> {
         tables.iter_mut().for_each(|table| table.spill().unwrap());
         let (shape, written) = (tables[0].shape(), self.0.lock());
         let merged = (0..2 * shape.partitions()).map(|task| {
@@ -127,7 +128,7 @@ fn a_state_is_as_wide_as_its_fold_writes() {
 
 #[test]
 fn a_table_keeps_one_hold_on_each_lender() {
-    let owner: crate::Owner = Arc::new(());
+    let owner: firesteel_columns::Owner = Arc::new(());
     let mut table = counting(Grouping::Hash, Width::Str, &[]).unwrap();
     table.keep_alive(&owner);
     table.keep_alive(&owner);

@@ -3,11 +3,13 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use firesteel_columns::pieces::{self, map_pieces, tabulated};
+use firesteel_columns::{Int, Vector, hash, with_ints};
+use firesteel_resources::Workers;
 use firesteel_types::Result;
 
 use super::{IndexKind, JoinTable, NO_SLOT, SHORT_RUN, rank, tag};
-use crate::pieces::{self, map_pieces, tabulated};
-use crate::{Int, Vector, Workers, hash, sort, with_ints};
+use crate::sort;
 
 /// A bitmap costs two bits for each possible key. One of this many keys is small whatever the number of rows.
 const SMALL_SPAN: i128 = 1 << 21;

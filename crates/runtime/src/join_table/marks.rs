@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
+use firesteel_columns::Vector;
+use firesteel_columns::pieces::tabulated;
+use firesteel_resources::Workers;
 use firesteel_types::Result;
-
-use crate::pieces::tabulated;
-use crate::{Vector, Workers};
 
 #[derive(Debug)]
 pub(super) struct Marks {

@@ -1,7 +1,7 @@
+use firesteel_columns::Batch;
 use proptest::prelude::*;
 
 use super::*;
-use crate::Batch;
 
 fn column(keys: &[Option<i64>]) -> Vector {
     let nulls: Vec<_> = keys.iter().map(|key| u8::from(key.is_none())).collect();

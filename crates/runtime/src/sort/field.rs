@@ -1,10 +1,10 @@
 //! Sort keys as a sequence of unsigned 64-bit codes that compare as the rows do.
 
+use firesteel_columns::{Int, Values, Vector, with_ints};
 use firesteel_types::byte_form::ordered_bits;
 use firesteel_types::normalize_float;
 
 use super::SortKey;
-use crate::{Int, Values, Vector, with_ints};
 
 /// The bytes of a string in one code. Its last byte counts them, and is one more if the string goes on.
 pub(super) const TEXT_BYTES: usize = 7;

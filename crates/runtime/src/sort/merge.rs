@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use crate::{Batch, Vector, Width};
+use firesteel_columns::{Batch, Vector, Width};
 
 /// The first of `range` for which `before` is false. It must be true up to there and false from there on.
 /// The cost is logarithmic in the distance from the start.

@@ -1,6 +1,5 @@
 //! Sorting, top-k and the merge of two sorted inputs.
 
-mod by_comparator;
 mod field;
 mod merge;
 mod radix;
@@ -11,12 +10,12 @@ mod top_k;
 
 use std::cmp::Ordering;
 
-pub use by_comparator::ComparatorSort;
+use firesteel_columns::{Batch, Pages};
+use firesteel_resources::Workers;
 use firesteel_types::{Datum, Result};
 pub use merge::{gallop, merge_ranges};
 pub use top_k::TopK;
 
-use crate::{Batch, Pages, Workers};
 use rounds::Order;
 
 /// The rows in each batch of a sort's output.

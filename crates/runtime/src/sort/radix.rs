@@ -1,9 +1,8 @@
 //! Radix sorts of words that are already in order of their bits below `low`.
 
+use firesteel_resources::Workers;
+use firesteel_resources::interrupt::UNCHECKED_ROWS;
 use firesteel_types::{Error, Result};
-
-use crate::Workers;
-use crate::interrupt::UNCHECKED_ROWS;
 
 const DIGIT_BITS: u32 = 10;
 /// Up to this many words, comparing beats counting.

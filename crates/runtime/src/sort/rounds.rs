@@ -5,11 +5,12 @@
 
 use std::ops::Range;
 
+use firesteel_columns::{Batch, Vector, Width};
+use firesteel_resources::{Workers, interrupt};
 use firesteel_types::Result;
 
 use super::field::{Extent, Field, TEXT_BYTES};
 use super::{SortKey, radix};
-use crate::{Batch, Vector, Width, Workers, interrupt};
 
 /// The words in one task of a parallel pass. Their codes fit in the cache.
 const BLOCK: usize = 16 * 1024;

@@ -1,11 +1,11 @@
 //! Sorting, top-k and merging against their naive definitions.
 
+use firesteel_columns::{Facts, Strings, Values, Vector, Width};
+use firesteel_resources::interrupt::{Interrupt, UNCHECKED_ROWS};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::interrupt::{Interrupt, UNCHECKED_ROWS};
-use crate::{Facts, Strings, Values, Vector, Width};
 
 /// A column's kind, how many distinct values it draws on, whether it has NULLs, and its direction.
 type Shape = (u8, u64, bool, bool, bool);

@@ -2,11 +2,12 @@
 
 use std::cmp::Ordering;
 
+use firesteel_columns::{Batch, Facts, Int, Pages, Values, Vector, with_ints};
+use firesteel_resources::Workers;
 use firesteel_types::{DataType, Datum, Result, compare_floats};
 
 use super::SortKey;
 use super::rounds::Order;
-use crate::{Batch, Facts, Int, Pages, Values, Vector, Workers, with_ints};
 
 /// Candidates wait until there are this many, or `k`, so that sorting them costs a constant for each.
 const MIN_CANDIDATES: usize = 1024;

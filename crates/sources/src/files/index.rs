@@ -1,7 +1,7 @@
 //! A table's files and columns, and the partition that each file is in.
 
+use firesteel_columns::{Batch, Vector};
 use firesteel_plan::table::{Parts, ScanRequest};
-use firesteel_runtime::{Batch, Vector};
 use firesteel_types::{Conf, DataType, Result, StructField, bail};
 use rustc_hash::FxHashMap;
 

@@ -12,8 +12,8 @@ use std::fmt::{Debug, Display};
 use std::path::Path;
 use std::sync::Arc;
 
+use firesteel_columns::{Facts, Scan, Vector};
 use firesteel_plan::table::{Bucketing, ColumnStatistics, RowCount, ScanRequest, Usage};
-use firesteel_runtime::{Facts, Scan, Vector};
 use firesteel_types::{Error, Result, StructField};
 
 pub(crate) use index::FileIndex;

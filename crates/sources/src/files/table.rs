@@ -5,8 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use firesteel_columns::{Batch, Facts, Scan};
 use firesteel_plan::table::{Bucketing, ColumnStatistics, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
-use firesteel_runtime::{Batch, Facts, Scan};
 use firesteel_types::datetime::zone_id;
 use firesteel_types::{Conf, Result, StructField};
 use parking_lot::Mutex;

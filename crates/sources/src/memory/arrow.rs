@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
+use firesteel_columns::arrow::{MissingFields, fits, from_arrow_pruned, from_arrow_schema};
+use firesteel_columns::{Batch, Consume, Facts, Scan, Selector, Vector};
 use firesteel_plan::table::{ColumnStatistics, ColumnUsage, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
-use firesteel_runtime::arrow::{MissingFields, fits, from_arrow_pruned, from_arrow_schema};
-use firesteel_runtime::{Batch, Consume, Facts, Scan, Selector, Vector};
 use firesteel_types::{Result, StructField, bail};
 
 use super::segments::field;

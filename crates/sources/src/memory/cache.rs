@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Batch, Child, Facts, Flow, Scan, Vector, Width};
 use firesteel_plan::table::{ColumnStatistics, IN_MEMORY, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
-use firesteel_runtime::{Batch, Child, Facts, Flow, Scan, Vector, Width, Workers};
+use firesteel_resources::Workers;
 use firesteel_types::{Conf, Result, StructField};
 use parking_lot::Mutex;
 

@@ -1,6 +1,6 @@
 //! Numbers the distinct strings of a column.
 
-use firesteel_runtime::{Strings, Vector};
+use firesteel_columns::{Strings, Vector};
 
 pub(super) struct Distinct {
     /// The first row that has each string.

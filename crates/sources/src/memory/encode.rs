@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow::buffer::ScalarBuffer;
-use firesteel_runtime::hash::hash_rows;
-use firesteel_runtime::{Child, Dictionary, Facts, Lists, Nulls, Structs, Values, Vector, Width};
+use firesteel_columns::hash::hash_rows;
+use firesteel_columns::{Child, Dictionary, Facts, Lists, Nulls, Structs, Values, Vector, Width};
 use firesteel_types::DataType;
 
 use super::distinct::Distinct;

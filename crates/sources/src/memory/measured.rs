@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use firesteel_columns::{Child, Facts, Values, Vector};
 use firesteel_plan::table::{Parts, Usage};
-use firesteel_runtime::{Child, Facts, Values, Vector};
 use firesteel_types::{DataType, StructField};
 
 use super::segments::{Column, Segment};

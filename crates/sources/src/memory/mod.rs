@@ -11,7 +11,7 @@ mod table;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use firesteel_runtime::CHUNK_ROWS;
+use firesteel_columns::CHUNK_ROWS;
 
 pub use self::arrow::ArrowTable;
 pub use cache::{CacheBuilder, CachedTable};

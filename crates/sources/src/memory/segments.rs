@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use firesteel_columns::{Batch, CHUNK_ROWS, Consume, Facts, Flow, Scan, Selector, Test, Vector, Width};
 use firesteel_plan::table::{ColumnUsage, Parts, ScanRequest};
-use firesteel_runtime::{Batch, CHUNK_ROWS, Consume, Facts, Flow, Scan, Selector, Test, Vector, Width};
 use firesteel_types::{DataType, Result};
 
 use super::measured::Measured;

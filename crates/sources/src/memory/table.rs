@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{Batch, Facts, Scan, Vector};
 use firesteel_plan::table::{Bucketing, ColumnStatistics, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
-use firesteel_runtime::{Batch, Facts, Scan, Vector};
 use firesteel_types::{Result, StructField, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 

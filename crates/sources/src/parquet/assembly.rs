@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use arrow::array::ArrayRef;
+use firesteel_columns::{Child, Facts, Lists, Structs, Values, Vector, Width};
 use firesteel_plan::table::Usage;
-use firesteel_runtime::{Child, Facts, Lists, Structs, Values, Vector, Width};
 use firesteel_types::{DataType, Result, bail};
 
 use super::column::Windows;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use firesteel_runtime::{Facts, Vector};
+use firesteel_columns::{Facts, Vector};
 use firesteel_types::Result;
 
 use super::assembly::Assembly;
@@ -139,7 +139,7 @@ impl<'a> ColumnReader<'a> {
             page => matches!(page, Some(Page::Codes(_, Some(_)))),
         };
         match (self.codes(selection)?.values(), &self.dictionary) {
-            (firesteel_runtime::Values::I32(codes), Some(dictionary)) => Ok(gather(dictionary, codes, nullable)),
+            (firesteel_columns::Values::I32(codes), Some(dictionary)) => Ok(gather(dictionary, codes, nullable)),
             _ => Err(damaged()),
         }
     }

@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use firesteel_runtime::arrow::from_arrow_schema;
-use firesteel_runtime::guarded;
+use firesteel_columns::arrow::from_arrow_schema;
+use firesteel_resources::guarded;
 use firesteel_types::{DataType, Error, Result, StructField};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::basic::{ColumnOrder, Encoding};

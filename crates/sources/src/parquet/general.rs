@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray};
-use firesteel_runtime::arrow::{from_arrow, masked};
-use firesteel_runtime::{Facts, Vector};
+use firesteel_columns::arrow::{from_arrow, masked};
+use firesteel_columns::{Facts, Vector};
 use firesteel_types::{DataType, Result};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};

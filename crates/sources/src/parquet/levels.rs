@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use arrow::buffer::ScalarBuffer;
-use firesteel_runtime::{Facts, Nulls, Vector};
+use firesteel_columns::{Facts, Nulls, Vector};
 use firesteel_types::Result;
 
 use super::decode::{all_below, gather, nesting};

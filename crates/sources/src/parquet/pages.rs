@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::buffer::Buffer;
-use firesteel_runtime::{Facts, Vector};
+use firesteel_columns::{Facts, Vector};
 use firesteel_types::{Error, Result};
 use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page as StoredPage, PageReader};

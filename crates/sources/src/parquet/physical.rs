@@ -2,7 +2,7 @@
 
 use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType as Arrow, TimeUnit};
-use firesteel_runtime::{Facts, Vector};
+use firesteel_columns::{Facts, Vector};
 use firesteel_types::datetime::{MICROS_PER_DAY, NANOS_PER_MICRO};
 use firesteel_types::{DataType, Datum, Value};
 use parquet::basic::Type;

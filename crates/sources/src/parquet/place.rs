@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use arrow::datatypes::{DataType as Arrow, FieldRef};
+use firesteel_columns::arrow::{MissingFields, find_field, fits, from_arrow_type};
 use firesteel_plan::table::Parts;
-use firesteel_runtime::arrow::{MissingFields, find_field, fits, from_arrow_type};
 use firesteel_types::{Conf, DataType, Error, Result, bail};
 
 use super::footer::Footer;

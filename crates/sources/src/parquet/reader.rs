@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use firesteel_columns::{Dictionary, Facts, Scan, Vector, Width};
 use firesteel_plan::table::{ColumnStatistics, RowCount, ScanRequest, Usage};
-use firesteel_runtime::{Dictionary, Facts, Scan, Vector, Width, Workers};
+use firesteel_resources::Workers;
 use firesteel_types::{Conf, DataType, Error, Result, StructField, bail};
 use parquet::file::metadata::ColumnChunkMetaData;
 

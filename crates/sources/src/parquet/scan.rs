@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use firesteel_columns::{CHUNK_ROWS, Chunk, Consume, Facts, Flow, KeySet, Predicate, Scan, Selector, Test, Vector};
 use firesteel_plan::table::{ColumnUsage, ScanRequest};
-use firesteel_runtime::{CHUNK_ROWS, Chunk, Consume, Facts, Flow, KeySet, Predicate, Scan, Selector, Test, Vector};
 use firesteel_types::Result;
 
 use super::ParquetReader;

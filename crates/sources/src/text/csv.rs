@@ -1,8 +1,8 @@
 //! The columns and rows of CSV files.
 
+use firesteel_columns::Flow;
 use firesteel_formats::Options;
 use firesteel_formats::csv::{CsvReader, merge};
-use firesteel_runtime::Flow;
 use firesteel_types::{Conf, DataType, Datum, Result, StructField, bail};
 
 use super::records::{Framing, Piece, Record, Text};

@@ -1,8 +1,8 @@
 //! The columns and rows of JSON files.
 
+use firesteel_columns::{Flow, VectorBuilder};
 use firesteel_formats::json::{Cursor, Fit, JsonInference, JsonReader, Kind, Members, Node, Observed, merge};
 use firesteel_formats::{Options, ParseMode};
-use firesteel_runtime::{Flow, VectorBuilder};
 use firesteel_types::{Conf, DataType, Datum, Error, Result, StructField};
 
 use super::records::{Framing, Piece, Record, Text};

@@ -9,9 +9,10 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use firesteel_columns::{Facts, Flow, Scan, Vector};
 use firesteel_formats::{Options, ParseMode};
 use firesteel_plan::table::{RowCount, ScanRequest, Usage};
-use firesteel_runtime::{Facts, Flow, Scan, Vector, Workers};
+use firesteel_resources::Workers;
 use firesteel_types::{Conf, DataType, Error, Result, StructField, bail};
 use parking_lot::Mutex;
 

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use firesteel_columns::Flow;
 use firesteel_formats::Options;
 use firesteel_formats::csv::{Dialect, Fields};
-use firesteel_runtime::{Flow, Workers};
+use firesteel_resources::Workers;
 use firesteel_types::{Error, Result};
 use flate2::read::MultiGzDecoder;
 use memchr::{memchr, memchr_iter, memchr2, memchr3};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use firesteel_columns::{CHUNK_ROWS, Consume, Facts, Flow, Scan, Selector, Vector, VectorBuilder};
 use firesteel_formats::ParseMode;
 use firesteel_plan::table::ScanRequest;
-use firesteel_runtime::{CHUNK_ROWS, Consume, Facts, Flow, Scan, Selector, Vector, VectorBuilder};
 use firesteel_types::{DataType, Datum, Error, Result, StructField};
 
 use super::records::{Piece, Record};

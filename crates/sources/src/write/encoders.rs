@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
+use firesteel_columns::arrow::{to_arrow_schema, to_record_batch};
+use firesteel_columns::{Batch, Vector};
 use firesteel_formats::Options;
 use firesteel_formats::csv::CsvWriter;
 use firesteel_formats::json::JsonWriter;
-use firesteel_runtime::arrow::{to_arrow_schema, to_record_batch};
-use firesteel_runtime::{Batch, Vector};
 use firesteel_types::{Conf, DataType, Datum, Error, Result, StructField, bail};
 use flate2::write::GzEncoder;
 use parquet::arrow::ArrowWriter;

@@ -6,8 +6,8 @@ mod staging;
 use std::fmt::Display;
 use std::path::Path;
 
-use firesteel_runtime::Batch;
-use firesteel_runtime::murmur3::{self, Murmur3, SparkHasher};
+use firesteel_columns::Batch;
+use firesteel_columns::murmur3::{self, Murmur3, SparkHasher};
 use firesteel_types::{Conf, DataType, Error, Result, StructField, bail};
 
 use self::encoders::{Encoder, Format};

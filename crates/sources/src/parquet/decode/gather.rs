@@ -2,7 +2,7 @@
 
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::ArrowNativeType;
-use firesteel_runtime::{Int, Str, Strings, Values, Vector, with_ints};
+use firesteel_columns::{Int, Str, Strings, Values, Vector, with_ints};
 
 use super::vectorized;
 

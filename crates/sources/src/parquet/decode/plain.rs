@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::buffer::Buffer;
-use firesteel_runtime::{Int, Str, Strings, Values, Width};
+use firesteel_columns::{Int, Str, Strings, Values, Width};
 
 use super::vectorized;
 

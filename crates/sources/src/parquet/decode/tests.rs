@@ -1,5 +1,5 @@
 use arrow::buffer::Buffer;
-use firesteel_runtime::{Vector, Width};
+use firesteel_columns::{Vector, Width};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

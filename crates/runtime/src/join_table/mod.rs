@@ -10,11 +10,13 @@ mod tests;
 
 use std::ops::Range;
 
+use firesteel_columns::prefetch::prefetch;
+use firesteel_columns::{Facts, Int, Pages, Vector, hash, pieces, with_ints};
+use firesteel_resources::Workers;
 use firesteel_types::{Error, Result};
 
 use self::marks::Marks;
-use crate::prefetch::prefetch;
-use crate::{Facts, Int, Interval, Pages, RangeIndex, Vector, Workers, hash, pieces, with_ints};
+use crate::{Interval, RangeIndex};
 
 /// How a probe finds its candidates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use firesteel_resources::interrupt::check_buffer;
 use firesteel_types::byte_form::{Token, Tokens};
 use firesteel_types::{DataType, Datum, ItemSource, Items, Result, Value};
 
-use crate::interrupt::check_buffer;
 use crate::nested::{KeyIndex, admit_elements};
 use crate::{Arena, Str, Strings, Values, Vector, Width};
 

@@ -10,11 +10,11 @@ const STRING_BYTES: usize = 64;
 const SAMPLED_ROWS: usize = 16;
 
 /// The bytes that are fetched together.
-pub(crate) const CACHE_LINE: usize = 64;
+pub const CACHE_LINE: usize = 64;
 
 /// It is only a hint, so the address need not be valid.
 #[inline(always)]
-pub(crate) fn prefetch<T>(address: *const T) {
+pub fn prefetch<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: the instruction is part of every x86-64, reads nothing that the program sees, and cannot fault.
     unsafe {
@@ -45,7 +45,7 @@ impl Strings {
 impl Vector {
     /// Asks for the payloads at `rows`: of strings, their views. It does nothing for a nested column.
     #[inline]
-    pub(crate) fn prefetch(&self, rows: impl IntoIterator<Item = usize>) {
+    pub fn prefetch(&self, rows: impl IntoIterator<Item = usize>) {
         if !self.width().is_nested() {
             let (start, bytes) = (self.payload_bytes().as_ptr(), self.width().bytes());
             rows.into_iter().for_each(|row| prefetch(start.wrapping_add(row * bytes)));

@@ -3,6 +3,7 @@
 //! A struct is its fields' vectors. An array is a start and an end in one vector of elements, so picking and reordering
 //! rows touches no element. A map is an array of structs of a key and a value.
 
+mod comparator_sort;
 mod concat;
 mod cursor;
 mod key_index;
@@ -15,6 +16,7 @@ mod usage;
 
 use std::sync::Arc;
 
+pub use comparator_sort::ComparatorSort;
 pub(crate) use concat::{concat_lists, concat_structs};
 pub use cursor::{ElementCursor, Stretch};
 use firesteel_types::Datum;

@@ -14,7 +14,7 @@ use crate::{OUT_OF_MEMORY, guarded};
 pub const CANCELLED: &str = "SPARK_JOB_CANCELLED";
 
 /// The most rows to work on between two checks. Reaching this many at random takes some tens of milliseconds.
-pub(crate) const UNCHECKED_ROWS: usize = 1 << 20;
+pub const UNCHECKED_ROWS: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Interrupt {
@@ -63,7 +63,7 @@ pub fn check() -> Result<()> {
 
 /// As [`check`], within work on so many `rows` that it could be noticed.
 #[inline]
-pub(crate) fn check_if_many(rows: usize) -> Result<()> {
+pub fn check_if_many(rows: usize) -> Result<()> {
     if rows > UNCHECKED_ROWS { check() } else { Ok(()) }
 }
 
@@ -80,7 +80,7 @@ pub fn check_buffer(bytes: usize) -> Result<()> {
 }
 
 /// The rows `0..rows` in blocks, with a check before each but the first.
-pub(crate) fn blocks(rows: usize) -> impl DoubleEndedIterator<Item = Result<Range<usize>>> {
+pub fn blocks(rows: usize) -> impl DoubleEndedIterator<Item = Result<Range<usize>>> {
     (0..rows).step_by(UNCHECKED_ROWS).map(move |start| {
         let block = start..rows.min(start + UNCHECKED_ROWS);
         if start == 0 { Ok(block) } else { check().map(|()| block) }
@@ -90,17 +90,12 @@ pub(crate) fn blocks(rows: usize) -> impl DoubleEndedIterator<Item = Result<Rang
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Vector, Width};
 
     #[test]
     fn work_on_many_rows_stops_part_way() {
         let past = Interrupt { deadline: Some(Instant::now()), ..Interrupt::default() };
-        let rows = Vector::new(vec![0_i8; UNCHECKED_ROWS], None);
-        let join = || Vector::concat(Width::I8, [&rows, &rows]).map(|all| all.len());
         let cut = || blocks(UNCHECKED_ROWS + 1).collect::<Result<Vec<_>>>();
-        assert_eq!(join().unwrap(), 2 * UNCHECKED_ROWS);
         assert_eq!(cut().unwrap(), [0..UNCHECKED_ROWS, UNCHECKED_ROWS..UNCHECKED_ROWS + 1]);
-        assert_eq!(past.watching(join).unwrap_err().condition(), CANCELLED);
         assert_eq!(past.watching(cut).unwrap_err().condition(), CANCELLED);
     }
 }

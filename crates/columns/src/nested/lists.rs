@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::buffer::ScalarBuffer;
+use firesteel_resources::interrupt::check_buffer;
 use firesteel_types::{Datum, Error, ItemSource, Items, Result};
 
 use super::{Child, KeyIndex};
-use crate::interrupt::check_buffer;
 use crate::{Nulls, Values, Vector};
 
 /// The most elements in one column of one batch, as in Arrow.

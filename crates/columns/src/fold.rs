@@ -49,7 +49,7 @@ impl Fold {
     }
 
     /// Whether it holds on to all of its values, or to all the distinct ones.
-    pub(crate) fn collects(&self) -> bool {
+    pub fn collects(&self) -> bool {
         matches!(self, Self::List | Self::Set | Self::Ranked(_))
     }
 }

@@ -5,10 +5,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::buffer::{Buffer, ScalarBuffer};
+use firesteel_resources::interrupt::check_buffer;
 use firesteel_types::Result;
 use rustc_hash::FxHashMap;
-
-use crate::interrupt::check_buffer;
 
 /// Keeps the bytes that views point to alive and in place.
 pub type Owner = Arc<dyn Any + Send + Sync>;
@@ -152,7 +151,7 @@ impl Arena {
 
 /// The places of an arena's long strings that are no longer wanted, by length.
 #[derive(Default)]
-pub(crate) struct Spares(FxHashMap<usize, Vec<u64>>);
+pub struct Spares(FxHashMap<usize, Vec<u64>>);
 
 impl Spares {
     /// Takes the place of `old`, and gives a view of a copy of `bytes` if there is a place of that length.

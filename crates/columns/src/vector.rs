@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::ArrowNativeType;
+use firesteel_resources::interrupt;
 use firesteel_types::{DataType, Datum, Result, Value};
 
 use crate::nested::{concat_lists, concat_structs};
-use crate::{Lists, Owner, Strings, Structs, VectorBuilder, Width, interrupt};
+use crate::{Lists, Owner, Strings, Structs, VectorBuilder, Width};
 
 /// A byte for each row that is 1 for NULL and 0 otherwise.
 pub type Nulls = ScalarBuffer<u8>;
@@ -359,5 +360,19 @@ impl Vector {
     #[inline]
     pub fn payload_bytes(&self) -> &[u8] {
         with_ints!(&self.values, v => v.inner(), Values::F64(v) => v.inner(), Values::Str(v) => v.bits().inner(), _ => &[])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn joining_many_rows_stops_part_way() {
+        let past = interrupt::Interrupt { deadline: Some(std::time::Instant::now()), ..Default::default() };
+        let rows = Vector::new(vec![0_i8; interrupt::UNCHECKED_ROWS], None);
+        let join = || Vector::concat(Width::I8, [&rows, &rows]).map(|all| all.len());
+        assert_eq!(join().unwrap(), 2 * interrupt::UNCHECKED_ROWS);
+        assert_eq!(past.watching(join).unwrap_err().condition(), interrupt::CANCELLED);
     }
 }

@@ -4,25 +4,22 @@ use std::ops::{BitOrAssign, Range};
 use std::sync::Arc;
 
 use arrow::datatypes::ArrowNativeType;
+use firesteel_resources::Workers;
 use firesteel_types::{Error, Result};
 
-use crate::{Int, Owner, Pages, Strings, Values, Vector, Width, Workers, with_ints};
+use crate::{Int, Owner, Pages, Strings, Values, Vector, Width, with_ints};
 
 /// Long enough to hide the cost of handing it out, and short enough for what it computes to stay in the cache.
 const PIECE_ROWS: usize = 1 << 15;
 /// A shorter column is left whole, and threads take a column each.
 const DIVIDED_ROWS: usize = 4 * PIECE_ROWS;
 
-pub(crate) fn pieces(rows: usize) -> Vec<Range<usize>> {
+pub fn pieces(rows: usize) -> Vec<Range<usize>> {
     (0..rows).step_by(PIECE_ROWS).map(|start| start..rows.min(start + PIECE_ROWS)).collect()
 }
 
 /// What `task` makes of each piece of `0..rows`, in order.
-pub(crate) fn map_pieces<R: Send>(
-    rows: usize,
-    workers: &Workers,
-    task: impl Fn(Range<usize>) -> R + Sync,
-) -> Result<Vec<R>> {
+pub fn map_pieces<R: Send>(rows: usize, workers: &Workers, task: impl Fn(Range<usize>) -> R + Sync) -> Result<Vec<R>> {
     workers.map_items(pieces(rows), |piece| Ok(task(piece)))
 }
 
@@ -51,7 +48,7 @@ fn joined<T: Send, I: IntoIterator<Item = T>>(
 }
 
 /// An array of `rows` items, of which `items` gives those of each piece.
-pub(crate) fn tabulated<T: Send, I: IntoIterator<Item = T>>(
+pub fn tabulated<T: Send, I: IntoIterator<Item = T>>(
     rows: usize,
     workers: &Workers,
     items: impl Fn(Range<usize>) -> I + Sync,
@@ -63,7 +60,7 @@ pub(crate) fn tabulated<T: Send, I: IntoIterator<Item = T>>(
 /// The `words` words whose bits `set` sets, given each piece of `0..rows`.
 ///
 /// A thread fills words of its own, so there are only as many threads as there are rows to repay merging them.
-pub(crate) fn bitmap<W: ArrowNativeType + BitOrAssign>(
+pub fn bitmap<W: ArrowNativeType + BitOrAssign>(
     words: usize,
     rows: usize,
     workers: &Workers,
@@ -74,7 +71,7 @@ pub(crate) fn bitmap<W: ArrowNativeType + BitOrAssign>(
     let mut copies = setters.run(pieces.len(), |queue| {
         let mut own = vec![W::default(); words];
         while let Some(piece) = queue.take() {
-            crate::interrupt::check()?;
+            firesteel_resources::interrupt::check()?;
             set(pieces[piece].clone(), &mut own);
         }
         Ok(own)
@@ -92,7 +89,7 @@ pub(crate) fn bitmap<W: ArrowNativeType + BitOrAssign>(
 }
 
 /// As [`Vector::range`].
-pub(crate) fn range(column: &Vector, workers: &Workers) -> Result<Option<(i128, i128)>> {
+pub fn range(column: &Vector, workers: &Workers) -> Result<Option<(i128, i128)>> {
     let ranges = map_pieces(column.len(), workers, |rows| column.slice(rows.start, rows.len()).range())?;
     Ok(ranges.into_iter().flatten().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))))
 }
@@ -103,7 +100,7 @@ fn is_divided(width: Width, rows: usize) -> bool {
 }
 
 /// What `task` makes of each of some columns of `rows` rows, given its number and the threads that it may use.
-pub(crate) fn map_columns<R: Send>(
+pub fn map_columns<R: Send>(
     widths: &[Width],
     rows: usize,
     workers: &Workers,
@@ -115,7 +112,7 @@ pub(crate) fn map_columns<R: Send>(
 }
 
 /// As [`Vector::take`].
-pub(crate) fn take(column: &Vector, rows: &[u32], workers: &Workers) -> Result<Vector> {
+pub fn take(column: &Vector, rows: &[u32], workers: &Workers) -> Result<Vector> {
     fn gather<T: ArrowNativeType>(values: &[T], rows: &[u32], workers: &Workers) -> Result<Vec<T>> {
         let value = |row: &u32| values.get(*row as usize).copied().unwrap_or_default();
         tabulated(rows.len(), workers, |piece| rows[piece].iter().map(value))
@@ -165,7 +162,7 @@ impl Pages {
     }
 
     /// The columns at `positions`, each of all the rows.
-    pub(crate) fn columns(&self, positions: &[usize], workers: &Workers) -> Result<Vec<Vector>> {
+    pub fn columns(&self, positions: &[usize], workers: &Workers) -> Result<Vec<Vector>> {
         let widths: Vec<_> = positions.iter().map(|position| self.facts[*position].width).collect();
         map_columns(&widths, self.rows(), workers, |column, workers| self.column_on(positions[column], workers))
     }

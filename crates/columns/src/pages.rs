@@ -1,8 +1,9 @@
 //! The rows that a sink holds.
 
+use firesteel_resources::{OUT_OF_MEMORY, Workers};
 use firesteel_types::{Result, bail};
 
-use crate::{Batch, Facts, OUT_OF_MEMORY, Vector, Workers};
+use crate::{Batch, Facts, Vector};
 
 /// Batches in order, which all have the same facts. A page is a batch of any size.
 #[derive(Clone, Debug, Default)]
@@ -29,7 +30,7 @@ impl Pages {
     }
 
     /// As [`Pages::concat`], with only the columns at `positions`.
-    pub(crate) fn concat_columns(&self, positions: &[usize], workers: &Workers) -> Result<Batch> {
+    pub fn concat_columns(&self, positions: &[usize], workers: &Workers) -> Result<Batch> {
         let rows = self.rows();
         if rows >= u32::MAX as usize {
             bail!(OUT_OF_MEMORY, "A sort or a join's build side is limited to {} rows.", u32::MAX - 1);

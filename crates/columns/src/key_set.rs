@@ -2,9 +2,10 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use firesteel_resources::Workers;
 use firesteel_types::Result;
 
-use crate::{Int, Vector, Workers, hash, pieces, with_ints};
+use crate::{Int, Vector, hash, pieces, with_ints};
 
 /// The widest range of integers that is kept as a bitmap whatever the number of keys.
 const SMALL_RANGE: i128 = 1 << 23;
