@@ -6,7 +6,7 @@ use std::sync::Arc;
 use firesteel::catalyst::{Operator, Patterns, Rule, RuleContext, SparkPlan};
 use firesteel::{Result, Session, StructField};
 use firesteel_columns::{Consume, Facts, Scan};
-use firesteel_plan::table::{RowCount, ScanRequest, Table, TableRef};
+use firesteel_plan::table::{RowCount, ScanRequest, TableRef, TableSnapshot};
 
 use crate::support::{BackEnd, failure, run};
 
@@ -47,7 +47,7 @@ struct LyingTable {
 
 struct LyingScan(Arc<dyn Scan>, Vec<Facts>);
 
-impl Table for LyingTable {
+impl TableSnapshot for LyingTable {
     fn identity(&self) -> u64 {
         !self.truthful.identity()
     }

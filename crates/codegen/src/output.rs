@@ -8,7 +8,7 @@ use firesteel_pipeline::{Output, Target};
 use firesteel_types::{Datum, Error, Result, Value};
 
 use crate::abi::BUFFER_ROWS;
-use crate::stores::{Bound, StoreId};
+use crate::stores::{BoundStore, StoreId};
 
 /// The buffers are handed on early once a builder holds this much, so that a batch of large values stays small.
 const FULL_BUILDER_BYTES: usize = 4 << 20;
@@ -94,7 +94,7 @@ impl<'a> Buffers<'a> {
     ///
     /// # Safety
     /// `rows` rows must have been written, and those not yet settled must be from that chunk.
-    pub unsafe fn settle(&mut self, rows: usize, bound: &[Bound]) {
+    pub unsafe fn settle(&mut self, rows: usize, bound: &[BoundStore]) {
         if self.settled < rows {
             // SAFETY: passed on to the caller.
             self.columns.iter_mut().for_each(|buffer| unsafe { buffer.settle(self.settled, rows, bound) });
@@ -104,7 +104,7 @@ impl<'a> Buffers<'a> {
 
     /// # Safety
     /// As for [`Buffers::settle`].
-    pub unsafe fn flush(&mut self, rows: usize, bound: &[Bound], target: &mut Target) -> Result<Flow> {
+    pub unsafe fn flush(&mut self, rows: usize, bound: &[BoundStore], target: &mut Target) -> Result<Flow> {
         // SAFETY: passed on to the caller.
         let columns = unsafe {
             self.settle(rows, bound);
@@ -128,7 +128,7 @@ impl Buffer<'_> {
 
     /// # Safety
     /// As for [`Buffers::settle`], of the rows from `first`.
-    unsafe fn settle(&mut self, first: usize, rows: usize, bound: &[Bound]) {
+    unsafe fn settle(&mut self, first: usize, rows: usize, bound: &[BoundStore]) {
         match self.delivery {
             Delivery::Copied if self.output.width == Width::Str => {
                 for bits in &mut self.values[first..rows] {

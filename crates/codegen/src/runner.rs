@@ -10,14 +10,14 @@ use crate::Code;
 use crate::abi::{CONTINUE, STOP, Slot};
 use crate::calls::Context;
 use crate::output::Buffers;
-use crate::stores::{self, Bound, Origin, Roots, Store};
+use crate::stores::{self, BoundStore, Origin, Roots, Store};
 use crate::workspace::Workspace;
 
 /// The first two slots of every function.
 pub(crate) const FIXED_SLOTS: [Slot; 2] = [Slot::Context, Slot::Buffered];
 const BUFFERED: usize = 1;
 
-struct Running<'a> {
+struct CodeRunner<'a> {
     code: &'a Code,
     bindings: &'a Bindings,
     slots: Vec<u64>,
@@ -48,7 +48,7 @@ impl Code {
             }
             _ => None,
         };
-        let mut running = Running {
+        let mut running = CodeRunner {
             code: self,
             bindings,
             slots: Vec::new(),
@@ -66,7 +66,7 @@ impl Code {
     }
 }
 
-impl Running<'_> {
+impl CodeRunner<'_> {
     /// The value of a slot that is the same for every chunk, and otherwise zero.
     fn fixed(&mut self, slot: Slot) -> Result<u64> {
         let bindings = self.bindings;
@@ -87,7 +87,7 @@ impl Running<'_> {
 /// Points the `words` of the slots at the stores and at the sink.
 fn bind(
     code: &Code,
-    bound: &[Bound],
+    bound: &[BoundStore],
     holders: &[Holder],
     zeros: &mut Vec<u8>,
     words: &mut [u64],
@@ -113,7 +113,7 @@ fn bind(
     Ok(())
 }
 
-impl Runner for Running<'_> {
+impl Runner for CodeRunner<'_> {
     fn run(&mut self, chunk: Chunk, _: u64, target: &mut Target) -> Result<Flow> {
         if chunk.rows.is_empty() {
             return Ok(Flow::Continue);

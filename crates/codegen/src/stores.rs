@@ -58,7 +58,7 @@ pub(crate) enum StorePart {
 
 /// A store as it is for one chunk.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Bound<'a> {
+pub(crate) struct BoundStore<'a> {
     /// `None` for a field that was not read, or a part of one. No answer depends on it, and it reads as zeros.
     pub vector: Option<&'a Vector>,
     dictionary: Option<&'a Dictionary>,
@@ -79,11 +79,11 @@ fn broken_facts() -> Error {
 }
 
 impl<'a> Roots<'a> {
-    pub fn bind(&self, stores: &[Store]) -> Result<Vec<Bound<'a>>> {
+    pub fn bind(&self, stores: &[Store]) -> Result<Vec<BoundStore<'a>>> {
         let mut all = Vec::with_capacity(stores.len());
         for (number, store) in stores.iter().enumerate() {
             let whole = |vector: Option<&'a Vector>| {
-                vector.map(|it| Bound { vector, dictionary: None, rows: it.len() }).ok_or_else(broken_facts)
+                vector.map(|it| BoundStore { vector, dictionary: None, rows: it.len() }).ok_or_else(broken_facts)
             };
             let bound = match store.origin {
                 Origin::Source(column) => whole(self.source.get(column))?,
@@ -91,7 +91,7 @@ impl<'a> Roots<'a> {
                 Origin::Lookup(lookup) => whole(self.bindings.lookups.get(lookup).map(|lookup| &lookup.values))?,
                 Origin::Parameter(..) => whole(self.parameters[number].as_ref())?,
                 Origin::Constant(constant) => whole(self.constants.get(constant))?,
-                Origin::Child { parent, position } => Bound::child(all[parent], position),
+                Origin::Child { parent, position } => BoundStore::child(all[parent], position),
             };
             let fits =
                 |it: &Vector| it.width() == store.shape.width && bound.dictionary.is_some() == store.has_dictionary();
@@ -105,7 +105,7 @@ impl<'a> Roots<'a> {
 }
 
 /// Fails unless every store of the source has all of these rows.
-pub(crate) fn check_rows(stores: &[Store], bound: &[Bound], rows: &[u32]) -> Result<()> {
+pub(crate) fn check_rows(stores: &[Store], bound: &[BoundStore], rows: &[u32]) -> Result<()> {
     let sources = stores.iter().zip(bound).filter(|(store, _)| matches!(store.origin, Origin::Source(_)));
     let Some(length) = sources.map(|(_, bound)| bound.rows).min() else { return Ok(()) };
     let length = u32::try_from(length).unwrap_or(u32::MAX);
@@ -127,7 +127,7 @@ impl ItemSource for FieldView<'_> {
     }
 }
 
-impl<'a> Bound<'a> {
+impl<'a> BoundStore<'a> {
     pub fn field_view(self, position: usize) -> FieldView<'a> {
         let structs = self.child(0).vector;
         let field = structs.and_then(Vector::structs).and_then(|structs| structs.fields().get(position)?.as_ref());
@@ -168,7 +168,7 @@ impl<'a> Bound<'a> {
         }
     }
 
-    /// `zeros` must be as long as [`Bound::zeros_needed`] says.
+    /// `zeros` must be as long as [`BoundStore::zeros_needed`] says.
     pub fn part(self, part: StorePart, zeros: &[u8], holder: &Holder) -> u64 {
         fn address<T>(items: Option<&[T]>, zeros: &[u8]) -> u64 {
             items.filter(|items| !items.is_empty()).map_or(zeros.as_ptr() as u64, |items| items.as_ptr() as u64)

@@ -7,7 +7,7 @@ use arrow::datatypes::ArrowNativeType;
 use firesteel_resources::Workers;
 use firesteel_types::{Error, Result};
 
-use crate::{Int, Owner, Pages, Strings, Values, Vector, Width, with_ints};
+use crate::{BatchList, Int, Owner, Strings, Values, Vector, Width, with_ints};
 
 /// Long enough to hide the cost of handing it out, and short enough for what it computes to stay in the cache.
 const PIECE_ROWS: usize = 1 << 15;
@@ -125,8 +125,8 @@ pub fn take(column: &Vector, rows: &[u32], workers: &Workers) -> Result<Vector> 
     Ok(Vector::new(values, nulls.map(Into::into)))
 }
 
-impl Pages {
-    /// As [`Pages::column`], on these threads.
+impl BatchList {
+    /// As [`BatchList::column`], on these threads.
     pub fn column_on(&self, position: usize, workers: &Workers) -> Result<Vector> {
         fn payloads<T: ArrowNativeType>(parts: &[Vector], lengths: &[usize], workers: &Workers) -> Result<Vec<T>> {
             joined(lengths, workers, |part| typed::<T>(&parts[part]).iter().copied())
@@ -190,7 +190,7 @@ mod tests {
         for column in [strings, numbers] {
             let parts = [column.clone(), column.with_nulls(Some(flags.clone().into()))];
             let facts = vec![Facts::measure(&parts[1])];
-            let pages = Pages { facts, batches: parts.map(|part| Batch::new(vec![part], rows)).into() };
+            let pages = BatchList { facts, batches: parts.map(|part| Batch::new(vec![part], rows)).into() };
             let (whole, expected) = (pages.column_on(0, &Workers::new(3)).unwrap(), pages.column(0).unwrap());
             let backwards: Vec<_> = (0..2 * rows as u32).rev().collect();
             let reversed = take(&whole, &backwards, &Workers::new(3)).unwrap();

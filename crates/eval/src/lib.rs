@@ -36,7 +36,7 @@ use crate::scope::Scope;
 
 /// The rows that an expression is evaluated on.
 #[derive(Clone, Copy, Debug)]
-pub struct Input<'a> {
+pub struct Environment<'a> {
     /// What `BoundReference`s name.
     pub columns: &'a [Vector],
     pub rows: usize,
@@ -57,13 +57,13 @@ impl Evaluator {
     }
 
     /// A value for each row. Integers may be narrower than their type, but never wider.
-    pub fn evaluate(&self, input: &Input) -> Result<Vector> {
+    pub fn evaluate(&self, input: &Environment) -> Result<Vector> {
         let result = self.root.evaluate(&Scope::new(input))?;
         Ok(columns::expand(result.with_width(result.width().min(Width::of_type(&self.root.data_type))), input.rows))
     }
 
     /// The ascending rows for which a condition is TRUE.
-    pub fn filter(&self, input: &Input) -> Result<Vec<u32>> {
+    pub fn filter(&self, input: &Environment) -> Result<Vec<u32>> {
         logic::filter(&self.root, &Scope::new(input))
     }
 }
@@ -79,7 +79,7 @@ pub fn fold(expr: &Expr) -> Result<Value> {
     if let Some(value) = expr.as_literal() {
         return Ok(value.clone());
     }
-    let input = Input { columns: &[], rows: 1, parameters: &[] };
+    let input = Environment { columns: &[], rows: 1, parameters: &[] };
     Ok(Node::new(expr)?.evaluate(&Scope::new(&input))?.get(0).to_value(expr.data_type()))
 }
 

@@ -4,17 +4,17 @@ use firesteel_columns::Vector;
 use firesteel_plan::ExprId;
 use firesteel_types::{Error, Result, Value};
 
-use crate::{Input, columns};
+use crate::{Environment, columns};
 
 pub struct Scope<'a> {
-    input: &'a Input<'a>,
+    input: &'a Environment<'a>,
     /// The input row of each position, unless they are the same.
     rows: Option<Vec<u32>>,
     variables: Vec<(ExprId, Vector)>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(input: &'a Input<'a>) -> Self {
+    pub fn new(input: &'a Environment<'a>) -> Self {
         Self { input, rows: None, variables: Vec::new() }
     }
 

@@ -18,7 +18,7 @@ fn longs(values: &[Option<i64>]) -> Vector {
 }
 
 fn run(expr: &Expr, columns: &[Vector]) -> Result<Vec<Value>> {
-    let result = Evaluator::new(expr)?.evaluate(&Input { columns, rows: columns[0].len(), parameters: &[] })?;
+    let result = Evaluator::new(expr)?.evaluate(&Environment { columns, rows: columns[0].len(), parameters: &[] })?;
     Ok((0..result.len()).map(|row| result.get(row).to_value(expr.data_type())).collect())
 }
 
@@ -28,7 +28,8 @@ fn a_guard_keeps_a_division_from_its_zeros() {
     let quotient = Expr::long(12).arithmetic(ArithmeticOp::IntegralDivide, &x, &Conf::default());
     let large = quotient.compare(Comparison::Greater, &Expr::long(3));
     let columns = [longs(&[Some(0), Some(2), None, Some(6), Some(3)])];
-    let filter = |condition| Evaluator::new(&condition)?.filter(&Input { columns: &columns, rows: 5, parameters: &[] });
+    let filter =
+        |condition| Evaluator::new(&condition)?.filter(&Environment { columns: &columns, rows: 5, parameters: &[] });
     assert_eq!(filter(and([x.equal(&zero).negate(), large.clone()])), Ok(vec![1, 4]));
     assert_eq!(filter(or([x.equal(&zero), large.clone()])), Ok(vec![0, 1, 4]));
     assert_eq!(filter(large).unwrap_err().condition(), "DIVIDE_BY_ZERO");

@@ -2,33 +2,33 @@
 
 use std::sync::Arc;
 
-use firesteel_columns::{Batch, Dictionary, Encoder, Facts, Pages, Vector, Width};
-use firesteel_eval::{Evaluator, Input};
+use firesteel_columns::{Batch, BatchList, Dictionary, Encoder, Facts, Vector, Width};
+use firesteel_eval::{Environment, Evaluator};
 use firesteel_pipeline::{Build, StageId, as_register, registers_of};
 use firesteel_plan::Expr;
 use firesteel_resources::Reservation;
 use firesteel_runtime::{JoinTable, JoinUse};
 use firesteel_types::{Result, Value};
 
-use crate::held::{Held, Rows};
+use crate::page_set::{PageSet, StageRows};
 use crate::stage_run::StageRun;
 
 /// A build side that a stage is using, or one part of it.
-pub(crate) struct BuildSide {
-    rows: Rows,
+pub(crate) struct BuildInput {
+    rows: StageRows,
     /// Made when a probe first asks for it.
-    indexed: Option<Arc<Indexed>>,
+    index: Option<Arc<BuildIndex>>,
 }
 
-pub(crate) struct Indexed {
+pub(crate) struct BuildIndex {
     table: Arc<JoinTable>,
     key_columns: Vec<usize>,
     _reservation: Reservation,
 }
 
-impl BuildSide {
-    pub fn new(rows: Rows) -> Self {
-        Self { rows, indexed: None }
+impl BuildInput {
+    pub fn new(rows: StageRows) -> Self {
+        Self { rows, index: None }
     }
 }
 
@@ -36,7 +36,7 @@ impl BuildSide {
 pub(crate) fn evaluate(expr: &Expr, batch: &Batch, facts: &[Facts], parameters: &[Value]) -> Result<Vector> {
     let mut columns = batch.columns.clone();
     registers_of(expr).for_each(|column| columns[column] = facts[column].decode(&batch.columns[column]));
-    Evaluator::new(expr)?.evaluate(&Input { columns: &columns, rows: batch.rows, parameters })
+    Evaluator::new(expr)?.evaluate(&Environment { columns: &columns, rows: batch.rows, parameters })
 }
 
 /// `codes` with NULL for each string that the dictionary lacks. As one key, those would be a long run that nothing finds.
@@ -47,7 +47,7 @@ fn without_strangers(codes: Vector) -> Vector {
 }
 
 impl StageRun<'_> {
-    pub fn build_rows(&self, build: usize) -> Result<Rows> {
+    pub fn build_rows(&self, build: usize) -> Result<StageRows> {
         match self.builds.get(&build) {
             Some(side) => Ok(side.rows.clone()),
             None => Ok(self.input(self.graph.builds[build].stage)?.rows.clone()),
@@ -61,17 +61,17 @@ impl StageRun<'_> {
         dictionaries: &[Option<Arc<Dictionary>>],
     ) -> Result<(Arc<JoinTable>, Vec<usize>)> {
         let rows = self.build_rows(id)?;
-        let indexed = match self.builds.get(&id) {
-            Some(BuildSide { indexed: Some(indexed), .. }) => indexed.clone(),
+        let index = match self.builds.get(&id) {
+            Some(BuildInput { index: Some(index), .. }) => index.clone(),
             None if self.suits_every_round(id) => {
                 let output = self.input(self.graph.builds[id].stage)?.clone();
-                let indexed = output.table.get().cloned().map_or_else(|| self.index(id, &rows, &[]), Ok)?;
-                output.table.get_or_init(|| indexed).clone()
+                let index = output.table.get().cloned().map_or_else(|| self.index(id, &rows, &[]), Ok)?;
+                output.table.get_or_init(|| index).clone()
             }
             _ => self.index(id, &rows, dictionaries)?,
         };
-        let table = (indexed.table.clone(), indexed.key_columns.clone());
-        self.builds.insert(id, BuildSide { rows, indexed: Some(indexed) });
+        let table = (index.table.clone(), index.key_columns.clone());
+        self.builds.insert(id, BuildInput { rows, index: Some(index) });
         Ok(table)
     }
 
@@ -81,7 +81,12 @@ impl StageRun<'_> {
         changes(self.id) && !self.graph.builds[id].marked && !self.graph.subqueries_of(self.stage).any(changes)
     }
 
-    fn index(&mut self, id: usize, rows: &Held, dictionaries: &[Option<Arc<Dictionary>>]) -> Result<Arc<Indexed>> {
+    fn index(
+        &mut self,
+        id: usize,
+        rows: &PageSet,
+        dictionaries: &[Option<Arc<Dictionary>>],
+    ) -> Result<Arc<BuildIndex>> {
         let Build { keys, interval, payload, merged, marked, only_marked, null_aware, existence, probes, .. } =
             &self.graph.builds[id];
         // A table that several probes share, or that is probed again, cannot suit one dictionary.
@@ -109,11 +114,11 @@ impl StageRun<'_> {
             self.metrics.add("range indexes", 1);
         }
         reservation.grow(table.memory())?;
-        Ok(Arc::new(Indexed { table, key_columns: columns, _reservation: reservation }))
+        Ok(Arc::new(BuildIndex { table, key_columns: columns, _reservation: reservation }))
     }
 
     /// The values of `expr` for all the rows.
-    fn whole_column(&self, pages: &Pages, expr: &Expr) -> Result<Vector> {
+    fn whole_column(&self, pages: &BatchList, expr: &Expr) -> Result<Vector> {
         let parameters = &self.parameters;
         let values = |batch: usize| evaluate(expr, &pages.batches[batch], &pages.facts, parameters);
         let parts = self.workers.for_rows(pages.rows()).map(pages.batches.len(), values)?;
@@ -123,7 +128,7 @@ impl StageRun<'_> {
     /// The column that holds `key` as the probe will give it, which is added if need be.
     fn key_column(
         &self,
-        pages: &mut Pages,
+        pages: &mut BatchList,
         key: &Expr,
         wanted: Option<&Arc<Dictionary>>,
         null_matters: bool,

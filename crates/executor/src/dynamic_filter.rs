@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_columns::{Batch, Encoder, Facts, KeySet, Pages, Test};
+use firesteel_columns::{Batch, BatchList, Encoder, Facts, KeySet, Test};
 use firesteel_pipeline::DynamicFilter;
 use firesteel_resources::Workers;
 use firesteel_types::{DataType, Result};
@@ -43,7 +43,7 @@ impl StageRun<'_> {
     }
 }
 
-fn key_set(pages: &Pages, key: usize, target: &Facts, workers: &Workers) -> Result<Arc<KeySet>> {
+fn key_set(pages: &BatchList, key: usize, target: &Facts, workers: &Workers) -> Result<Arc<KeySet>> {
     let facts = &pages.facts[key];
     let keys = if facts.dictionary.as_ref().map(Arc::as_ptr) == target.dictionary.as_ref().map(Arc::as_ptr) {
         pages.column_on(key, workers)?
@@ -55,7 +55,7 @@ fn key_set(pages: &Pages, key: usize, target: &Facts, workers: &Workers) -> Resu
             Ok(Batch::new(vec![encoder.as_ref().map_or_else(|| values.clone(), |it| it.encode(&values))], *rows))
         })?;
         let data_type = if encoder.is_some() { DataType::Integer } else { DataType::String };
-        Pages { facts: vec![Facts::of_type(&data_type, true)], batches }.column_on(0, workers)?
+        BatchList { facts: vec![Facts::of_type(&data_type, true)], batches }.column_on(0, workers)?
     };
     KeySet::on(&keys, workers).map(Arc::new)
 }

@@ -11,8 +11,8 @@ use firesteel_types::Result;
 use rustc_hash::FxHashMap;
 
 use crate::code_cache::CodeCache;
-use crate::schedule::{Progress, Scheduled, run_inputs_of_root};
-use crate::small_fits::SmallFits;
+use crate::schedule::{NextStep, Progress, run_inputs_of_root};
+use crate::small_programs::SmallPrograms;
 use crate::stage_run::StageRun;
 use crate::{Metrics, PreparedPlan, Run};
 
@@ -54,9 +54,10 @@ impl<'a> Execution<'a> {
         &self.prepared.context
     }
 
-    /// Where to keep the fits of this graph's stages, if they will be of use again.
-    pub fn small_fits(&self) -> Option<&'a SmallFits> {
-        (self.run.is_repeated && Arc::ptr_eq(&self.graph, &self.prepared.graph)).then_some(&self.prepared.small_fits)
+    /// Where to keep the programs of this graph's stages, if they will be of use again.
+    pub fn small_programs(&self) -> Option<&'a SmallPrograms> {
+        (self.run.is_repeated && Arc::ptr_eq(&self.graph, &self.prepared.graph))
+            .then_some(&self.prepared.small_programs)
     }
 
     /// Runs every stage that the root reads, and then `root` on this thread. That also gives the number of its rows.
@@ -69,8 +70,8 @@ impl<'a> Execution<'a> {
             let mut former_plans = Vec::new();
             let assignment = loop {
                 match run_inputs_of_root(&self, &mut progress, &mut metrics)? {
-                    Scheduled::Root(assignment) => break assignment,
-                    Scheduled::BetterPlan(plan) => {
+                    NextStep::Root(assignment) => break assignment,
+                    NextStep::BetterPlan(plan) => {
                         self.adopt(&plan, &mut metrics)?;
                         progress = progress.carried_to(self.graph.clone());
                         former_plans.push(std::mem::replace(&mut metrics.final_plan, plan));

@@ -5,13 +5,13 @@ mod build;
 mod code_cache;
 mod dynamic_filter;
 mod execution;
-mod held;
 mod metrics;
+mod page_set;
 mod prefetch;
 mod scans;
 mod schedule;
 mod sink;
-mod small_fits;
+mod small_programs;
 mod source;
 mod spill;
 mod stage_run;
@@ -24,7 +24,7 @@ use std::sync::Arc;
 use firesteel_columns::{Batch, Flow};
 use firesteel_pipeline::{Graph, lower};
 use firesteel_plan::RuleContext;
-use firesteel_plan::table::Table;
+use firesteel_plan::table::TableSnapshot;
 use firesteel_planner::SparkPlan;
 pub use firesteel_resources::interrupt::Interrupt;
 use firesteel_types::{Result, Value};
@@ -32,7 +32,7 @@ use firesteel_types::{Result, Value};
 use self::code_cache::CodeCache;
 use self::execution::Execution;
 pub use self::metrics::{Metrics, StageMetrics};
-use self::small_fits::SmallFits;
+use self::small_programs::SmallPrograms;
 
 /// One session's executor, which keeps the code that its queries compiled.
 #[derive(Default)]
@@ -46,7 +46,7 @@ pub struct PreparedPlan {
     context: Arc<RuleContext>,
     graph: Arc<Graph>,
     cache: CodeCache,
-    small_fits: SmallFits,
+    small_programs: SmallPrograms,
 }
 
 /// What differs between runs of one plan.
@@ -54,11 +54,11 @@ pub struct PreparedPlan {
 pub struct Run<'a> {
     pub parameters: &'a [Value],
     /// Tables to read in place of those with these identities.
-    pub inputs: &'a [(u64, Arc<dyn Table>)],
+    pub inputs: &'a [(u64, Arc<dyn TableSnapshot>)],
     pub interrupt: Interrupt,
     /// Count each operator's rows.
     pub count_rows: bool,
-    /// The plan will run many times, so what a small run fits is worth keeping.
+    /// The plan will run many times, so the programs of a small run are worth keeping.
     pub is_repeated: bool,
 }
 
@@ -78,7 +78,7 @@ impl PreparedPlan {
             plan,
             context,
             cache: CodeCache::default(),
-            small_fits: SmallFits::default(),
+            small_programs: SmallPrograms::default(),
         })
     }
 

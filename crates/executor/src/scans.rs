@@ -8,8 +8,8 @@ use firesteel_pipeline::{ScanPlan, Target};
 use firesteel_runtime::JoinTable;
 use firesteel_types::{DataType, Result};
 
-use crate::held::Rows;
 use crate::metrics::StageReport;
+use crate::page_set::StageRows;
 use crate::wave::Wave;
 
 const MORSEL_ROWS: usize = 32 * CHUNK_ROWS;
@@ -17,7 +17,7 @@ const MORSEL_ROWS: usize = 32 * CHUNK_ROWS;
 /// Numbered runs of batches.
 pub(crate) enum Morsels<'a> {
     /// For each morsel, its batches and their rows.
-    Pages(Rows, Vec<Vec<(usize, Range<usize>)>>),
+    Stored(StageRows, Vec<Vec<(usize, Range<usize>)>>),
     Range {
         start: i64,
         step: i64,
@@ -28,7 +28,7 @@ pub(crate) enum Morsels<'a> {
 }
 
 impl Morsels<'_> {
-    pub fn of_pages(rows: Rows, threads: usize) -> Self {
+    pub fn of_pages(rows: StageRows, threads: usize) -> Self {
         let size = (rows.rows() / (8 * threads)).clamp(256, MORSEL_ROWS);
         let (mut morsels, mut room, is_spilled) = (Vec::<Vec<_>>::new(), 0, rows.is_spilled());
         for (number, batch) in rows.pages.iter().enumerate() {
@@ -45,7 +45,7 @@ impl Morsels<'_> {
                 (room, start) = (room.saturating_sub(end - start), end);
             }
         }
-        Self::Pages(rows, morsels)
+        Self::Stored(rows, morsels)
     }
 
     /// The morsels of a range, and the facts of its one column.
@@ -59,7 +59,7 @@ impl Morsels<'_> {
 
     pub fn max_rows(&self) -> usize {
         match self {
-            Self::Pages(rows, _) => rows.rows(),
+            Self::Stored(rows, _) => rows.rows(),
             Self::Range { rows, .. } => *rows,
             Self::BuildRows(table) => table.rows(),
             Self::Pipeline(wave) => wave.max_rows(),
@@ -68,7 +68,7 @@ impl Morsels<'_> {
 
     fn count(&self) -> usize {
         match self {
-            Self::Pages(_, morsels) => morsels.len(),
+            Self::Stored(_, morsels) => morsels.len(),
             Self::Pipeline(wave) => wave.morsels(),
             _ => self.max_rows().div_ceil(MORSEL_ROWS),
         }
@@ -118,7 +118,7 @@ impl Scan for MorselScan<'_> {
     fn read(&self, morsel: usize, consume: Consume) -> Result<()> {
         let span = |rows: usize| morsel * MORSEL_ROWS..rows.min((morsel * MORSEL_ROWS).saturating_add(MORSEL_ROWS));
         match &self.morsels {
-            Morsels::Pages(pages, morsels) => {
+            Morsels::Stored(pages, morsels) => {
                 for (batch, rows) in &morsels[morsel] {
                     let batch = pages.pages[*batch].read()?;
                     if self.feed(|at| batch.columns[at].clone(), rows.clone(), consume)? == Flow::Stop {

@@ -4,47 +4,47 @@ use std::sync::Arc;
 
 use firesteel_columns::{Facts, Predicate, Scan, Test};
 use firesteel_pipeline::*;
-use firesteel_plan::table::{ScanRequest, Table};
+use firesteel_plan::table::{ScanRequest, TableSnapshot};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode, with_stack};
 use firesteel_types::{DataType, Result};
 
 use crate::scans::{MorselScan, Morsels};
-use crate::small_fits::{Fit, SmallFits, has_no_join, is_small};
+use crate::small_programs::{SmallPrograms, StagePrograms, has_no_join, is_small};
 use crate::stage_run::StageRun;
 use crate::task::Task;
 use crate::wave::{Wave, add_task};
 
 /// A stage's pipelines, ready to run, and the form of their rows.
-pub(crate) type Prepared<'a> = (Vec<Wave<'a>>, StageLayout);
+pub(crate) type StageWork<'a> = (Vec<Wave<'a>>, StageLayout);
 
 /// A source whose facts are known, and which is yet to learn what to read.
-struct Opened<'a, 'g> {
+struct OpenSource<'a, 'g> {
     facts: Vec<Facts>,
     max_rows: usize,
-    rows: OpenedRows<'a, 'g>,
+    rows: SourceRows<'a, 'g>,
 }
 
-impl Opened<'_, '_> {
-    fn input(&self) -> Input<'_> {
-        Input { facts: &self.facts, max_rows: self.max_rows, is_for_one_run: true }
+impl OpenSource<'_, '_> {
+    fn input(&self) -> SourceFacts<'_> {
+        SourceFacts { facts: &self.facts, max_rows: self.max_rows, is_for_one_run: true }
     }
 }
 
-enum OpenedRows<'a, 'g> {
+enum SourceRows<'a, 'g> {
     /// With the tests of its dynamic filters, by column.
-    Table(Arc<dyn Table>, &'g TableSource, Vec<(usize, Test)>),
+    Table(Arc<dyn TableSnapshot>, &'g TableSource, Vec<(usize, Test)>),
     Morsels(Morsels<'a>),
 }
 
 impl<'a> StageRun<'a> {
     /// The pipelines that can give rows, and the form of those rows.
-    pub fn prepare(&mut self) -> Result<Prepared<'a>> {
+    pub fn prepare(&mut self) -> Result<StageWork<'a>> {
         let stage = self.stage;
         self.builds.clear();
         if self.live.len() < stage.pipelines.len() {
             self.metrics.add("cancelled pipelines", (stage.pipelines.len() - self.live.len()) as u64);
         }
-        if let Some(kept) = self.execution.small_fits()
+        if let Some(kept) = self.execution.small_programs()
             && stage.pipelines.iter().all(has_no_join)
         {
             return self.repeated_waves(kept);
@@ -55,13 +55,13 @@ impl<'a> StageRun<'a> {
     }
 
     /// As [`Self::waves`], for a whole stage of a plan that runs many times.
-    fn repeated_waves(&mut self, kept: &SmallFits) -> Result<Prepared<'a>> {
+    fn repeated_waves(&mut self, kept: &SmallPrograms) -> Result<StageWork<'a>> {
         let (id, stage) = (self.id, self.stage);
         let all = &self.live.clone();
         let sources =
             all.iter().map(|pipeline| with_stack(|| self.open(&pipeline.source))).collect::<Result<Vec<_>>>()?;
         let dense_bytes = self.dense_table_bytes();
-        let mut fit = |inputs: &[Input]| {
+        let mut make = |inputs: &[SourceFacts]| {
             let specializers = all.iter().zip(inputs).map(|(pipeline, input)| self.specializer(pipeline, input));
             specialize(
                 specializers.collect::<Result<_>>()?,
@@ -71,13 +71,13 @@ impl<'a> StageRun<'a> {
                 dense_bytes,
             )
         };
-        let fitted = match sources.iter().all(|source| is_small(&source.input())) {
+        let programs = match sources.iter().all(|source| is_small(&source.input())) {
             true => {
-                kept.get(id, all.iter().zip(&sources).map(|(pipeline, it)| (&pipeline.source, &it.facts[..])), fit)?
+                kept.get(id, all.iter().zip(&sources).map(|(pipeline, it)| (&pipeline.source, &it.facts[..])), make)?
             }
-            false => fit(&sources.iter().map(Opened::input).collect::<Vec<_>>())?,
+            false => make(&sources.iter().map(OpenSource::input).collect::<Vec<_>>())?,
         };
-        self.start(all, sources, fitted)
+        self.start(all, sources, programs)
     }
 
     pub fn waves(
@@ -86,7 +86,7 @@ impl<'a> StageRun<'a> {
         types: &[DataType],
         sink: Option<&Sink>,
         estimated_rows: f64,
-    ) -> Result<Prepared<'a>> {
+    ) -> Result<StageWork<'a>> {
         let (mut sources, mut specializers) = (Vec::new(), Vec::new());
         for pipeline in pipelines {
             let source = with_stack(|| self.open(&pipeline.source))?;
@@ -97,16 +97,21 @@ impl<'a> StageRun<'a> {
         self.start(pipelines, sources, specialized)
     }
 
-    fn specializer<'g>(&mut self, pipeline: &'g Pipeline, input: &Input) -> Result<Specializer<'g>> {
+    fn specializer<'g>(&mut self, pipeline: &'g Pipeline, input: &SourceFacts) -> Result<Specializer<'g>> {
         self.back_ends.interrupt.check()?;
         Specializer::new(pipeline, input, &self.parameters.clone(), &mut |build, keys| self.join_table(build, keys))
     }
 
-    fn start(&mut self, pipelines: &[&Pipeline], sources: Vec<Opened<'a, '_>>, fit: Fit) -> Result<Prepared<'a>> {
-        let (specialized, layout) = fit;
+    fn start(
+        &mut self,
+        pipelines: &[&Pipeline],
+        sources: Vec<OpenSource<'a, '_>>,
+        make: StagePrograms,
+    ) -> Result<StageWork<'a>> {
+        let (specialized, layout) = make;
         let mut waves = Vec::new();
         for ((specialized, source), pipeline) in specialized.into_iter().zip(sources).zip(pipelines) {
-            let Specialized { program, scan, max_rows } = specialized;
+            let SpecializedPipeline { program, scan, max_rows } = specialized;
             let program = program.for_run(self.parameters.clone(), self.execution.counters.clone());
             let scan = self.scan(source, scan)?;
             let task = Task::new(self.back_ends, program, scan, max_rows, pipeline.compilable);
@@ -124,7 +129,7 @@ impl<'a> StageRun<'a> {
         waves.iter().flat_map(Wave::tasks).for_each(|task| task.record(&mut self.metrics));
     }
 
-    fn open<'g>(&mut self, source: &'g Source) -> Result<Opened<'a, 'g>> {
+    fn open<'g>(&mut self, source: &'g Source) -> Result<OpenSource<'a, 'g>> {
         let (morsels, facts) = match source {
             Source::Table(source) => return self.open_table(source),
             &Source::Range { start, end, step } => {
@@ -149,10 +154,10 @@ impl<'a> StageRun<'a> {
                 (Morsels::of_pages(rows, self.workers.threads()), facts)
             }
         };
-        Ok(Opened { facts, max_rows: morsels.max_rows(), rows: OpenedRows::Morsels(morsels) })
+        Ok(OpenSource { facts, max_rows: morsels.max_rows(), rows: SourceRows::Morsels(morsels) })
     }
 
-    fn open_table<'g>(&mut self, source: &'g TableSource) -> Result<Opened<'a, 'g>> {
+    fn open_table<'g>(&mut self, source: &'g TableSource) -> Result<OpenSource<'a, 'g>> {
         let given = self.execution.run.inputs.iter().find(|(identity, _)| *identity == source.table.identity());
         let table = given.map_or(&source.table.0, |(_, table)| table).clone();
         let facts: Vec<_> =
@@ -165,13 +170,13 @@ impl<'a> StageRun<'a> {
         if !tests.is_empty() {
             self.metrics.add("dynamic filters", tests.len() as u64);
         }
-        Ok(Opened { facts, max_rows, rows: OpenedRows::Table(table, source, tests) })
+        Ok(OpenSource { facts, max_rows, rows: SourceRows::Table(table, source, tests) })
     }
 
-    fn scan(&self, opened: Opened<'a, '_>, mut plan: ScanPlan) -> Result<Arc<dyn Scan + 'a>> {
+    fn scan(&self, opened: OpenSource<'a, '_>, mut plan: ScanPlan) -> Result<Arc<dyn Scan + 'a>> {
         let (table, source, tests) = match opened.rows {
-            OpenedRows::Morsels(morsels) => return Ok(Arc::new(MorselScan::new(morsels, &opened.facts, plan))),
-            OpenedRows::Table(table, source, tests) => (table, source, tests),
+            SourceRows::Morsels(morsels) => return Ok(Arc::new(MorselScan::new(morsels, &opened.facts, plan))),
+            SourceRows::Table(table, source, tests) => (table, source, tests),
         };
         for (column, test) in tests {
             let column = plan.position(column);

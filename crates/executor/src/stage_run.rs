@@ -4,17 +4,17 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use firesteel_columns::Pages;
+use firesteel_columns::BatchList;
 use firesteel_pipeline::{Graph, Pipeline, Source, Stage, StageId, too_many_rows};
 use firesteel_resources::{MemoryBudget, Workers};
 use firesteel_types::{Conf, Error, Result, Value};
 use rustc_hash::FxHashMap;
 
-use crate::build::{BuildSide, Indexed};
+use crate::build::{BuildIndex, BuildInput};
 use crate::dynamic_filter::KeySets;
 use crate::execution::Execution;
-use crate::held::{Held, Rows};
 use crate::metrics::StageReport;
+use crate::page_set::{PageSet, StageRows};
 use crate::schedule::Assignment;
 use crate::sink::Recursion;
 use crate::task::BackEnds;
@@ -22,16 +22,16 @@ use crate::{Interrupt, StageMetrics};
 
 /// A finished stage's rows, and what its readers have made of them. That cannot go stale, since it goes when they do.
 pub(crate) struct StageOutput {
-    pub rows: Rows,
+    pub rows: StageRows,
     pub count: usize,
     /// Their join table, if a recursion probes it in every round.
-    pub table: OnceLock<Arc<Indexed>>,
+    pub table: OnceLock<Arc<BuildIndex>>,
     pub key_sets: KeySets,
     is_read: AtomicBool,
 }
 
 impl StageOutput {
-    pub fn new(rows: Rows) -> Arc<Self> {
+    pub fn new(rows: StageRows) -> Arc<Self> {
         let count = rows.rows();
         Arc::new(Self { rows, count, table: OnceLock::new(), key_sets: KeySets::default(), is_read: false.into() })
     }
@@ -53,9 +53,9 @@ pub(crate) struct StageRun<'a> {
     pub parameters: Arc<Vec<Value>>,
     pub recursion: Option<Recursion>,
     /// The build sides in use, or the part of each that is.
-    pub builds: FxHashMap<usize, BuildSide>,
+    pub builds: FxHashMap<usize, BuildInput>,
     /// What each `Source::Staged` will read.
-    staged: Vec<Option<Rows>>,
+    staged: Vec<Option<StageRows>>,
     pub metrics: StageReport,
 }
 
@@ -147,9 +147,9 @@ impl<'a> StageRun<'a> {
     }
 
     /// The rows of a source that are held, not scanned.
-    pub fn held_rows(&mut self, source: &Source) -> Result<Rows> {
+    pub fn held_rows(&mut self, source: &Source) -> Result<StageRows> {
         let output = match source {
-            Source::Rows(pages) => return Ok(Held::unreserved(pages.clone())),
+            Source::Rows(pages) => return Ok(PageSet::unreserved(pages.clone())),
             Source::Staged(number) => return self.staged[*number].take().ok_or_else(not_an_input),
             Source::LoopRows(id) => self.named_input(self.graph.loops.get(id))?,
             _ => self.named_input(self.graph.source_stage(source).as_ref())?,
@@ -162,7 +162,7 @@ impl<'a> StageRun<'a> {
     }
 
     /// A source from which one pipeline can read `rows`.
-    pub fn set_aside(&mut self, rows: Rows) -> Source {
+    pub fn set_aside(&mut self, rows: StageRows) -> Source {
         self.staged.push(Some(rows));
         Source::Staged(self.staged.len() - 1)
     }
@@ -173,11 +173,11 @@ impl<'a> StageRun<'a> {
     }
 
     /// All the rows at once, for an operator that cannot take them in parts. It fails if they would not fit.
-    pub fn in_memory(&self, rows: &Held) -> Result<Pages> {
+    pub fn in_memory(&self, rows: &PageSet) -> Result<BatchList> {
         self.budget.reservation().grow(rows.spilled_bytes())?;
         let workers = if rows.is_spilled() { self.workers } else { Workers::new(1) };
         let batches = workers.map(rows.pages.len(), |page| rows.pages[page].read())?;
-        Ok(Pages { facts: rows.facts.clone(), batches })
+        Ok(BatchList { facts: rows.facts.clone(), batches })
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier};
 use firesteel_columns::Flow;
-use firesteel_plan::table::{Table, TableRef};
+use firesteel_plan::table::{TableRef, TableSnapshot};
 use firesteel_plan::{ExprKind, Name, Patterns, Plan, PlanKind, Subquery, TreeNode};
 use firesteel_sources::{CacheBuilder, CachedTable};
 use firesteel_types::{Result, StructField};
@@ -58,7 +58,7 @@ impl CachedData {
         Ok(rows.insert(TableRef(self.materialize(state)?)).clone())
     }
 
-    fn materialize(&self, state: &State) -> Result<Arc<dyn Table>> {
+    fn materialize(&self, state: &State) -> Result<Arc<dyn TableSnapshot>> {
         if let Some(table) = self.whole_table() {
             return Ok(Arc::new(CachedTable::of_table(&**table, &state.conf)?));
         }

@@ -11,7 +11,9 @@ use firesteel_columns::{Batch, Facts, Scan};
 pub use firesteel_optimizer::fragments::Movement;
 use firesteel_optimizer::fragments::{Fragment, fragments};
 use firesteel_optimizer::{map_subquery_plans, subquery_plans};
-use firesteel_plan::table::{ColumnStatistics, Parts, RowCount, ScanRequest, Table, TableRef, Uniqueness, Usage};
+use firesteel_plan::table::{
+    ColumnStatistics, Parts, RowCount, ScanRequest, TableRef, TableSnapshot, Uniqueness, Usage,
+};
 use firesteel_plan::{Attribute, Patterns, Plan, PlanKind, RuleContext, TreeNode};
 use firesteel_resources::guarded;
 use firesteel_sources::ArrowTable;
@@ -37,7 +39,7 @@ pub struct Fragments {
 #[derive(Debug)]
 struct Share(TableRef, (usize, usize));
 
-impl Table for Share {
+impl TableSnapshot for Share {
     fn identity(&self) -> u64 {
         self.0.identity()
     }

@@ -9,7 +9,7 @@ use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier};
 use firesteel_analyzer::parser::{self, Statement};
 use firesteel_columns::arrow::from_arrow_schema;
 use firesteel_columns::{Batch, Vector};
-use firesteel_plan::table::Table;
+use firesteel_plan::table::TableSnapshot;
 use firesteel_plan::{Plan, PlanKind};
 use firesteel_resources::guarded;
 use firesteel_sources::{ArrowTable, MemoryTable, WriteMode};
@@ -227,13 +227,13 @@ impl Session {
         self.update(|state| state.change_catalog(change))
     }
 
-    pub(crate) fn register(&self, name: &str, table: Arc<dyn Table>) -> Result<()> {
+    pub(crate) fn register(&self, name: &str, table: Arc<dyn TableSnapshot>) -> Result<()> {
         let entry = CatalogEntry::of_data(table);
         self.update_catalog(|catalog| catalog.put(TableIdentifier::temporary(name), entry).map(drop))
     }
 }
 
-fn arrow_table(schema: &SchemaRef, batches: impl IntoIterator<Item = RecordBatch>) -> Result<Arc<dyn Table>> {
+fn arrow_table(schema: &SchemaRef, batches: impl IntoIterator<Item = RecordBatch>) -> Result<Arc<dyn TableSnapshot>> {
     guarded(|| {
         let batches: Vec<_> = batches.into_iter().collect();
         let fields = schema::of_arrow(from_arrow_schema(schema)?, schema, &batches);

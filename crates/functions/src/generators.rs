@@ -9,19 +9,19 @@ use crate::collections::{checked_length, entry_types};
 use crate::prelude::*;
 
 /// A column's name and type, and what it holds.
-type Column = (Arc<str>, DataType, GeneratedColumn);
+type ColumnDefinition = (Arc<str>, DataType, GeneratedColumn);
 
 /// A call of a generator over `collection`, which is made of [`Bound::input`]s.
 /// A name that ends in `_outer` gives a row of NULLs in place of none.
-fn generator(call: &Bound, collection: Expr, columns: impl IntoIterator<Item = Column>) -> Result<Expr> {
-    let field = |(name, data_type, column): Column| (StructField::new(name, data_type, true), column);
+fn generator(call: &Bound, collection: Expr, columns: impl IntoIterator<Item = ColumnDefinition>) -> Result<Expr> {
+    let field = |(name, data_type, column): ColumnDefinition| (StructField::new(name, data_type, true), column);
     let (fields, columns): (Vec<_>, Vec<_>) = columns.into_iter().map(field).unzip();
     let signature = call.signature(DataType::array(DataType::Struct(fields.as_slice().into())));
     let generator = Generator { signature, fields, outer: call.name.ends_with("_outer"), collection, columns };
     Ok(Expr::new(ExprKind::Generator(Arc::new(generator)), call.arguments.clone()))
 }
 
-fn columns_of(fields: &[StructField]) -> impl Iterator<Item = Column> {
+fn columns_of(fields: &[StructField]) -> impl Iterator<Item = ColumnDefinition> {
     fields
         .iter()
         .enumerate()

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use firesteel_columns::{Child, Chunk, Vector};
-use firesteel_eval::Input;
+use firesteel_eval::Environment;
 use firesteel_pipeline::{Bindings, Register};
 use firesteel_types::{Error, Result};
 
@@ -123,8 +123,8 @@ impl<'a> Frame<'a> {
         operands.iter().map(|operand| self.evaluate(operand)).collect()
     }
 
-    fn input<'b>(&'b self, columns: &'b [Vector]) -> Input<'b> {
-        Input { columns, rows: self.rows(), parameters: &self.bindings.parameters }
+    fn input<'b>(&'b self, columns: &'b [Vector]) -> Environment<'b> {
+        Environment { columns, rows: self.rows(), parameters: &self.bindings.parameters }
     }
 
     fn load_all(&mut self, registers: &[usize]) -> Result<Vec<Vector>> {

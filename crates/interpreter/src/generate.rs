@@ -7,9 +7,9 @@ use firesteel_types::{Error, Result};
 
 use crate::frame::Frame;
 use crate::prepare::Generating;
-use crate::run::Running;
+use crate::run::BatchRunner;
 
-impl Running<'_> {
+impl BatchRunner<'_> {
     pub(crate) fn generate(
         &mut self,
         Generating { generate, collection }: &Generating,

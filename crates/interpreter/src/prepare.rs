@@ -10,7 +10,7 @@ use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
 use firesteel_runtime::Interval;
 use firesteel_types::{Result, Value};
 
-use crate::run::Running;
+use crate::run::BatchRunner;
 
 pub(crate) enum Operand {
     Register(usize),
@@ -71,7 +71,7 @@ impl Interpreter {
 
     /// One thread's instance.
     pub fn runner<'a>(&'a self, bindings: &'a Bindings) -> Box<dyn Runner + 'a> {
-        Box::new(Running { interpreter: self, bindings, draws: 0 })
+        Box::new(BatchRunner { interpreter: self, bindings, draws: 0 })
     }
 
     fn add(&mut self, step: &Step) -> Result<()> {

@@ -8,7 +8,7 @@ use firesteel_types::Result;
 
 use crate::frame::{Frame, positions};
 use crate::prepare::Probing;
-use crate::run::Running;
+use crate::run::BatchRunner;
 
 /// Rows of the frame, each beside a row of the table.
 type Pairs = (Vec<u32>, Vec<u32>);
@@ -79,7 +79,7 @@ impl Candidates<'_> {
     }
 }
 
-impl Running<'_> {
+impl BatchRunner<'_> {
     pub(crate) fn probe(
         &mut self,
         probing: &Probing,

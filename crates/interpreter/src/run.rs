@@ -11,14 +11,14 @@ use crate::Interpreter;
 use crate::frame::{Frame, positions};
 use crate::prepare::{Action, Operand};
 
-pub(crate) struct Running<'a> {
+pub(crate) struct BatchRunner<'a> {
     pub interpreter: &'a Interpreter,
     pub bindings: &'a Bindings,
     /// Numbers a sample's draws by their place in the input, so that threads do not change the sample.
     pub draws: u64,
 }
 
-impl Runner for Running<'_> {
+impl Runner for BatchRunner<'_> {
     fn run(&mut self, chunk: Chunk, position: u64, target: &mut Target) -> Result<Flow> {
         self.draws = hash::mix(hash::SEED, position);
         self.resume(0, Frame::new(self.interpreter, self.bindings, chunk), target)
@@ -29,7 +29,7 @@ impl Runner for Running<'_> {
     }
 }
 
-impl Running<'_> {
+impl BatchRunner<'_> {
     /// Runs the actions from `first` on.
     pub fn resume(&mut self, first: usize, mut frame: Frame, target: &mut Target) -> Result<Flow> {
         for (step, action) in self.interpreter.actions.iter().enumerate().skip(first) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::table::{Table, TableRef};
+use firesteel_plan::table::{TableRef, TableSnapshot};
 use firesteel_plan::{JoinType::*, PlanKind as K, *};
 use firesteel_types::{Error, Result};
 use rustc_hash::FxHashMap;
@@ -45,7 +45,7 @@ enum Spread {
 }
 
 type Placed = (Plan, Spread);
-pub type MakeTable<'a> = &'a dyn Fn(&[Attribute]) -> Result<Arc<dyn Table>>;
+pub type MakeTable<'a> = &'a dyn Fn(&[Attribute]) -> Result<Arc<dyn TableSnapshot>>;
 
 struct Cutter<'a> {
     context: &'a RuleContext,

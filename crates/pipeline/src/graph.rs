@@ -137,7 +137,7 @@ pub enum Source {
         end: i64,
         step: i64,
     },
-    Rows(firesteel_columns::Pages),
+    Rows(firesteel_columns::BatchList),
     Stage(StageId),
     Exchange(ExprId),
     /// Rows that a spilling stage has set aside under this number, in a pipeline of its own making.

@@ -17,4 +17,4 @@ mod specialize;
 pub use graph::*;
 pub use lower::lower;
 pub use program::*;
-pub use specialize::{Input, ScanPlan, Specialized, Specializer, StageLayout, specialize};
+pub use specialize::{ScanPlan, SourceFacts, SpecializedPipeline, Specializer, StageLayout, specialize};

@@ -103,7 +103,7 @@ pub struct Probe {
     pub index: IndexKind,
     pub keys: Vec<Expr>,
     pub null_safe: Vec<bool>,
-    /// Narrows the candidates to those whose intervals overlap this row's. Fitting drops it if there is no range index.
+    /// Narrows the candidates to those whose intervals overlap this row's. Specializing drops it if there is no range index.
     /// None of its expressions can fail.
     pub interval: Option<Interval<Expr>>,
     /// The table must be asked for each candidate after the first, since it may pass over rows.
@@ -112,7 +112,7 @@ pub struct Probe {
     pub mode: ProbeMode,
     /// Marks the build rows that match.
     pub mark: bool,
-    /// `NOT IN`: a NULL on either side is a match. Fitting the probe turns that into a filter before it.
+    /// `NOT IN`: a NULL on either side is a match. Specializing the probe turns that into a filter before it.
     pub null_aware: bool,
     /// One scanned row may meet more than [`UNINTERRUPTED_ROWS`] candidates by here, so the loop looks for an interrupt.
     pub interruptible: bool,

@@ -1,7 +1,7 @@
 //! Decides which partitions and row groups cannot hold a row that a scan wants.
 
 use firesteel_columns::{Batch, Vector};
-use firesteel_eval::{Evaluator, Input};
+use firesteel_eval::{Environment, Evaluator};
 use firesteel_plan::table::ScanRequest;
 use firesteel_plan::{Comparison, Expr, ExprKind, Patterns, StringPredicate, TreeNode};
 use firesteel_types::{Result, Value};
@@ -28,7 +28,8 @@ pub(crate) fn live_partitions(request: &ScanRequest, columns: &[usize], values: 
         let unread = || Vector::new(vec![0i8; rows.len()], None);
         let input: Vec<_> =
             (0..request.columns.len()).map(|at| known(at).map_or_else(unread, |v| v.take(&rows))).collect();
-        let passed = Evaluator::new(filter)?.filter(&Input { columns: &input, rows: rows.len(), parameters: &[] })?;
+        let passed =
+            Evaluator::new(filter)?.filter(&Environment { columns: &input, rows: rows.len(), parameters: &[] })?;
         rows = passed.into_iter().map(|at| rows[at as usize]).collect();
     }
     let mut live = vec![false; values.rows];

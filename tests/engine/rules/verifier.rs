@@ -6,7 +6,7 @@ use firesteel::Session;
 use firesteel::catalyst::{Attribute, Expr, ExprId, JoinType, Operator, Patterns, Plan, PlanKind, Rule, SparkPlan};
 use firesteel::{DataType, Result, StructField};
 use firesteel_columns::{Facts, Scan};
-use firesteel_plan::table::{RowCount, ScanRequest, Table, TableRef, Uniqueness};
+use firesteel_plan::table::{RowCount, ScanRequest, TableRef, TableSnapshot, Uniqueness};
 
 use crate::support::{BackEnd, run};
 
@@ -80,7 +80,7 @@ fn a_physical_rule_reuses_a_missing_exchange() {
 #[derive(Debug)]
 struct Boastful(TableRef);
 
-impl Table for Boastful {
+impl TableSnapshot for Boastful {
     fn identity(&self) -> u64 {
         self.0.identity()
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use firesteel_plan::table::{Bucketing, Table};
+use firesteel_plan::table::{Bucketing, TableSnapshot};
 use firesteel_plan::{Expr, Name, Plan};
 use firesteel_sources::{FileSource, FileTable};
 use firesteel_types::coercion::without_char_lengths;
@@ -24,20 +24,20 @@ pub enum CatalogEntry {
 pub struct CatalogTable {
     pub definition: TableDefinition,
     /// Files are listed when the table is first read.
-    data: OnceLock<Arc<dyn Table>>,
+    data: OnceLock<Arc<dyn TableSnapshot>>,
 }
 
 impl CatalogTable {
-    pub fn new(definition: TableDefinition, data: Arc<dyn Table>) -> Self {
+    pub fn new(definition: TableDefinition, data: Arc<dyn TableSnapshot>) -> Self {
         Self { definition, data: data.into() }
     }
 
     /// The rows, unless they are in files that have not been listed yet.
-    pub fn opened(&self) -> Option<&Arc<dyn Table>> {
+    pub fn opened(&self) -> Option<&Arc<dyn TableSnapshot>> {
         self.data.get()
     }
 
-    pub fn data(&self, conf: &Conf) -> Result<&Arc<dyn Table>> {
+    pub fn data(&self, conf: &Conf) -> Result<&Arc<dyn TableSnapshot>> {
         if let Some(data) = self.data.get() {
             return Ok(data);
         }
@@ -159,7 +159,7 @@ pub struct Variable {
 }
 
 impl CatalogEntry {
-    pub fn table(definition: TableDefinition, data: Arc<dyn Table>) -> Self {
+    pub fn table(definition: TableDefinition, data: Arc<dyn TableSnapshot>) -> Self {
         Self::Table(Arc::new(CatalogTable::new(definition, data)))
     }
 
@@ -169,7 +169,7 @@ impl CatalogEntry {
     }
 
     /// A table whose definition is only what its data says.
-    pub fn of_data(data: Arc<dyn Table>) -> Self {
+    pub fn of_data(data: Arc<dyn TableSnapshot>) -> Self {
         let (schema, provider) = (data.schema().to_vec(), data.format().to_owned());
         Self::table(TableDefinition { schema, provider, ..Default::default() }, data)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_plan::table::{Table, TableRef};
+use firesteel_plan::table::{TableRef, TableSnapshot};
 use firesteel_plan::{Attribute, Name, Patterns, Plan, PlanKind, with_stack};
 use firesteel_sources::{FileSource, FileTable};
 use firesteel_types::coercion::{can_up_cast, without_char_lengths};
@@ -77,7 +77,7 @@ fn read_path(name: &[Name], scope: &Scope) -> Result<Option<Plan>> {
     Ok(Some(read_table(Name::default(), Arc::new(FileTable::open(&source, &scope.conf)?), scope)))
 }
 
-fn read_table(name: Name, table: Arc<dyn Table>, scope: &Scope) -> Plan {
+fn read_table(name: Name, table: Arc<dyn TableSnapshot>, scope: &Scope) -> Plan {
     let column = |field: &StructField| {
         Attribute::new(scope.next_id(), field.name.clone(), without_char_lengths(&field.data_type), field.nullable)
     };

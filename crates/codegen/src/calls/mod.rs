@@ -16,7 +16,7 @@ use firesteel_types::{Error, Result};
 
 use crate::abi::{CONTINUE, Cell, FAILED, STOP, Site};
 use crate::output::Buffers;
-use crate::stores::Bound;
+use crate::stores::BoundStore;
 
 /// A chunk's computed strings are freed between two rows once they take this much, as loops can make any number.
 const CROWDED_ARENA_BYTES: usize = 1 << 20;
@@ -24,7 +24,7 @@ const CROWDED_ARENA_BYTES: usize = 1 << 20;
 /// What the calls of one run over a chunk work on.
 pub(crate) struct Context<'a, 't, 'c> {
     pub sites: &'a [Site],
-    pub bound: &'a [Bound<'a>],
+    pub bound: &'a [BoundStore<'a>],
     pub target: &'a mut Target<'t>,
     pub buffers: &'a mut Buffers<'c>,
     /// The strings that were computed for this chunk.

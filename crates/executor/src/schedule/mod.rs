@@ -23,7 +23,7 @@ const OVERLAP_SHARE: usize = 4;
 /// The planner is asked again when an exchange has this many times the rows that it expected.
 const MISESTIMATE: f64 = 2.0;
 
-pub(crate) enum Scheduled {
+pub(crate) enum NextStep {
     /// All that the root reads exists.
     Root(Assignment),
     /// The run should go on with this plan.
@@ -46,10 +46,10 @@ pub(crate) fn run_inputs_of_root(
     execution: &Execution,
     progress: &mut Progress,
     metrics: &mut Metrics,
-) -> Result<Scheduled> {
+) -> Result<NextStep> {
     progress.survey();
     if !progress.has_ready() {
-        return progress.claim_root().map(Scheduled::Root);
+        return progress.claim_root().map(NextStep::Root);
     }
     let entries = FxHashMap::default();
     let shared = Mutex::new(Scheduler { execution, progress, metrics, running: 0, better_plan: None, entries });
@@ -69,8 +69,8 @@ pub(crate) fn run_inputs_of_root(
     });
     let Scheduler { progress, better_plan, .. } = shared.into_inner();
     match better_plan {
-        Some(plan) => Ok(Scheduled::BetterPlan(plan)),
-        None => progress.claim_root().map(Scheduled::Root),
+        Some(plan) => Ok(NextStep::BetterPlan(plan)),
+        None => progress.claim_root().map(NextStep::Root),
     }
 }
 

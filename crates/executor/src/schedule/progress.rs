@@ -7,7 +7,7 @@ use firesteel_pipeline::{Graph, StageId};
 use firesteel_plan::with_stack;
 use firesteel_types::{Error, Result};
 
-use crate::held::Rows;
+use crate::page_set::StageRows;
 use crate::sink::Recursion;
 use crate::stage_run::StageOutput;
 
@@ -24,7 +24,7 @@ pub(crate) struct Assignment {
 }
 
 pub(crate) enum Outcome {
-    Finished(Rows),
+    Finished(StageRows),
     /// A recursion wants its step run on its latest rows.
     Round(Recursion),
 }
@@ -37,7 +37,7 @@ impl Outcome {
 }
 
 #[derive(Default)]
-enum State {
+enum StageState {
     #[default]
     Waiting,
     /// With the flag that abandons it.
@@ -60,7 +60,7 @@ struct Demand {
 
 /// Why a stage's rows may yet be needed.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Reach {
+enum Need {
     Unreached,
     /// Only if the plan changes, and a finished stage above it must run again.
     ByAnotherPlan,
@@ -69,14 +69,14 @@ enum Reach {
 
 pub(crate) struct Progress {
     graph: Arc<Graph>,
-    states: Vec<State>,
+    states: Vec<StageState>,
     /// The next to start is last. The root is never among them.
     ready: Vec<StageId>,
 }
 
 impl Progress {
     pub fn new(graph: Arc<Graph>) -> Self {
-        Self { states: graph.stages.iter().map(|_| State::Waiting).collect(), graph, ready: Vec::new() }
+        Self { states: graph.stages.iter().map(|_| StageState::Waiting).collect(), graph, ready: Vec::new() }
     }
 
     /// The progress of another plan's graph, in which the finished exchanges and subqueries need not run again.
@@ -85,10 +85,10 @@ impl Progress {
         let exchanges = self.graph.exchanges.iter().filter_map(|(id, old)| Some((*old, *graph.exchanges.get(id)?)));
         let subqueries = self.graph.subqueries.iter().copied().zip(graph.subqueries.iter().copied());
         for (old, new) in exchanges.chain(subqueries) {
-            if let State::Finished(output) = std::mem::take(&mut self.states[old])
+            if let StageState::Finished(output) = std::mem::take(&mut self.states[old])
                 && self.graph.stages[old].loops.is_empty()
             {
-                next.states[new] = State::Finished(output);
+                next.states[new] = StageState::Finished(output);
             }
         }
         next
@@ -99,7 +99,7 @@ impl Progress {
     }
 
     pub fn is_in_recursion(&self) -> bool {
-        self.graph.loops.values().any(|id| matches!(self.states[*id], State::Looping(_) | State::Running(_)))
+        self.graph.loops.values().any(|id| matches!(self.states[*id], StageState::Looping(_) | StageState::Running(_)))
     }
 
     pub fn claim(&mut self) -> Option<Assignment> {
@@ -109,10 +109,10 @@ impl Progress {
     /// The root's assignment, or the error of the first stage that it needed.
     pub fn claim_root(&mut self) -> Result<Assignment> {
         let root = self.graph.root;
-        if let State::Failed(error) = &self.states[root] {
+        if let StageState::Failed(error) = &self.states[root] {
             return Err(error.clone());
         }
-        if !self.demand(root).inputs.iter().all(|input| matches!(self.states[*input], State::Finished(_))) {
+        if !self.demand(root).inputs.iter().all(|input| matches!(self.states[*input], StageState::Finished(_))) {
             return Err(Error::internal("No stage is ready, and the query has not finished"));
         }
         Ok(self.assign(root))
@@ -124,14 +124,14 @@ impl Progress {
         inputs.sort_unstable();
         inputs.dedup();
         let output = |input: StageId| match &self.states[input] {
-            State::Finished(output) => Some((input, output.clone())),
-            State::Looping(recursion) => Some((input, recursion.latest.clone())),
+            StageState::Finished(output) => Some((input, output.clone())),
+            StageState::Looping(recursion) => Some((input, recursion.latest.clone())),
             _ => None,
         };
         let inputs = inputs.into_iter().filter_map(output).collect();
         let abandoned = Arc::new(AtomicBool::new(false));
-        let recursion = match std::mem::replace(&mut self.states[id], State::Running(abandoned.clone())) {
-            State::Looping(recursion) => Some(recursion),
+        let recursion = match std::mem::replace(&mut self.states[id], StageState::Running(abandoned.clone())) {
+            StageState::Looping(recursion) => Some(recursion),
             _ => None,
         };
         Assignment { id, inputs, live, recursion, abandoned }
@@ -139,15 +139,15 @@ impl Progress {
 
     /// Takes what came of a running stage, and gives the number of its rows if it has finished.
     pub fn record(&mut self, id: StageId, outcome: Result<Outcome>) -> Option<usize> {
-        let is_abandoned = matches!(&self.states[id], State::Running(abandoned) if abandoned.load(Relaxed));
+        let is_abandoned = matches!(&self.states[id], StageState::Running(abandoned) if abandoned.load(Relaxed));
         self.states[id] = match outcome {
-            _ if is_abandoned => State::Waiting,
-            Ok(Outcome::Finished(rows)) => State::Finished(StageOutput::new(rows)),
+            _ if is_abandoned => StageState::Waiting,
+            Ok(Outcome::Finished(rows)) => StageState::Finished(StageOutput::new(rows)),
             Ok(Outcome::Round(recursion)) => {
                 self.forget_round(id);
-                State::Looping(recursion)
+                StageState::Looping(recursion)
             }
-            Err(error) => State::Failed(error),
+            Err(error) => StageState::Failed(error),
         };
         self.rows(id)
     }
@@ -156,14 +156,14 @@ impl Progress {
         let stages = self.graph.stages.iter().zip(&mut self.states);
         for (_, state) in stages.filter(|(stage, _)| stage.loops.contains(&recursion)) {
             match state {
-                State::Running(abandoned) => abandoned.store(true, Relaxed),
-                _ => *state = State::Waiting,
+                StageState::Running(abandoned) => abandoned.store(true, Relaxed),
+                _ => *state = StageState::Waiting,
             }
         }
     }
 
     fn rows(&self, id: StageId) -> Option<usize> {
-        if let State::Finished(output) = &self.states[id] { Some(output.count) } else { None }
+        if let StageState::Finished(output) = &self.states[id] { Some(output.count) } else { None }
     }
 
     /// A pipeline's scan is needed only once its build sides are known to be able to match.
@@ -171,7 +171,7 @@ impl Progress {
         let graph = &*self.graph;
         let stage = &graph.stages[id];
         let mut demand = Demand::default();
-        if let State::Looping(_) = self.states[id] {
+        if let StageState::Looping(_) = self.states[id] {
             demand.inputs.extend(graph.read_by_sink(&stage.sink));
             return demand;
         }
@@ -211,17 +211,17 @@ impl Progress {
         self.want(root, &mut is_wanted);
         self.ready.retain(|id| *id != root);
         self.ready.reverse();
-        let mut reaches = vec![Reach::Unreached; self.states.len()];
-        self.reach(root, Reach::ByThisPlan, &mut reaches);
+        let mut reaches = vec![Need::Unreached; self.states.len()];
+        self.reach(root, Need::ByThisPlan, &mut reaches);
         for id in 0..self.states.len() {
             let is_kept = match reaches[id] {
-                Reach::Unreached => false,
-                Reach::ByAnotherPlan => self.outlasts_plans(id),
-                Reach::ByThisPlan => true,
+                Need::Unreached => false,
+                Need::ByAnotherPlan => self.outlasts_plans(id),
+                Need::ByThisPlan => true,
             };
             match &self.states[id] {
-                State::Running(abandoned) if !is_wanted[id] => abandoned.store(true, Relaxed),
-                State::Finished(_) if !is_kept => self.states[id] = State::Released,
+                StageState::Running(abandoned) if !is_wanted[id] => abandoned.store(true, Relaxed),
+                StageState::Finished(_) if !is_kept => self.states[id] = StageState::Released,
                 _ => {}
             }
         }
@@ -230,7 +230,8 @@ impl Progress {
     /// An input's error is the stage's only if all the inputs before it have finished. So a query fails just as it would
     /// on one thread, whichever stages were started early.
     fn want(&mut self, id: StageId, is_wanted: &mut [bool]) {
-        if std::mem::replace(&mut is_wanted[id], true) || !matches!(self.states[id], State::Waiting | State::Looping(_))
+        if std::mem::replace(&mut is_wanted[id], true)
+            || !matches!(self.states[id], StageState::Waiting | StageState::Looping(_))
         {
             return;
         }
@@ -238,10 +239,10 @@ impl Progress {
         for input in self.demand(id).inputs {
             with_stack(|| self.want(input, is_wanted));
             match &self.states[input] {
-                State::Finished(_) => {}
-                State::Failed(error) => {
+                StageState::Finished(_) => {}
+                StageState::Failed(error) => {
                     if is_ready {
-                        self.states[id] = State::Failed(error.clone());
+                        self.states[id] = StageState::Failed(error.clone());
                     }
                     return;
                 }
@@ -256,18 +257,19 @@ impl Progress {
         stage.loops.is_empty() && (stage.exchange.is_some() || self.graph.subqueries.contains(&id))
     }
 
-    fn reach(&self, id: StageId, reach: Reach, reaches: &mut [Reach]) {
+    fn reach(&self, id: StageId, reach: Need, reaches: &mut [Need]) {
         if reaches[id] >= reach {
             return;
         }
         reaches[id] = reach;
         let stage = &self.graph.stages[id];
         // A stage within a recursion will read its inputs again in the next round.
-        let is_done = matches!(self.states[id], State::Finished(_) | State::Released) && stage.loops.is_empty();
+        let is_done =
+            matches!(self.states[id], StageState::Finished(_) | StageState::Released) && stage.loops.is_empty();
         if is_done && self.outlasts_plans(id) {
             return;
         }
-        let onward = if is_done { Reach::ByAnotherPlan } else { reach };
+        let onward = if is_done { Need::ByAnotherPlan } else { reach };
         with_stack(|| stage.inputs.iter().for_each(|input| self.reach(*input, onward, reaches)));
     }
 }

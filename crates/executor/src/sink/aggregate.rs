@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use firesteel_columns::{Batch, Child, Facts, Pages, Values, Vector, Width};
+use firesteel_columns::{Batch, BatchList, Child, Facts, Values, Vector, Width};
 use firesteel_pipeline::{StageLayout, Target, ranges};
 use firesteel_resources::Workers;
 use firesteel_runtime::group::{GroupTable, Grouping, Overflow, TableShape, merge};
 use firesteel_types::{Error, Result};
 use parking_lot::Mutex;
 
-use crate::held::{Held, Rows, footprint};
+use crate::page_set::{PageSet, StageRows, footprint};
 use crate::spill::SpilledGroups;
 use crate::stage_run::StageRun;
 use crate::wave::Wave;
@@ -35,7 +35,7 @@ impl StageRun<'_> {
     }
 
     /// If `ordered`, one thread sees all the rows, in order.
-    pub fn aggregate(&self, waves: &[Wave], layout: StageLayout, keys: usize, ordered: bool) -> Result<Rows> {
+    pub fn aggregate(&self, waves: &[Wave], layout: StageLayout, keys: usize, ordered: bool) -> Result<StageRows> {
         let groups = layout.groups.clone().ok_or_else(|| Error::internal("An aggregate has no layout"))?;
         // One group would be no smaller for coming back from disk.
         let can_spill = groups.grouping() != Grouping::Global;
@@ -53,7 +53,7 @@ impl StageRun<'_> {
             };
             let (pages, measures): (_, Vec<_>) =
                 self.merge_spilled(&shape, tables, &spilled, finish)?.into_iter().unzip();
-            return Ok(Held::new(results.measured(facts, &measures), pages, Vec::new()));
+            return Ok(PageSet::new(results.measured(facts, &measures), pages, Vec::new()));
         }
         let merged = merge(tables, &self.workers)?;
         let workers = self.workers.for_rows(merged.iter().map(|batch| batch.rows).sum());
@@ -61,11 +61,11 @@ impl StageRun<'_> {
             workers.map_items(merged, |groups| Ok(results.arrange(groups)))?.into_iter().unzip();
         let facts = results.measured(layout.facts.clone(), &measures);
         if self.has_room_to_hold(batches.iter().map(|batch| footprint(batch, &facts)).sum()) {
-            return Held::reserved(Pages { facts, batches }, &self.budget);
+            return PageSet::reserved(BatchList { facts, batches }, &self.budget);
         }
         let facts = results.measured(results.facts_on_disk(), &measures);
         let batches = batches.into_iter().map(|batch| conformed(batch, &facts)).collect();
-        self.hold(Pages { facts, batches })
+        self.hold(BatchList { facts, batches })
     }
 
     fn group_partitions(&self, max_rows: usize) -> usize {

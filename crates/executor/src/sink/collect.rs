@@ -6,7 +6,7 @@ use firesteel_columns::{Batch, CHUNK_ROWS, Facts, Flow, Vector};
 use firesteel_pipeline::{StageLayout, Target};
 use firesteel_types::Result;
 
-use crate::held::{Held, PageWriter, Rows, between};
+use crate::page_set::{PageSet, PageWriter, StageRows, between};
 use crate::stage_run::StageRun;
 use crate::wave::Wave;
 
@@ -40,7 +40,7 @@ impl SmallBatches {
 }
 
 impl StageRun<'_> {
-    pub fn collect(&self, waves: &[Wave], layout: StageLayout, limit: Option<u64>, offset: u64) -> Result<Rows> {
+    pub fn collect(&self, waves: &[Wave], layout: StageLayout, limit: Option<u64>, offset: u64) -> Result<StageRows> {
         let end = limit.map_or(usize::MAX, |limit| limit.saturating_add(offset) as usize);
         let (mut pages, mut reservations, total) = (Vec::new(), Vec::new(), AtomicUsize::new(0));
         let (budget, facts) = (&self.budget, &layout.facts);
@@ -74,6 +74,6 @@ impl StageRun<'_> {
             reservations.extend(reserved);
         }
         let pages = between(pages, offset as usize..end, facts)?;
-        Ok(Held::new(layout.facts, pages, reservations))
+        Ok(PageSet::new(layout.facts, pages, reservations))
     }
 }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use firesteel_columns::{Batch, Facts, Pages, Vector};
+use firesteel_columns::{Batch, BatchList, Facts, Vector};
 use firesteel_plan::Expr;
 use firesteel_runtime::sort::merge_ranges;
 use firesteel_types::{DataType, Result, Value};
 
 use crate::build::evaluate;
-use crate::held::{Held, Rows};
+use crate::page_set::{PageSet, StageRows};
 use crate::stage_run::StageRun;
 
 /// The starts and the ends of some rows' runs.
@@ -56,7 +56,7 @@ pub(crate) fn with_runs(mut batch: Batch, runs: Runs) -> Batch {
 
 impl StageRun<'_> {
     /// Adds to each of the sorted rows the start and end of its run.
-    pub(super) fn merge(&self, streamed: Rows, keys: &[Expr], build: usize) -> Result<Rows> {
+    pub(super) fn merge(&self, streamed: StageRows, keys: &[Expr], build: usize) -> Result<StageRows> {
         let built = self.build_rows(build)?;
         let (build_keys, null_safe) = self.graph.builds[build].keys.iter().cloned().unzip();
         let matcher = Matcher { streamed: keys, built: build_keys, null_safe, parameters: self.parameters.clone() };
@@ -68,13 +68,13 @@ impl StageRun<'_> {
         self.hold(pages)
     }
 
-    fn merge_at_once(&self, streamed: &Held, built: &Held, matcher: &Matcher) -> Result<Pages> {
+    fn merge_at_once(&self, streamed: &PageSet, built: &PageSet, matcher: &Matcher) -> Result<BatchList> {
         let sorted = matcher.built_keys(&self.in_memory(built)?.concat(&self.workers)?, &built.facts)?;
         let batches = self.workers.for_rows(streamed.rows()).map(streamed.pages.len(), |number| {
             let batch = streamed.pages[number].read()?;
             let runs = matcher.runs(&matcher.streamed_keys(&batch, &streamed.facts)?, &sorted);
             Ok(with_runs(batch, runs))
         })?;
-        Ok(Pages { facts: matcher.facts(&streamed.facts), batches })
+        Ok(BatchList { facts: matcher.facts(&streamed.facts), batches })
     }
 }

@@ -8,14 +8,14 @@ mod recursion;
 mod stream;
 mod top_k;
 
-use firesteel_columns::{Batch, Facts, Pages};
+use firesteel_columns::{Batch, BatchList, Facts};
 use firesteel_pipeline::{Sink, StageLayout};
 use firesteel_runtime::sort;
 use firesteel_types::Result;
 
 pub(crate) use self::merge::{Matcher, with_runs};
 pub(crate) use self::recursion::Recursion;
-use crate::held::{Held, Page, PageWriter, Rows, footprint};
+use crate::page_set::{Page, PageSet, PageWriter, StageRows, footprint};
 use crate::schedule::Outcome;
 use crate::stage_run::StageRun;
 use crate::wave::Wave;
@@ -32,7 +32,7 @@ impl StageRun<'_> {
     }
 
     /// The result of a stage that is not a recursion.
-    pub fn rows(&mut self) -> Result<Rows> {
+    pub fn rows(&mut self) -> Result<StageRows> {
         match &self.stage.sink {
             &Sink::Aggregate { keys, ordered, .. } => {
                 self.with_waves(|this, waves, layout| this.aggregate(waves, layout, keys, ordered))
@@ -65,9 +65,9 @@ impl StageRun<'_> {
     /// For a sink that needs all of its rows before it can begin.
     fn whole_or_in_parts(
         &mut self,
-        whole: impl FnOnce(&Self, &Pages) -> Result<Pages>,
-        in_parts: impl FnOnce(&Self, Rows) -> Result<Rows>,
-    ) -> Result<Rows> {
+        whole: impl FnOnce(&Self, &BatchList) -> Result<BatchList>,
+        in_parts: impl FnOnce(&Self, StageRows) -> Result<StageRows>,
+    ) -> Result<StageRows> {
         let rows = self.all_rows()?;
         if self.is_oversized(&rows) {
             return in_parts(self, rows);
@@ -78,7 +78,7 @@ impl StageRun<'_> {
     }
 
     /// The rows that the pipelines give, in order.
-    fn all_rows(&mut self) -> Result<Rows> {
+    fn all_rows(&mut self) -> Result<StageRows> {
         let Some(source) = self.stage.passed_source() else {
             return self.with_waves(|this, waves, layout| this.collect(waves, layout, None, 0));
         };
@@ -92,7 +92,7 @@ impl StageRun<'_> {
         let mut narrow =
             |page: &Page| writer.keep(Batch::new(page.read()?.columns[..columns].to_vec(), page.rows), facts);
         let pages = rows.pages.iter().map(&mut narrow).collect::<Result<_>>()?;
-        Ok(Held::new(facts.to_vec(), pages, vec![writer.reservation]))
+        Ok(PageSet::new(facts.to_vec(), pages, vec![writer.reservation]))
     }
 
     fn with_waves<R>(&mut self, run: impl FnOnce(&Self, &[Wave], StageLayout) -> Result<R>) -> Result<R> {
@@ -109,16 +109,16 @@ impl StageRun<'_> {
     }
 
     /// Charges pages to the budget, or writes them to disk if there is no room to hold them.
-    fn hold(&self, pages: Pages) -> Result<Rows> {
+    fn hold(&self, pages: BatchList) -> Result<StageRows> {
         let bytes: usize = pages.batches.iter().map(|batch| footprint(batch, &pages.facts)).sum();
         if self.has_room_to_hold(bytes) {
-            return Held::reserved(pages, &self.budget);
+            return PageSet::reserved(pages, &self.budget);
         }
         let share = pages.batches.len().div_ceil(self.workers.threads()).max(1);
         let spilled = self.workers.map_items(pages.batches.chunks(share).collect(), |batches: &[Batch]| {
             let mut writer = PageWriter::new(&self.budget);
             batches.iter().map(|batch| writer.spill(batch)).collect::<Result<Vec<_>>>()
         })?;
-        Ok(Held::new(pages.facts, spilled.concat(), Vec::new()))
+        Ok(PageSet::new(pages.facts, spilled.concat(), Vec::new()))
     }
 }

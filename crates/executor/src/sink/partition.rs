@@ -1,6 +1,6 @@
 //! What a shuffled join's exchange does with a whole side.
 
-use firesteel_columns::{Facts, Pages, Vector, hash};
+use firesteel_columns::{BatchList, Facts, Vector, hash};
 use firesteel_runtime::sort::{SortKey, sort};
 use firesteel_types::{DataType, Result};
 
@@ -11,7 +11,7 @@ const PARTITION_ROWS: usize = 1 << 14;
 
 impl StageRun<'_> {
     /// Orders the rows by the top bits of their keys' hash, which is also the order of a join table's buckets.
-    pub(super) fn partition(&self, pages: &Pages, keys: &[usize]) -> Result<Pages> {
+    pub(super) fn partition(&self, pages: &BatchList, keys: &[usize]) -> Result<BatchList> {
         let bits = (pages.rows() / PARTITION_ROWS).clamp(self.conf.shuffle_partitions.clamp(2, 256), 1024).ilog2();
         let batches = self.workers.for_rows(pages.rows()).map(pages.batches.len(), |number| {
             let mut batch = pages.batches[number].clone();
@@ -22,8 +22,8 @@ impl StageRun<'_> {
         })?;
         let facts = [&pages.facts[..], &[Facts::of_type(&DataType::Short, false)]].concat();
         let order = SortKey { column: pages.facts.len(), ascending: true, nulls_first: true };
-        let mut batches = sort(&Pages { facts, batches }, &[order], &self.workers)?.batches;
+        let mut batches = sort(&BatchList { facts, batches }, &[order], &self.workers)?.batches;
         batches.iter_mut().for_each(|batch| batch.columns.truncate(order.column));
-        Ok(Pages { facts: pages.facts.clone(), batches })
+        Ok(BatchList { facts: pages.facts.clone(), batches })
     }
 }

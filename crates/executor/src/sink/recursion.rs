@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use firesteel_columns::{Batch, Facts, Pages};
+use firesteel_columns::{Batch, BatchList, Facts};
 use firesteel_resources::Reservation;
 use firesteel_types::{Result, bail};
 
 use super::decoded;
-use crate::held::{Held, Rows};
+use crate::page_set::{PageSet, StageRows};
 use crate::schedule::Outcome;
 use crate::stage_run::{StageOutput, StageRun};
 
@@ -22,13 +22,19 @@ pub(crate) struct Recursion {
 
 impl StageRun<'_> {
     /// Adds the rows of the anchor, or of the step's latest run.
-    pub(super) fn add_round(&mut self, added: &Rows, max_depth: Option<i64>, limit: Option<u64>) -> Result<Outcome> {
+    pub(super) fn add_round(
+        &mut self,
+        added: &StageRows,
+        max_depth: Option<i64>,
+        limit: Option<u64>,
+    ) -> Result<Outcome> {
         let facts: Vec<_> = self.stage.types.iter().map(|data_type| Facts::of_type(data_type, true)).collect();
         let mut batch = decoded(&self.in_memory(added)?.concat(&self.workers)?, &added.facts);
         for (column, facts) in batch.columns.iter_mut().zip(&facts) {
             *column = column.conformed(facts);
         }
-        let latest = StageOutput::new(Held::unreserved(Pages { facts: facts.clone(), batches: vec![batch.clone()] }));
+        let latest =
+            StageOutput::new(PageSet::unreserved(BatchList { facts: facts.clone(), batches: vec![batch.clone()] }));
         let mut recursion = match self.recursion.take() {
             Some(recursion) => Recursion { latest, ..recursion },
             None => Recursion { latest, rounds: Vec::new(), rows: 0, reservation: self.budget.reservation() },
@@ -39,7 +45,7 @@ impl StageRun<'_> {
         recursion.rounds.push(batch);
         if is_last {
             drop(recursion.reservation);
-            return self.hold(Pages { facts, batches: recursion.rounds }).map(Outcome::Finished);
+            return self.hold(BatchList { facts, batches: recursion.rounds }).map(Outcome::Finished);
         }
         let max_depth = max_depth.unwrap_or(self.conf.recursion_level_limit);
         if usize::try_from(max_depth).is_ok_and(|max_depth| recursion.rounds.len() > max_depth) {

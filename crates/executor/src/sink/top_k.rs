@@ -7,7 +7,7 @@ use firesteel_pipeline::{StageLayout, Target};
 use firesteel_runtime::sort::{SortKey, TopK};
 use firesteel_types::Result;
 
-use crate::held::{Held, Page, PageWriter, Rows, between, footprint};
+use crate::page_set::{Page, PageSet, PageWriter, StageRows, between, footprint};
 use crate::stage_run::StageRun;
 use crate::wave::Wave;
 
@@ -23,7 +23,7 @@ impl StageRun<'_> {
         layout: StageLayout,
         keys: &[SortKey],
         rows: Range<usize>,
-    ) -> Result<Rows> {
+    ) -> Result<StageRows> {
         let facts = layout.facts;
         // A small heap is like any buffer for a chunk.
         let charged_rows = if rows.end > CHUNK_ROWS { rows.end.saturating_mul(HEAP_FACTOR) } else { 0 };
@@ -59,7 +59,7 @@ impl StageRun<'_> {
         let least = if heaps.is_empty() { None } else { Some(TopK::finish(heaps)?) };
         if spilled.iter().all(Vec::is_empty) {
             let pages = between(least.map(|batch| Page::of(batch, &facts)).into_iter().collect(), rows, &facts)?;
-            return Ok(Held::new(facts, pages, Vec::new()));
+            return Ok(PageSet::new(facts, pages, Vec::new()));
         }
         let mut pages = Vec::new();
         let mut writer = PageWriter::new(&self.budget);
@@ -70,6 +70,6 @@ impl StageRun<'_> {
         }
         drop(reservations);
         pages.extend(spilled.into_iter().flatten());
-        self.sort_in_runs(Held::new(facts, pages, Vec::new()), keys)?.slice(rows)
+        self.sort_in_runs(PageSet::new(facts, pages, Vec::new()), keys)?.slice(rows)
     }
 }

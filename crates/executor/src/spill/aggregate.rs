@@ -9,7 +9,7 @@ use firesteel_runtime::group::{GroupTable, MERGE_BYTES_PER_BYTE, Overflow, Pass,
 use firesteel_types::Result;
 use parking_lot::Mutex;
 
-use crate::held::{Extent, Page, PageWriter, SpillFile};
+use crate::page_set::{Extent, Page, PageWriter, SpillFile};
 use crate::stage_run::StageRun;
 
 /// Tables spill once this part of the budget is in use, and the merge takes as much. The rest is for the stage's other

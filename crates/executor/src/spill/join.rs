@@ -10,9 +10,9 @@ use firesteel_runtime::RangeIndex;
 use firesteel_types::{Error, Result};
 use itertools::Itertools;
 
-use super::join_parts::{JoinPart, Segment};
+use super::join_parts::{JoinPart, JoinSegment};
 use super::merge_join::slices;
-use crate::held::{Held, Rows};
+use crate::page_set::{PageSet, StageRows};
 use crate::stage_run::StageRun;
 
 /// The most that a join table's index takes for a row.
@@ -25,7 +25,7 @@ const MAX_PARTS: usize = 256;
 const UNSET: Source = Source::Staged(usize::MAX);
 
 /// The bytes of a join table and the rows that it is made from.
-pub(super) fn table_bytes(build: &Build, rows: &Held) -> usize {
+pub(super) fn table_bytes(build: &Build, rows: &PageSet) -> usize {
     let ranges = if build.interval.is_some() { RangeIndex::ROW_BYTES } else { 0 };
     let skips = if build.only_marked { SKIP_BYTES } else { 0 };
     2 * rows.bytes() + (INDEX_BYTES + ranges + skips) * rows.rows()
@@ -114,7 +114,7 @@ impl StageRun<'_> {
     }
 
     /// The rows of some pipelines, in order.
-    pub(super) fn rows_of(&mut self, pipelines: &[&Pipeline]) -> Result<Rows> {
+    pub(super) fn rows_of(&mut self, pipelines: &[&Pipeline]) -> Result<StageRows> {
         let types = pipelines.first().map(|pipeline| pipeline.output_types()).unwrap_or_default();
         let (waves, layout) = self.waves(pipelines, &types, None, 0.0)?;
         let rows = self.collect(&waves, layout, None, 0)?;
@@ -130,7 +130,7 @@ impl StageRun<'_> {
         for link in &mut links {
             let head = (!reads_marks_of(link, build)).then(|| take_until(link, &[build]));
             let streamed = head.as_ref().and_then(|head| head.outputs.clone());
-            segments.push(Segment::new(take_until(link, later), streamed));
+            segments.push(JoinSegment::new(take_until(link, later), streamed));
             heads.push(head);
         }
         let rows = self.build_rows(build)?;
@@ -160,7 +160,7 @@ impl StageRun<'_> {
         &mut self,
         build: usize,
         heads: Vec<Option<Pipeline>>,
-        segments: &mut [Segment],
+        segments: &mut [JoinSegment],
         count: usize,
     ) -> Result<Vec<JoinPart>> {
         let description = &self.graph.builds[build];
@@ -189,7 +189,7 @@ impl StageRun<'_> {
         Ok(parts)
     }
 
-    fn divided(&mut self, pipeline: &Pipeline, keys: &[usize], count: usize) -> Result<Vec<Rows>> {
+    fn divided(&mut self, pipeline: &Pipeline, keys: &[usize], count: usize) -> Result<Vec<StageRows>> {
         let (waves, layout) = self.waves(&[pipeline], &pipeline.output_types(), None, 0.0)?;
         let parts = self.partitioned(&waves, &layout.facts, keys, count)?;
         self.record(&waves);
@@ -199,9 +199,9 @@ impl StageRun<'_> {
     /// Both sides are in order, so each part is some consecutive rows of each, and the result stays in order.
     fn merged_parts(
         &mut self,
-        built: &Held,
+        built: &PageSet,
         heads: Vec<Option<Pipeline>>,
-        segments: &[Segment],
+        segments: &[JoinSegment],
         count: usize,
     ) -> Result<Vec<JoinPart>> {
         let is_streamed = heads.iter().map(Option::is_some).collect_vec();
@@ -223,8 +223,8 @@ impl StageRun<'_> {
     }
 }
 
-fn has_nulls(parts: &[Rows], columns: &[usize]) -> Result<bool> {
-    let may_have = |part: &&Rows| columns.iter().any(|column| part.facts[*column].nullable);
+fn has_nulls(parts: &[StageRows], columns: &[usize]) -> Result<bool> {
+    let may_have = |part: &&StageRows| columns.iter().any(|column| part.facts[*column].nullable);
     for page in parts.iter().filter(may_have).flat_map(|part| &part.pages) {
         let batch = page.read()?;
         if columns.iter().any(|column| batch.columns[*column].has_nulls()) {

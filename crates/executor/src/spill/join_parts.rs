@@ -7,35 +7,35 @@ use firesteel_pipeline::{Pipeline, Probe, ProbeMode, Step};
 use firesteel_plan::{ArithmeticOp, Comparison, Expr};
 use firesteel_types::{Error, Result};
 
-use super::Parts;
+use super::PlainPages;
 use super::join::table_bytes;
-use crate::build::BuildSide;
-use crate::held::{Held, PageWriter, Rows};
+use crate::build::BuildInput;
+use crate::page_set::{PageSet, PageWriter, StageRows};
 use crate::stage_run::StageRun;
 
 /// Each stretch reads all of its part's streamed rows, so past this many the query is better refused.
 const MAX_STRETCHES: usize = 256;
 
 pub(super) struct JoinPart {
-    pub built: Rows,
+    pub built: StageRows,
     /// For each segment that begins with a probe.
-    pub streamed: Vec<Option<Rows>>,
+    pub streamed: Vec<Option<StageRows>>,
     /// Where `built` begins among the rows that a merge numbered.
     pub first_row: Option<usize>,
 }
 
 impl JoinPart {
-    pub fn of(built: Rows) -> Self {
+    pub fn of(built: StageRows) -> Self {
         Self { built, streamed: Vec::new(), first_row: None }
     }
 }
 
 /// A pipeline that runs for each part. It begins with the probe, or reads the part's marks.
-pub(super) struct Segment {
+pub(super) struct JoinSegment {
     pipeline: Pipeline,
     /// The registers of the streamed columns, if it probes.
     streamed: Option<Vec<Expr>>,
-    results: Vec<Rows>,
+    results: Vec<StageRows>,
 }
 
 fn first_probe(pipeline: &mut Pipeline) -> Result<&mut Probe> {
@@ -46,7 +46,7 @@ fn no_probe() -> Error {
     Error::internal("A spilled join's pipeline does not begin with its probe")
 }
 
-impl Segment {
+impl JoinSegment {
     pub fn new(pipeline: Pipeline, streamed: Option<Vec<Expr>>) -> Self {
         Self { pipeline, streamed, results: Vec::new() }
     }
@@ -95,7 +95,7 @@ impl StageRun<'_> {
         &mut self,
         build: usize,
         part: JoinPart,
-        segments: &mut [Segment],
+        segments: &mut [JoinSegment],
         room: usize,
     ) -> Result<()> {
         let stretches = table_bytes(&self.graph.builds[build], &part.built).div_ceil(room).min(MAX_STRETCHES);
@@ -114,7 +114,7 @@ impl StageRun<'_> {
         &mut self,
         build: usize,
         part: &JoinPart,
-        segments: &mut [Segment],
+        segments: &mut [JoinSegment],
         count: usize,
     ) -> Result<()> {
         let mut unmatched = part.streamed.clone();
@@ -147,17 +147,17 @@ impl StageRun<'_> {
         Ok(())
     }
 
-    fn load_part(&mut self, build: usize, rows: Rows) {
-        self.builds.insert(build, BuildSide::new(rows.transient()));
+    fn load_part(&mut self, build: usize, rows: StageRows) {
+        self.builds.insert(build, BuildInput::new(rows.transient()));
         self.metrics.add("join passes", 1);
     }
 
     fn run_segment(
         &mut self,
         mut pipeline: Pipeline,
-        streamed: Option<Rows>,
+        streamed: Option<StageRows>,
         first_row: Option<usize>,
-    ) -> Result<Rows> {
+    ) -> Result<StageRows> {
         if let Some(streamed) = streamed {
             pipeline.source = self.set_aside(streamed);
             if let Some(first) = first_row.map(|first| Expr::long(first as i64)) {
@@ -171,11 +171,11 @@ impl StageRun<'_> {
     }
 
     /// All that a segment gave. Parts are specialized apart, so their rows may have to be given one form.
-    pub(super) fn joined(&self, segment: Segment) -> Result<Rows> {
-        if let Some(rows) = Held::concat(&segment.results) {
+    pub(super) fn joined(&self, segment: JoinSegment) -> Result<StageRows> {
+        if let Some(rows) = PageSet::concat(&segment.results) {
             return Ok(rows);
         }
-        let mut parts = Parts::new(&segment.pipeline.output_types(), PageWriter::new(&self.budget));
+        let mut parts = PlainPages::new(&segment.pipeline.output_types(), PageWriter::new(&self.budget));
         segment.results.into_iter().try_for_each(|rows| parts.add_all(&rows))?;
         Ok(parts.finish())
     }

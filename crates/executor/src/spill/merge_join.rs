@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use firesteel_types::{Error, Result};
 
-use crate::held::{Held, PageWriter, Rows};
+use crate::page_set::{PageSet, PageWriter, StageRows};
 use crate::sink::{Matcher, with_runs};
 use crate::stage_run::StageRun;
 
@@ -16,7 +16,7 @@ pub(super) struct Slice {
 
 impl StageRun<'_> {
     /// As [`Self::merge`], with one page of each side in memory.
-    pub fn merge_in_pages(&self, streamed: &Held, built: &Held, matcher: &Matcher) -> Result<Rows> {
+    pub fn merge_in_pages(&self, streamed: &PageSet, built: &PageSet, matcher: &Matcher) -> Result<StageRows> {
         let (facts, mut writer, mut pages) =
             (matcher.facts(&streamed.facts), PageWriter::new(&self.budget), Vec::new());
         let filled: Vec<_> = built.pages.iter().filter(|page| page.rows > 0).collect();
@@ -41,13 +41,13 @@ impl StageRun<'_> {
             }
             pages.push(writer.keep(with_runs(batch, runs), &facts)?);
         }
-        Ok(Held::new(facts, pages, vec![writer.reservation]))
+        Ok(PageSet::new(facts, pages, vec![writer.reservation]))
     }
 }
 
 /// Cuts `built` rows into about `parts` slices, never within the run of one of the `merged` rows, whose `run` columns
 /// give its start and end. A run that is longer than a slice has one to itself, within which any order is sorted.
-pub(super) fn slices(merged: &Held, run: &[usize], built: usize, parts: usize) -> Result<Vec<Slice>> {
+pub(super) fn slices(merged: &PageSet, run: &[usize], built: usize, parts: usize) -> Result<Vec<Slice>> {
     let &[starts, ends] = run else { return Err(Error::internal("A merged probe lacks its run")) };
     let step = built.div_ceil(parts.max(1)).max(1);
     let after = |last: &Slice| Slice {

@@ -12,20 +12,20 @@ use firesteel_columns::{Batch, Facts};
 use firesteel_types::{DataType, Result};
 
 pub(crate) use self::aggregate::SpilledGroups;
-use crate::held::{Held, Page, PageWriter, Rows};
+use crate::page_set::{Page, PageSet, PageWriter, StageRows};
 use crate::stage_run::StageRun;
 
 /// An operator works on this part of the budget at a time, since it makes copies and indexes of it.
 const WORKING_SHARE: usize = 6;
 
 /// Joins results that were made apart, and so may have different facts, into one.
-struct Parts<'a> {
+struct PlainPages<'a> {
     facts: Vec<Facts>,
     pages: Vec<Page>,
     writer: PageWriter<'a>,
 }
 
-impl<'a> Parts<'a> {
+impl<'a> PlainPages<'a> {
     fn new<'t>(types: impl IntoIterator<Item = &'t DataType>, writer: PageWriter<'a>) -> Self {
         Self { facts: types.into_iter().map(|it| Facts::of_type(it, true)).collect(), pages: Vec::new(), writer }
     }
@@ -38,12 +38,12 @@ impl<'a> Parts<'a> {
         Ok(())
     }
 
-    fn add_all(&mut self, rows: &Held) -> Result<()> {
+    fn add_all(&mut self, rows: &PageSet) -> Result<()> {
         rows.pages.iter().try_for_each(|page| self.add(&page.read()?, &rows.facts))
     }
 
-    fn finish(self) -> Rows {
-        Held::new(self.facts, self.pages, Vec::new())
+    fn finish(self) -> StageRows {
+        PageSet::new(self.facts, self.pages, Vec::new())
     }
 }
 
@@ -53,7 +53,7 @@ impl StageRun<'_> {
     }
 
     /// Whether a sort or a window must take the rows in parts.
-    pub fn is_oversized(&self, rows: &Held) -> bool {
+    pub fn is_oversized(&self, rows: &PageSet) -> bool {
         rows.is_spilled() || rows.bytes() > self.working_bytes()
     }
 }

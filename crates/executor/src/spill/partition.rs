@@ -1,11 +1,11 @@
 //! Writes a stage's rows to disk in parts, by the hash of their keys.
 
-use firesteel_columns::{Batch, Facts, Flow, Pages, Vector, hash};
+use firesteel_columns::{Batch, BatchList, Facts, Flow, Vector, hash};
 use firesteel_pipeline::Target;
 use firesteel_resources::Workers;
 use firesteel_types::Result;
 
-use crate::held::{Held, Page, PageWriter, Rows, footprint};
+use crate::page_set::{Page, PageSet, PageWriter, StageRows, footprint};
 use crate::stage_run::StageRun;
 use crate::wave::Wave;
 
@@ -22,7 +22,7 @@ fn part_of(hash: u64, parts: usize) -> usize {
 /// One thread's rows that are not yet on disk, and its pages that are.
 struct Splitter<'a> {
     keys: &'a [usize],
-    buffer: Pages,
+    buffer: BatchList,
     bytes: usize,
     writer: PageWriter<'a>,
     parts: Vec<Vec<Page>>,
@@ -55,7 +55,7 @@ impl StageRun<'_> {
         facts: &[Facts],
         keys: &[usize],
         parts: usize,
-    ) -> Result<Vec<Rows>> {
+    ) -> Result<Vec<StageRows>> {
         let mut all = vec![Vec::new(); parts];
         for wave in waves {
             let workers = wave.workers(&self.workers);
@@ -65,7 +65,7 @@ impl StageRun<'_> {
             let found = workers.map(wave.morsels().div_ceil(stretch), |number| {
                 let mut splitter = Splitter {
                     keys,
-                    buffer: Pages { facts: facts.to_vec(), batches: Vec::new() },
+                    buffer: BatchList { facts: facts.to_vec(), batches: Vec::new() },
                     bytes: 0,
                     writer: PageWriter::new(&self.budget),
                     parts: vec![Vec::new(); parts],
@@ -90,6 +90,6 @@ impl StageRun<'_> {
                 all.iter_mut().zip(stretch).for_each(|(pages, more)| pages.extend(more));
             }
         }
-        Ok(all.into_iter().map(|pages| Held::new(facts.to_vec(), pages, Vec::new())).collect())
+        Ok(all.into_iter().map(|pages| PageSet::new(facts.to_vec(), pages, Vec::new())).collect())
     }
 }

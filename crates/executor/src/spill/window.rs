@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use firesteel_columns::{Batch, Facts, Pages, Vector};
+use firesteel_columns::{Batch, BatchList, Facts, Vector};
 use firesteel_pipeline::Stage;
 use firesteel_plan::{Expr, ExprKind};
 use firesteel_types::Result;
 
-use super::Parts;
+use super::PlainPages;
 use crate::build::evaluate;
-use crate::held::{Held, Page, PageWriter, Rows, between};
+use crate::page_set::{Page, PageSet, PageWriter, StageRows, between};
 use crate::stage_run::StageRun;
 use crate::window::SlicedWindow;
 
@@ -20,18 +20,18 @@ struct WindowParts<'a> {
     facts: &'a [Facts],
     functions: &'a [Expr],
     partition_keys: &'a [Expr],
-    output: Parts<'a>,
+    output: PlainPages<'a>,
 }
 
 impl StageRun<'_> {
     /// It fails if one partition exceeds the budget, and a function may need any of its rows.
-    pub fn windows_in_parts(&self, rows: &Held, stage: &Stage, functions: &[Expr]) -> Result<Rows> {
+    pub fn windows_in_parts(&self, rows: &PageSet, stage: &Stage, functions: &[Expr]) -> Result<StageRows> {
         let partition_keys = match functions.first().map(Expr::parts) {
             Some((ExprKind::Window(spec), [_, rest @ ..])) => &rest[..spec.partition_keys],
             _ => &[],
         };
         let types = stage.types.iter().chain(functions.iter().map(Expr::data_type));
-        let output = Parts::new(types, PageWriter::new(&self.budget));
+        let output = PlainPages::new(types, PageWriter::new(&self.budget));
         let mut parts = WindowParts { run: self, facts: &rows.facts, functions, partition_keys, output };
         let mut unread: VecDeque<_> = rows.pages.iter().filter(|page| page.rows > 0).cloned().collect();
         while !unread.is_empty() {
@@ -92,8 +92,8 @@ impl<'a> WindowParts<'a> {
         Ok((0..page.rows).find(|row| equals(*row) == is_equal))
     }
 
-    fn load(&self, pages: Vec<Page>) -> Result<Pages> {
-        self.run.in_memory(&Held::new(self.facts.to_vec(), pages, Vec::new()))
+    fn load(&self, pages: Vec<Page>) -> Result<BatchList> {
+        self.run.in_memory(&PageSet::new(self.facts.to_vec(), pages, Vec::new()))
     }
 
     /// `pages` hold whole partitions, of which only the last can be larger than the working memory.

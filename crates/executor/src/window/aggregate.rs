@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use firesteel_columns::Vector;
 use firesteel_columns::fold::Fold;
-use firesteel_eval::{Evaluator, Input};
+use firesteel_eval::{Environment, Evaluator};
 use firesteel_plan::function::AggregateState;
 use firesteel_plan::{Expr, ExprKind};
 use firesteel_types::{DataType, Error, Result, Value};
@@ -13,7 +13,7 @@ use super::Compute;
 use super::collections::{FrameLists, FrameSets};
 use super::frame::Frames;
 use super::opaque::Opaque;
-use super::rows::Rows;
+use super::rows::WindowInput;
 use super::slices::Surroundings;
 use super::sliding::{self, FrameFold};
 use super::statistics::FrameStatistics;
@@ -27,7 +27,7 @@ pub(super) struct StateInputs<'a> {
 }
 
 impl<'a> StateInputs<'a> {
-    pub fn new(aggregate: &'a Expr, rows: &Rows) -> Result<Self> {
+    pub fn new(aggregate: &'a Expr, rows: &WindowInput) -> Result<Self> {
         let (ExprKind::Aggregate { function, distinct: false, filtered }, arguments) = aggregate.parts() else {
             return Err(Error::unsupported(format!("{aggregate} over a window")));
         };
@@ -113,7 +113,7 @@ impl<'a> WindowAggregate<'a> {
     pub fn new(
         inputs: &'a StateInputs,
         frames: Frames<'a>,
-        rows: &'a Rows,
+        rows: &'a WindowInput,
         surroundings: &'a Surroundings,
     ) -> Result<Self> {
         Ok(Self {
@@ -146,7 +146,7 @@ impl Compute for WindowAggregate<'_> {
             states.push(self.surroundings.complete(number, state, fold.fold(&frames)?));
         }
         let results =
-            self.finish.evaluate(&Input { columns: &states, rows: frames.len(), parameters: self.parameters });
+            self.finish.evaluate(&Environment { columns: &states, rows: frames.len(), parameters: self.parameters });
         // Over a window, Spark finds a decimal's overflow as it stores the sum, under another condition.
         let results = results.map_err(|error| match error.condition() {
             "ARITHMETIC_OVERFLOW" if self.is_decimal => {

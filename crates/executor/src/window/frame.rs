@@ -9,7 +9,7 @@ use firesteel_types::{Error, Result};
 
 use super::Window;
 use super::groups::{Groups, Layout};
-use super::rows::{Formula, Rows};
+use super::rows::{Formula, WindowInput};
 
 pub(super) const DEFAULT_FRAME: Frame =
     Frame { range: true, lower: FrameBound::UnboundedPreceding, upper: FrameBound::CurrentRow };
@@ -34,11 +34,11 @@ pub(super) struct Frames<'a> {
     upper: Bound<'a>,
     key: Option<RangeKey>,
     partitions: &'a Groups,
-    rows: &'a Rows<'a>,
+    rows: &'a WindowInput<'a>,
 }
 
 impl<'a> Frames<'a> {
-    pub fn new(window: &Window, rows: &'a Rows, layout: &'a Layout) -> Result<Self> {
+    pub fn new(window: &Window, rows: &'a WindowInput, layout: &'a Layout) -> Result<Self> {
         const FAR: i64 = u32::MAX as i64;
         let frame = window.frame.unwrap_or(DEFAULT_FRAME);
         let mut offsets = window.offsets.iter();

@@ -8,7 +8,7 @@ use firesteel_plan::{Expr, ExprKind, TreeNode};
 use firesteel_types::{Result, compare_floats};
 
 use super::Window;
-use super::rows::{Formula, Rows};
+use super::rows::{Formula, WindowInput};
 
 /// A window's partitions, and its groups of rows that tie in the order.
 pub(super) struct Layout {
@@ -19,14 +19,14 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn new(window: &Window, rows: &Rows) -> Result<Self> {
+    pub fn new(window: &Window, rows: &WindowInput) -> Result<Self> {
         let sort_keys = window.sort_orders.iter().flat_map(TreeNode::children);
         let keys = window.partition_keys.iter().chain(sort_keys).cloned().collect();
         Ok(Self { partitions: Groups::new(window.partition_keys, rows)?, keys, peers: OnceLock::new() })
     }
 
     /// Found on first use, since many functions need none.
-    pub fn peers(&self, rows: &Rows) -> Result<&Groups> {
+    pub fn peers(&self, rows: &WindowInput) -> Result<&Groups> {
         self.peers.get_or_init(|| Groups::new(&self.keys, rows)).as_ref().map_err(Clone::clone)
     }
 }
@@ -38,7 +38,7 @@ pub(super) struct Groups {
 }
 
 impl Groups {
-    fn new(keys: &[Expr], rows: &Rows) -> Result<Self> {
+    fn new(keys: &[Expr], rows: &WindowInput) -> Result<Self> {
         let keys = keys.iter().map(Key::new).collect::<Result<Vec<_>>>()?;
         let ranges = rows.page_ranges();
         let starts = rows.workers.map(ranges.len(), |page| {
@@ -98,7 +98,7 @@ impl Key {
         })
     }
 
-    fn on_page(&self, rows: &Rows, page: usize, selection: Option<&[u32]>) -> Result<Vector> {
+    fn on_page(&self, rows: &WindowInput, page: usize, selection: Option<&[u32]>) -> Result<Vector> {
         match self {
             Self::Column(position) => {
                 let column = &rows.pages().batches[page].columns[*position];

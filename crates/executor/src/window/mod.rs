@@ -20,7 +20,7 @@ mod tests;
 
 use std::ops::Range;
 
-use firesteel_columns::{Facts, Pages, Vector};
+use firesteel_columns::{BatchList, Facts, Vector};
 use firesteel_plan::function::WindowFunction;
 use firesteel_plan::{Expr, ExprKind};
 use firesteel_resources::Workers;
@@ -29,7 +29,7 @@ use firesteel_types::{DataType, Error, Result, Value};
 use aggregate::{StateInputs, WindowAggregate};
 use frame::Frames;
 use groups::Layout;
-use rows::Rows;
+use rows::WindowInput;
 pub(crate) use slices::SlicedWindow;
 use slices::Surroundings;
 
@@ -70,7 +70,7 @@ impl<'a> Window<'a> {
     /// The function's values, as a vector for each of the pages that hold the `wanted` rows.
     fn evaluate(
         &self,
-        rows: &Rows,
+        rows: &WindowInput,
         layout: &Layout,
         wanted: Range<usize>,
         surroundings: &Surroundings,
@@ -91,10 +91,15 @@ impl<'a> Window<'a> {
 }
 
 /// Appends a column to `sorted` for each of `functions`, whose shared partition keys and order it is sorted by.
-pub(crate) fn evaluate(sorted: &Pages, functions: &[Expr], parameters: &[Value], workers: &Workers) -> Result<Pages> {
+pub(crate) fn evaluate(
+    sorted: &BatchList,
+    functions: &[Expr],
+    parameters: &[Value],
+    workers: &Workers,
+) -> Result<BatchList> {
     let windows = functions.iter().map(Window::of).collect::<Result<Vec<_>>>()?;
     let Some(first) = windows.first() else { return Ok(sorted.clone()) };
-    let rows = Rows::new(sorted, parameters, workers)?;
+    let rows = WindowInput::new(sorted, parameters, workers)?;
     let layout = Layout::new(first, &rows)?;
     let mut output = rows.pages().clone();
     for window in &windows {
@@ -107,7 +112,7 @@ pub(crate) fn evaluate(sorted: &Pages, functions: &[Expr], parameters: &[Value],
 }
 
 /// Shares the stretches among the workers.
-fn run(function: &dyn Compute, result: &DataType, rows: &Rows, wanted: Range<usize>) -> Result<Vec<Vector>> {
+fn run(function: &dyn Compute, result: &DataType, rows: &WindowInput, wanted: Range<usize>) -> Result<Vec<Vector>> {
     let share = if function.is_slow_to_start() { rows.len() / (2 * rows.workers.threads()) } else { 0 };
     let size = share.max(STRETCH_ROWS);
     let pages: Vec<_> = rows.page_ranges().iter().filter(|page| wanted.contains(&page.start)).collect();

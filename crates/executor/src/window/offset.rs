@@ -9,7 +9,7 @@ use firesteel_types::{Error, Result, Value};
 use super::Compute;
 use super::frame::Frames;
 use super::groups::{Groups, Layout};
-use super::rows::{Formula, Rows};
+use super::rows::{Formula, WindowInput};
 
 /// A column, and the rows of it that count.
 pub(super) struct Candidates {
@@ -55,7 +55,7 @@ pub(super) struct Shift<'a> {
     offset: i64,
     default: Option<Formula>,
     partitions: &'a Groups,
-    rows: &'a Rows<'a>,
+    rows: &'a WindowInput<'a>,
 }
 
 impl<'a> Shift<'a> {
@@ -63,7 +63,7 @@ impl<'a> Shift<'a> {
         arguments: &[Expr],
         direction: i64,
         ignore_nulls: bool,
-        rows: &'a Rows,
+        rows: &'a WindowInput,
         layout: &'a Layout,
     ) -> Result<Self> {
         let [value, offset, default] = arguments else {
@@ -103,7 +103,7 @@ pub(super) struct NthValue<'a> {
 }
 
 impl<'a> NthValue<'a> {
-    pub fn new(arguments: &[Expr], ignore_nulls: bool, frames: Frames<'a>, rows: &Rows) -> Result<Self> {
+    pub fn new(arguments: &[Expr], ignore_nulls: bool, frames: Frames<'a>, rows: &WindowInput) -> Result<Self> {
         let [value, n] = arguments else { return Err(Error::internal("nth_value takes two arguments")) };
         Ok(Self {
             values: Candidates::new(rows.column(value, None)?, ignore_nulls, None),

@@ -9,7 +9,7 @@ use firesteel_types::Result;
 
 use super::Compute;
 use super::groups::{Groups, Layout};
-use super::rows::Rows;
+use super::rows::WindowInput;
 use super::slices::Surroundings;
 
 pub(super) struct Ranking<'a> {
@@ -24,7 +24,7 @@ impl<'a> Ranking<'a> {
     pub fn new(
         function: WindowFunction,
         arguments: &[Expr],
-        rows: &Rows,
+        rows: &WindowInput,
         layout: &'a Layout,
         surroundings: &'a Surroundings,
     ) -> Result<Self> {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use firesteel_columns::{Pages, Vector, Width};
-use firesteel_eval::{Evaluator, Input};
+use firesteel_columns::{BatchList, Vector, Width};
+use firesteel_eval::{Environment, Evaluator};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
 use firesteel_resources::{OUT_OF_MEMORY, Workers};
 use firesteel_runtime::sort::gallop;
@@ -28,15 +28,15 @@ impl Formula {
 }
 
 /// Rows numbered from zero across pages, none of which is empty or longer than a stretch.
-pub(super) struct Rows<'a> {
-    pages: Pages,
+pub(super) struct WindowInput<'a> {
+    pages: BatchList,
     ranges: Vec<Range<usize>>,
     pub parameters: &'a [Value],
     pub workers: Workers,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(sorted: &Pages, parameters: &'a [Value], workers: &Workers) -> Result<Self> {
+impl<'a> WindowInput<'a> {
+    pub fn new(sorted: &BatchList, parameters: &'a [Value], workers: &Workers) -> Result<Self> {
         if sorted.rows() > i32::MAX as usize {
             bail!(OUT_OF_MEMORY, "A window is limited to {} rows.", i32::MAX);
         }
@@ -49,7 +49,7 @@ impl<'a> Rows<'a> {
                 total += rows;
             }
         }
-        let pages = Pages { facts: sorted.facts.clone(), batches };
+        let pages = BatchList { facts: sorted.facts.clone(), batches };
         Ok(Self { pages, ranges, parameters, workers: workers.for_rows(total) })
     }
 
@@ -57,7 +57,7 @@ impl<'a> Rows<'a> {
         self.ranges.last().map_or(0, |range| range.end)
     }
 
-    pub fn pages(&self) -> &Pages {
+    pub fn pages(&self) -> &BatchList {
         &self.pages
     }
 
@@ -67,7 +67,7 @@ impl<'a> Rows<'a> {
 
     /// The value of an integer expression that reads no column. NULL gives zero.
     pub fn constant(&self, expr: &Expr) -> Result<i64> {
-        let input = Input { columns: &[], rows: 1, parameters: self.parameters };
+        let input = Environment { columns: &[], rows: 1, parameters: self.parameters };
         Ok(Evaluator::new(expr)?.evaluate(&input)?.get(0).i64())
     }
 
@@ -80,7 +80,7 @@ impl<'a> Rows<'a> {
             columns[position] = selection.map_or_else(|| facts.decode(column), |rows| facts.decode(&column.take(rows)));
         }
         let rows = selection.map_or(batch.rows, <[u32]>::len);
-        formula.evaluator.evaluate(&Input { columns: &columns, rows, parameters: self.parameters })
+        formula.evaluator.evaluate(&Environment { columns: &columns, rows, parameters: self.parameters })
     }
 
     /// The formula on a stretch of whole pages, with NULL in the rows that are not `wanted`, where it does not run.
@@ -93,7 +93,7 @@ impl<'a> Rows<'a> {
         Vector::concat(Width::I8, &parts.collect::<Result<Vec<_>>>()?)
     }
 
-    /// As [`Rows::on_stretch`], for all rows.
+    /// As [`WindowInput::on_stretch`], for all rows.
     pub fn column(&self, expr: &Expr, wanted: Option<&[bool]>) -> Result<Vector> {
         let formula = Formula::new(expr)?;
         let parts = self.workers.map(self.ranges.len(), |page| {

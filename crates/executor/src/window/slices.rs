@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use firesteel_columns::fold::{Fold, Pick, add_exact};
-use firesteel_columns::{Pages, Vector, VectorBuilder, Width};
+use firesteel_columns::{BatchList, Vector, VectorBuilder, Width};
 use firesteel_plan::function::{AggregateState, WindowFunction};
 use firesteel_plan::{Expr, ExprKind, FrameBound, TreeNode};
 use firesteel_resources::Workers;
@@ -15,7 +15,7 @@ use super::Window;
 use super::aggregate::StateInputs;
 use super::frame::DEFAULT_FRAME;
 use super::groups::Layout;
-use super::rows::Rows;
+use super::rows::WindowInput;
 
 /// The parts of a partition that are not at hand. By default there are none.
 #[derive(Default)]
@@ -148,9 +148,9 @@ impl<'a> SlicedWindow<'a> {
         matches!(self.reach, Reach::States { .. })
     }
 
-    pub fn survey(&mut self, slice: &Pages) -> Result<()> {
+    pub fn survey(&mut self, slice: &BatchList) -> Result<()> {
         if self.needs_survey() {
-            let rows = Rows::new(slice, self.parameters, &self.workers)?;
+            let rows = WindowInput::new(slice, self.parameters, &self.workers)?;
             self.totals.push(StateInputs::new(self.window.function, &rows)?.totals(rows.len())?);
         }
         Ok(())
@@ -163,14 +163,15 @@ impl<'a> SlicedWindow<'a> {
         number: usize,
         place: Range<usize>,
         total: usize,
-        around: &[Pages; 3],
+        around: &[BatchList; 3],
     ) -> Result<Vector> {
         let [before, slice, _] = around;
         let (batches, start) = match self.reach {
             Reach::Neighbours(_) => (around.iter().flat_map(|pages| pages.batches.clone()).collect(), before.rows()),
             _ => (slice.batches.clone(), 0),
         };
-        let rows = Rows::new(&Pages { facts: slice.facts.clone(), batches }, self.parameters, &self.workers)?;
+        let rows =
+            WindowInput::new(&BatchList { facts: slice.facts.clone(), batches }, self.parameters, &self.workers)?;
         let layout = Layout::new(&self.window, &rows)?;
         let surroundings = Surroundings {
             rows_before: place.start,

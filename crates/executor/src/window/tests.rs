@@ -192,14 +192,14 @@ fn check(rows: &[Row], spec: Spec, flag: bool, page_rows: usize, step: usize) {
         Vector::from_values(&DataType::Long, &values).with_width(if flag { Width::I32 } else { Width::I64 })
     };
     let (batch, workers) = (Batch::new((0..3).map(vector).collect(), rows.len()), Workers::new(2));
-    let input = Pages { facts: batch.columns.iter().map(Facts::measure).collect(), batches: vec![batch] };
+    let input = BatchList { facts: batch.columns.iter().map(Facts::measure).collect(), batches: vec![batch] };
     let sorted =
         sort(&input, &[SortKey { column: 0, ..spec.key() }, spec.key()], &workers).unwrap().concat(&workers).unwrap();
     let pages = (0..rows.len()).step_by(page_rows).map(|start| sorted.slice(start, page_rows.min(rows.len() - start)));
 
     let definitions: Vec<_> = aggregates(spec, flag).into_iter().chain(window_functions(spec, flag)).collect();
     let functions: Vec<_> = definitions.iter().map(|(function, _)| spec.over(function.clone())).collect();
-    let output = evaluate(&Pages { batches: pages.collect(), ..input }, &functions, &[], &workers).unwrap();
+    let output = evaluate(&BatchList { batches: pages.collect(), ..input }, &functions, &[], &workers).unwrap();
     let columns: Vec<_> = (0..output.facts.len()).map(|position| cells(&output.column(position).unwrap())).collect();
     let rows: Vec<Row> = (0..rows.len()).map(|row| [0, 1, 2].map(|n| columns[n][row])).collect();
     let mut start = 0;

@@ -14,12 +14,12 @@ use crate::run::Arguments;
 use crate::{QueryExecution, Session};
 
 /// Rows that are ready to become part of a table. Nobody sees them until they are committed.
-pub(crate) enum Written {
+pub(crate) enum PendingRows {
     Rows(Vec<Batch>),
     Files(Box<Staging>),
 }
 
-impl Written {
+impl PendingRows {
     /// Runs `query`. The table's columns are those of the query at the positions `order`.
     pub fn of(query: &QueryExecution, order: &[usize], table: &TableDefinition) -> Result<Self> {
         let (state, target) = (query.state(), table.source());
@@ -93,7 +93,7 @@ pub(crate) fn insert(session: &Session, insert: &Insert) -> Result<()> {
         _ if named.is_empty() => WriteMode::Overwrite,
         _ => WriteMode::OverwritePartitions(named),
     };
-    let written = Written::of(&query, &Vec::from_iter(0..definition.schema.len()), definition);
+    let written = PendingRows::of(&query, &Vec::from_iter(0..definition.schema.len()), definition);
     let written = written.map_err(|error| match error.condition() {
         "CAST_OVERFLOW" => Error::new("CAST_OVERFLOW_IN_TABLE_INSERT", error.message()),
         _ => error,
@@ -107,12 +107,12 @@ pub(super) fn commit(
     session: &Session,
     id: &TableIdentifier,
     definition: &TableDefinition,
-    written: Written,
+    written: PendingRows,
     mode: &WriteMode,
     partitions: &[Vec<Value>],
 ) -> Result<()> {
     let conf = &session.state().conf;
-    if let Written::Files(staging) = &written {
+    if let PendingRows::Files(staging) = &written {
         partitions.iter().try_for_each(|values| staging.add_partition(&definition.source(), values))?;
     }
     session.update_objects(id.is_temporary(), |catalog| {

@@ -8,7 +8,7 @@ use firesteel_sources::{WriteMode, partition_folder};
 use firesteel_types::{Conf, DataType, Error, Result, Value, bail};
 use itertools::Itertools;
 
-use super::insert::{Written, commit, in_memory};
+use super::insert::{PendingRows, commit, in_memory};
 use super::strings;
 use super::tables::{lookup_table, position};
 use crate::Session;
@@ -73,7 +73,7 @@ pub(super) fn truncate(session: &Session, name: &[Name], spec: &PartitionSpec) -
         bail!("PARTITIONS_NOT_FOUND", "{id} has no such partition.");
     }
     let mode = if named.is_empty() { WriteMode::Overwrite } else { WriteMode::OverwritePartitions(named) };
-    commit(session, &id, definition, Written::nothing(definition, &state.conf)?, &mode, &kept)
+    commit(session, &id, definition, PendingRows::nothing(definition, &state.conf)?, &mode, &kept)
 }
 
 pub(super) fn add(
@@ -98,7 +98,7 @@ pub(super) fn add(
         }
         added.push(in_order(&named));
     }
-    commit(session, &id, definition, Written::nothing(definition, &state.conf)?, &WriteMode::Append, &added)
+    commit(session, &id, definition, PendingRows::nothing(definition, &state.conf)?, &WriteMode::Append, &added)
 }
 
 pub(super) fn drop(session: &Session, name: &[Name], specs: &[PartitionSpec], if_exists: bool) -> Result<()> {
@@ -116,7 +116,7 @@ pub(super) fn drop(session: &Session, name: &[Name], specs: &[PartitionSpec], if
         }
     }
     all.into_iter().try_for_each(|named| {
-        let nothing = Written::nothing(definition, &state.conf)?;
+        let nothing = PendingRows::nothing(definition, &state.conf)?;
         commit(session, &id, definition, nothing, &WriteMode::OverwritePartitions(named), &[])
     })
 }

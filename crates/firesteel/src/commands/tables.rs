@@ -7,12 +7,12 @@ use firesteel_analyzer::Catalog;
 use firesteel_analyzer::catalog::{CatalogEntry, CatalogTable, TableDefinition, TableIdentifier};
 use firesteel_analyzer::parser::{ColumnDefinition, CreateTable, ObjectKind};
 use firesteel_analyzer::quoted;
-use firesteel_plan::table::{Bucketing, Table};
+use firesteel_plan::table::{Bucketing, TableSnapshot};
 use firesteel_plan::{Name, Plan, PlanKind};
 use firesteel_sources::{FileSource, FileTable, MemoryTable, WriteMode, discard, local_path};
 use firesteel_types::{Conf, DataType, Error, Result, StructField, bail};
 
-use super::insert::Written;
+use super::insert::PendingRows;
 use super::{check_distinct, check_name};
 use crate::state::State;
 use crate::warehouse::Warehouse;
@@ -72,10 +72,10 @@ pub(crate) fn create(session: &Session, create: CreateTable, replace: bool) -> R
         });
     }
     let written = match &query {
-        Some(query) => Written::of(query, &column_order(query, &definition, &state.conf)?, &definition)?,
-        None => Written::nothing(&definition, &state.conf)?,
+        Some(query) => PendingRows::of(query, &column_order(query, &definition, &state.conf)?, &definition)?,
+        None => PendingRows::nothing(&definition, &state.conf)?,
     };
-    if let (Written::Files(staging), Some(warehouse)) = (&written, Warehouse::of(&state.conf)?) {
+    if let (PendingRows::Files(staging), Some(warehouse)) = (&written, Warehouse::of(&state.conf)?) {
         warehouse.stage_definition(&id, &definition, staging)?;
     }
     session.update_stored(|catalog| {

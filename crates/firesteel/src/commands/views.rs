@@ -5,7 +5,7 @@ use std::sync::Arc;
 use firesteel_analyzer::Catalog;
 use firesteel_analyzer::catalog::{CatalogEntry, TableDefinition, TableIdentifier, View};
 use firesteel_analyzer::parser::{CreateTempViewUsing, CreateView, QueryText, SchemaBinding, ViewScope};
-use firesteel_plan::table::Table;
+use firesteel_plan::table::TableSnapshot;
 use firesteel_plan::{Name, Plan, PlanKind};
 use firesteel_sources::{FileSource, FileTable};
 use firesteel_types::{Error, Result, StructField, bail};

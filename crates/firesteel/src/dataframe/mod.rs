@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier, View};
-use firesteel_plan::table::{Table, TableRef};
+use firesteel_plan::table::{TableRef, TableSnapshot};
 use firesteel_plan::{Attribute, ExprId, ExprKind, Plan, PlanKind, RuleContext};
 use firesteel_resources::guarded;
 use firesteel_types::{Error, Result, StructField, Value};
@@ -82,8 +82,8 @@ impl DataFrame {
     }
 
     /// All of a table that has no name.
-    pub(crate) fn of_table(session: &Session, table: Result<Arc<dyn Table>>) -> Self {
-        let relation = |table: Arc<dyn Table>| {
+    pub(crate) fn of_table(session: &Session, table: Result<Arc<dyn TableSnapshot>>) -> Self {
+        let relation = |table: Arc<dyn TableSnapshot>| {
             let column = |(field, id): (&StructField, _)| {
                 Attribute::new(ExprId(id), field.name.clone(), field.data_type.clone(), field.nullable)
             };

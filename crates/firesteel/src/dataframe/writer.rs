@@ -7,7 +7,7 @@ use firesteel_sources::{FileSource, WriteMode, local_path};
 use firesteel_types::{Result, bail};
 
 use crate::DataFrame;
-use crate::commands::insert::{self, Written};
+use crate::commands::insert::{self, PendingRows};
 use crate::commands::tables;
 
 /// What a save does when its target exists.
@@ -115,9 +115,9 @@ impl DataFrameWriter {
                 SaveMode::Overwrite => insert::overwrite_mode(&target, conf),
                 _ => WriteMode::Append,
             };
-            match Written::of(&query, &tables::column_order(&query, &target, conf)?, &target)? {
-                Written::Files(staging) => staging.commit(&mode),
-                Written::Rows(_) => Ok(()),
+            match PendingRows::of(&query, &tables::column_order(&query, &target, conf)?, &target)? {
+                PendingRows::Files(staging) => staging.commit(&mode),
+                PendingRows::Rows(_) => Ok(()),
             }
         })
     }

@@ -129,11 +129,11 @@ impl ReaderTable {
 
 impl std::fmt::Debug for ReaderTable {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_tuple("ReaderTable").field(&table::Table::schema(self)).finish()
+        f.debug_tuple("ReaderTable").field(&table::TableSnapshot::schema(self)).finish()
     }
 }
 
-impl table::Table for ReaderTable {
+impl table::TableSnapshot for ReaderTable {
     fn identity(&self) -> u64 {
         self.empty.identity()
     }
@@ -191,7 +191,7 @@ impl ReaderScan {
         let usage =
             self.request.columns.iter().map(|column| self.request.usage.of(*column).clone()).enumerate().collect();
         let request = ScanRequest { columns: (0..self.fields.len()).collect(), usage, ..self.request.clone() };
-        let scan = table::Table::scan(&batch, request)?;
+        let scan = table::TableSnapshot::scan(&batch, request)?;
         let mut flow = Flow::Continue;
         for morsel in 0..scan.morsels() {
             scan.read(morsel, &mut |chunk| consume(chunk).inspect(|answer| flow = *answer))?;

@@ -7,7 +7,7 @@ use arrow::datatypes::Schema;
 use firesteel_analyzer::catalog::{CatalogEntry, TableIdentifier};
 use firesteel_columns::{Facts, Scan};
 use firesteel_plan::TreeNode;
-use firesteel_plan::table::{RowCount, ScanRequest, Table};
+use firesteel_plan::table::{RowCount, ScanRequest, TableSnapshot};
 use firesteel_planner::{Operator, SparkPlan};
 use firesteel_sources::ArrowTable;
 use firesteel_types::{Error, Result, StructField, bail};
@@ -20,9 +20,9 @@ use crate::extension::{Partition, ReaderTable, UNKNOWN_ROWS, by_name, reader_err
 ///
 /// Columns are found by name, and others are ignored. A column may be in any Arrow encoding of its declared type, or of
 /// a type that widens to it.
-pub struct Input(Source);
+pub struct Input(InputRows);
 
-enum Source {
+enum InputRows {
     Batches(Vec<RecordBatch>),
     Reader(Partition),
 }
@@ -31,7 +31,7 @@ impl Input {
     /// Batches that are read only as the query needs them, on one thread, so there may be no end to them. A query that
     /// reads the input more than once holds all of them first.
     pub fn reader(reader: impl RecordBatchReader + Send + 'static) -> Self {
-        Self(Source::Reader(Box::new(reader)))
+        Self(InputRows::Reader(Box::new(reader)))
     }
 }
 
@@ -49,7 +49,7 @@ impl From<&RecordBatch> for Input {
 
 impl From<Vec<RecordBatch>> for Input {
     fn from(batches: Vec<RecordBatch>) -> Self {
-        Self(Source::Batches(batches))
+        Self(InputRows::Batches(batches))
     }
 }
 
@@ -65,13 +65,13 @@ impl DeclaredInput {
         Ok(Self { name: name.to_owned(), empty: ArrowTable::new(schema, Vec::new())? })
     }
 
-    fn table(&self, input: Input, execution: &QueryExecution) -> Result<Arc<dyn Table>> {
+    fn table(&self, input: Input, execution: &QueryExecution) -> Result<Arc<dyn TableSnapshot>> {
         let batches = match input.0 {
-            Source::Batches(batches) => batches,
-            Source::Reader(reader) if self.is_read_again(execution.executed_plan()?) => {
+            InputRows::Batches(batches) => batches,
+            InputRows::Reader(reader) if self.is_read_again(execution.executed_plan()?) => {
                 reader.collect::<Result<_, _>>().map_err(reader_error)?
             }
-            Source::Reader(reader) => {
+            InputRows::Reader(reader) => {
                 let reader = Mutex::new(Some(reader));
                 let once = move |_: &[usize], _: &[_]| {
                     Ok(vec![reader.lock().take().ok_or_else(|| Error::internal("An input was read twice"))?])
@@ -93,7 +93,7 @@ impl DeclaredInput {
     }
 }
 
-impl Table for DeclaredInput {
+impl TableSnapshot for DeclaredInput {
     fn identity(&self) -> u64 {
         self.empty.identity()
     }
@@ -121,7 +121,10 @@ impl Table for DeclaredInput {
 }
 
 /// Each input's table, under the identity of the one that it replaces.
-pub(super) fn bind(inputs: Vec<(&str, Input)>, execution: &QueryExecution) -> Result<Vec<(u64, Arc<dyn Table>)>> {
+pub(super) fn bind(
+    inputs: Vec<(&str, Input)>,
+    execution: &QueryExecution,
+) -> Result<Vec<(u64, Arc<dyn TableSnapshot>)>> {
     let bind = |(name, input): (&str, Input)| {
         let declared = match execution.state().catalog.get(&TableIdentifier::temporary(name)) {
             Some(CatalogEntry::Table(table)) => {

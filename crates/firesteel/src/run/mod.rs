@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use arrow::array::RecordBatch;
 use firesteel_columns::Flow;
 use firesteel_executor::Interrupt;
-use firesteel_plan::table::Table;
+use firesteel_plan::table::TableSnapshot;
 use firesteel_resources::guarded;
 use firesteel_resources::interrupt::CANCELLED;
 use firesteel_types::{Result, Value};
@@ -30,7 +30,7 @@ pub(crate) struct Arguments {
     /// By slot.
     pub parameters: Vec<Value>,
     /// The rows of each declared input, under its identity.
-    pub inputs: Vec<(u64, Arc<dyn Table>)>,
+    pub inputs: Vec<(u64, Arc<dyn TableSnapshot>)>,
     pub interrupt: Interrupt,
     /// Count the rows that leave each operator, which costs a little time.
     pub count_rows: bool,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_columns::{Vector, VectorBuilder};
-use firesteel_eval::{Evaluator, Input, OrNull};
+use firesteel_eval::{Environment, Evaluator, OrNull};
 use firesteel_plan::function::{ForFields, Kernel, ScalarFunction, ScalarRole, Signature, appends_only};
 use firesteel_plan::{Expr, ExprKind};
 use firesteel_types::{DataType, Datum, Result, StructField, Value, datetime};
@@ -135,7 +135,10 @@ impl Bound<'_> {
         let scalar = self.on_values(self.arguments.clone(), result.clone(), move |row| {
             let column = |(input, value): (&Expr, &Value)| Vector::from_values(input.data_type(), [value]);
             let columns: Vec<_> = inputs.iter().zip(&row).map(column).collect();
-            Ok(evaluator.evaluate(&Input { columns: &columns, rows: 1, parameters: &[] })?.get(0).to_value(&result))
+            Ok(evaluator
+                .evaluate(&Environment { columns: &columns, rows: 1, parameters: &[] })?
+                .get(0)
+                .to_value(&result))
         });
         scalar.sees_nulls().or_null_if(true).build()
     }

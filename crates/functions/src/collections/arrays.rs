@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::structs::own_name;
 use super::{checked_length, element_type, tightest, with_element};
 use crate::binding::Scalar;
-use crate::math::random::Source;
+use crate::math::random::RandomSource;
 use crate::prelude::*;
 
 /// The elements of a short array, with no allocation.
@@ -153,7 +153,7 @@ fn reverse(array: Items, results: &mut VectorBuilder) {
 #[function("shuffle(array: array, seed?: exact int|bigint) -> array")]
 #[example("sort_array(shuffle(array(3, 1, 2)))" => "[1,2,3]")]
 fn shuffle(call: &Bound) -> Result<Expr> {
-    let source = Source::of(call, 1)?;
+    let source = RandomSource::of(call, 1)?;
     let shuffle = call.builder(call.declared_type()?, move |arguments, _, results| {
         let mut array: Elements = arguments[0].items().iter().collect();
         source.draw(|random| (1..array.len()).for_each(|last| array.swap(last, random.bits(32) as usize % (last + 1))));

@@ -52,9 +52,9 @@ impl Generator {
 }
 
 /// Where one call's numbers come from: a sequence of its own if it has a seed, and otherwise the thread's.
-pub(crate) struct Source(Option<Mutex<Generator>>);
+pub(crate) struct RandomSource(Option<Mutex<Generator>>);
 
-impl Source {
+impl RandomSource {
     /// `position` is where the call's seed is, if it has one.
     pub fn of(call: &Bound, position: usize) -> Result<Self> {
         let Some(seed) = call.arguments.get(position) else { return Ok(Self(None)) };
@@ -80,7 +80,7 @@ impl Source {
 }
 
 fn random_double(call: &Bound, seed: usize, draw: fn(&mut Generator) -> f64) -> Result<Expr> {
-    let source = Source::of(call, seed)?;
+    let source = RandomSource::of(call, seed)?;
     let scalar = call.closure(DataType::Double, move |_, _| Ok(Datum::Float(source.draw(draw))));
     scalar.sees_nulls().never_null().infallible().nondeterministic().build()
 }
@@ -109,7 +109,7 @@ fn uniform(call: &Bound) -> Result<Expr> {
     let (Value::Float(min), Value::Float(max)) = (bound(0)?, bound(1)?) else {
         return call.replaced_by(Expr::null(data_type));
     };
-    let source = Source::of(call, 2)?;
+    let source = RandomSource::of(call, 2)?;
     let draw = call
         .closure(DataType::Double, move |_, _| Ok(Datum::Float(min + (max - min) * source.draw(Generator::fraction))));
     call.replaced_by(
@@ -122,7 +122,7 @@ fn uniform(call: &Bound) -> Result<Expr> {
 #[example("length(randstr(12))" => "12")]
 fn randstr(call: &Bound) -> Result<Expr> {
     const ALPHABET: &[u8] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    let (length, source) = (call.constant(0)?.as_flat().map_or(0, Datum::i64), Source::of(call, 1)?);
+    let (length, source) = (call.constant(0)?.as_flat().map_or(0, Datum::i64), RandomSource::of(call, 1)?);
     if length < 0 {
         bail!("INVALID_PARAMETER_VALUE.LENGTH", "The length given to `randstr` must not be negative.");
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use firesteel_columns::Vector;
-use firesteel_eval::{Evaluator, Input};
+use firesteel_eval::{Environment, Evaluator};
 use firesteel_plan::{PlanKind as K, *};
 use firesteel_types::{Result, Value};
 
@@ -47,7 +47,7 @@ fn evaluate(list: &[Expr], columns: &[Attribute], rows: &[Vec<Value>]) -> Option
         Vector::from_values(&column.data_type, rows.iter().filter_map(|row| row.get(at)))
     };
     let (vectors, positions): (Vec<_>, _) = (columns.iter().enumerate().map(vector).collect(), Positions::of(columns));
-    let input = Input { columns: &vectors, rows: rows.len(), parameters: &[] };
+    let input = Environment { columns: &vectors, rows: rows.len(), parameters: &[] };
     let mut results = vec![Vec::with_capacity(list.len()); rows.len()];
     for item in list {
         let values = Evaluator::new(&bind(item.unaliased(), &positions)?).ok()?.evaluate(&input).ok()?;

@@ -1,6 +1,6 @@
 //! Trying a filter on a table's sample, which sees the skew and the correlations that formulas cannot.
 
-use firesteel_eval::{Evaluator, Input};
+use firesteel_eval::{Environment, Evaluator};
 use firesteel_plan::*;
 use itertools::Itertools;
 
@@ -25,7 +25,8 @@ impl Estimator {
         let positions = read.iter().map(|column| columns.get(stored.get(column)?).copied());
         let sample = table.sample(&positions.collect::<Option<Vec<_>>>()?).filter(|sample| sample.rows > 0)?;
         let evaluator = Evaluator::new(&bind(&condition, &Positions::of(read))?).ok()?;
-        let passing = evaluator.filter(&Input { columns: &sample.columns, rows: sample.rows, parameters: &[] }).ok()?;
+        let passing =
+            evaluator.filter(&Environment { columns: &sample.columns, rows: sample.rows, parameters: &[] }).ok()?;
         let (hits, rows) = (passing.len() as f64, sample.rows as f64);
         let share = if hits >= TRUSTED_HITS || rows >= self.rows(input) {
             hits / rows

@@ -7,9 +7,9 @@ use firesteel_planner::{AggregateMode, HashAggregate, Operator, SparkPlan, code_
 use firesteel_types::{Error, Result};
 use rustc_hash::FxHashMap;
 
-use super::flow::{BackEnd, Flow, reference};
+use super::branch::{BackEnd, Branch, reference};
 use super::keys::add_key;
-use super::{Flows, Lowering};
+use super::{Branches, Lowering};
 use crate::{Register, Sink, SinkState, Source};
 
 /// The partial aggregate beneath a final one, and its input.
@@ -81,9 +81,9 @@ impl Lowering {
         child: &SparkPlan,
         output: &[Attribute],
         back_end: BackEnd,
-    ) -> Result<Flows> {
+    ) -> Result<Branches> {
         let [partial, input] = partial(child)?;
-        let input = self.flows(input)?;
+        let input = self.branches(input)?;
         let named = |list: &[Expr]| list.iter().map(Expr::to_attribute).collect::<Option<Vec<_>>>();
         let (keys, functions) = named(&aggregate.keys)
             .zip(named(&aggregate.functions))
@@ -98,13 +98,13 @@ impl Lowering {
         let input = input.extend(self.back_end(partial), &states.columns, |_| Ok(()))?;
         let stage = self.stage(input, &states.columns, sink)?;
 
-        let mut flow = Flow::new(Source::Stage(stage), &[]);
-        (0..key_columns + state_count).for_each(|column| _ = flow.register(Register::Source(column)));
-        flow.require(back_end, code_weight(&finishes))?;
-        flow.assign(&keys, key_values);
-        flow.assign(&functions, finishes);
-        flow.set_output(&[keys, functions].concat());
-        let flows = Flows { open: vec![flow], ..Flows::default() };
-        self.project(flows, &aggregate.results, output, back_end)
+        let mut branch = Branch::new(Source::Stage(stage), &[]);
+        (0..key_columns + state_count).for_each(|column| _ = branch.register(Register::Source(column)));
+        branch.require(back_end, code_weight(&finishes))?;
+        branch.assign(&keys, key_values);
+        branch.assign(&functions, finishes);
+        branch.set_output(&[keys, functions].concat());
+        let branches = Branches { open: vec![branch], ..Branches::default() };
+        self.project(branches, &aggregate.results, output, back_end)
     }
 }

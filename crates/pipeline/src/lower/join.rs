@@ -5,8 +5,8 @@ use firesteel_planner::{BuildSide, Join, JoinAlgorithm, JoinKey, SparkPlan};
 use firesteel_runtime::IndexKind;
 use firesteel_types::{DataType, Error, Result};
 
-use super::flow::{BackEnd, Flow, reference};
-use super::{COLLECT, Flows, Lowering, column_exprs, intervals};
+use super::branch::{BackEnd, Branch, reference};
+use super::{Branches, COLLECT, Lowering, column_exprs, intervals};
 use crate::*;
 
 /// Which build rows a join gives after the probe.
@@ -46,7 +46,7 @@ impl Lowering {
         left: &SparkPlan,
         right: &SparkPlan,
         back_end: BackEnd,
-    ) -> Result<Flows> {
+    ) -> Result<Branches> {
         let builds_left = join.build_side == BuildSide::Left;
         let (built, streamed) = if builds_left { (left, right) } else { (right, left) };
         let sides = |key: &JoinKey| {
@@ -61,32 +61,32 @@ impl Lowering {
             self.graph.builds[build].interval = Some(interval);
         }
 
-        let mut flows = self.flows(streamed)?;
+        let mut branches = self.branches(streamed)?;
         let merged = join.algorithm == JoinAlgorithm::SortMerge;
         if merged {
             let bound = keys.iter().map(|key| self.slots.bind_to(key, streamed.output())).collect::<Result<_>>()?;
-            let stage = self.stage(flows, &column_exprs(streamed), Sink::Merge { keys: bound, build })?;
+            let stage = self.stage(branches, &column_exprs(streamed), Sink::Merge { keys: bound, build })?;
             let run = [u32::MAX, u32::MAX - 1].map(|id| Attribute::new(ExprId(id), "", DataType::Long, false));
-            flows = Flows::of(Source::Stage(stage), &[streamed.output(), &run].concat());
+            branches = Branches::of(Source::Stage(stage), &[streamed.output(), &run].concat());
             keys = run.iter().map(Attribute::expr).collect();
         }
-        self.graph.builds[build].probes = flows.open.len();
-        let mut flows = flows.extend(back_end, keys.iter().chain(&join.condition), |flow| {
-            let (table, keys) = (flow.pipeline.builds.len(), flow.bind_all(&keys, &self.slots)?);
-            flow.pipeline.builds.push(build);
+        self.graph.builds[build].probes = branches.open.len();
+        let mut branches = branches.extend(back_end, keys.iter().chain(&join.condition), |branch| {
+            let (table, keys) = (branch.pipeline.builds.len(), branch.bind_all(&keys, &self.slots)?);
+            branch.pipeline.builds.push(build);
             for (column, attribute) in built.output().iter().enumerate() {
-                flow.define(attribute, Register::Stored { table, column });
+                branch.define(attribute, Register::Stored { table, column });
             }
             let mode = match (&join.join_type, mode) {
                 (JoinType::Existence(exists), ProbeMode::Exists(_)) => {
-                    ProbeMode::Exists(flow.define(exists, Register::Computed))
+                    ProbeMode::Exists(branch.define(exists, Register::Computed))
                 }
                 _ => mode,
             };
             let null_safe = if merged { vec![false; 2] } else { join.keys.iter().map(|key| key.null_safe).collect() };
-            let condition = join.condition.as_ref().map(|condition| flow.bind(condition, &self.slots)).transpose()?;
-            let interval = overlap.as_ref().map(|it| it.streamed.try_map(|end| flow.bind(end, &self.slots)));
-            flow.push(Step::Probe(Probe {
+            let condition = join.condition.as_ref().map(|condition| branch.bind(condition, &self.slots)).transpose()?;
+            let interval = overlap.as_ref().map(|it| it.streamed.try_map(|end| branch.bind(end, &self.slots)));
+            branch.push(Step::Probe(Probe {
                 table,
                 index: IndexKind::All,
                 keys,
@@ -102,11 +102,11 @@ impl Lowering {
             Ok(())
         })?;
         if let Some(leftover) = leftover {
-            let mut rest = leftover_flow(&mut flows, leftover, build, built.output(), streamed.output());
+            let mut rest = leftover_branch(&mut branches, leftover, build, built.output(), streamed.output());
             rest.pipeline.compilable = back_end == BackEnd::Compiler;
-            flows.open.push(rest);
+            branches.open.push(rest);
         }
-        Ok(flows)
+        Ok(branches)
     }
 
     fn build(
@@ -117,8 +117,8 @@ impl Lowering {
         mode: ProbeMode,
         leftover: Option<Leftover>,
     ) -> Result<usize> {
-        let flows = self.flows(built)?;
-        let stage = self.stage(flows, &column_exprs(built), COLLECT)?;
+        let branches = self.branches(built)?;
+        let stage = self.stage(branches, &column_exprs(built), COLLECT)?;
         let keys = keys
             .iter()
             .zip(&join.keys)
@@ -141,35 +141,35 @@ impl Lowering {
     }
 }
 
-/// The flow that reads the marks. If the join gives no pairs, the flows that make the marks are closed.
-fn leftover_flow(
-    flows: &mut Flows,
+/// The branch that reads the marks. If the join gives no pairs, the branches that make the marks are closed.
+fn leftover_branch(
+    branches: &mut Branches,
     leftover: Leftover,
     build: usize,
     built: &[Attribute],
     streamed: &[Attribute],
-) -> Flow {
+) -> Branch {
     let flag = match leftover {
         Leftover::Flagged(exists) => exists.clone(),
         _ => Attribute::new(ExprId(u32::MAX), "", DataType::Boolean, false),
     };
-    let mut flow = Flow::new(Source::BuildRows(build), &[&[flag], built].concat());
+    let mut branch = Branch::new(Source::BuildRows(build), &[&[flag], built].concat());
     let matched = reference(0, &DataType::Boolean);
     match leftover {
-        Leftover::Padded | Leftover::Only(false) => flow.push(Step::Filter(matched.equal(&Expr::boolean(false)))),
-        Leftover::Only(true) => flow.push(Step::Filter(matched.equal(&Expr::boolean(true)))),
+        Leftover::Padded | Leftover::Only(false) => branch.push(Step::Filter(matched.equal(&Expr::boolean(false)))),
+        Leftover::Only(true) => branch.push(Step::Filter(matched.equal(&Expr::boolean(true)))),
         Leftover::Flagged(_) => {}
     }
     if let Leftover::Padded = leftover {
-        flow.assign(streamed, streamed.iter().map(|column| Expr::null(column.data_type.clone())).collect());
+        branch.assign(streamed, streamed.iter().map(|column| Expr::null(column.data_type.clone())).collect());
     } else {
-        let mut pending = std::mem::take(&mut flows.closed).into_iter().peekable();
-        for (number, marking) in flows.open.drain(..).enumerate() {
-            flows
+        let mut pending = std::mem::take(&mut branches.closed).into_iter().peekable();
+        for (number, marking) in branches.open.drain(..).enumerate() {
+            branches
                 .closed
                 .extend(std::iter::from_fn(|| pending.next_if(|(after, _)| *after <= number)).map(|(_, it)| (0, it)));
-            flows.closed.push((0, marking.pipeline));
+            branches.closed.push((0, marking.pipeline));
         }
     }
-    flow
+    branch
 }

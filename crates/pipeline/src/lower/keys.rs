@@ -4,7 +4,7 @@ use firesteel_eval::{from_byte_form, to_byte_form};
 use firesteel_plan::{Expr, ExprKind, TreeNode};
 use firesteel_types::DataType;
 
-use super::flow::reference;
+use super::branch::reference;
 
 /// A struct of more fields is grouped by its byte form, which keeps the program small.
 const MAX_FIELDS: usize = 16;

@@ -1,19 +1,19 @@
 //! From physical operators to stages. Each operator extends the pipelines of its input, or ends them in a sink.
 
 mod aggregate;
-mod flow;
+mod branch;
 mod intervals;
 mod join;
 mod keys;
 mod sort;
 
-use firesteel_columns::{Batch, Facts, Pages, Vector};
+use firesteel_columns::{Batch, BatchList, Facts, Vector};
 use firesteel_plan::{Attribute, Expr, ExprKind, Patterns, TreeNode, with_stack};
 use firesteel_planner::{Operator, Partitioning, Scan, SparkPlan, code_weight};
 use firesteel_types::{DataType, Error, Result, Value};
 use rustc_hash::FxHashSet;
 
-use self::flow::{BackEnd, Flow, Slots};
+use self::branch::{BackEnd, Branch, Slots};
 use crate::*;
 
 /// With `count_rows`, each operator's rows are counted as they pass.
@@ -54,18 +54,18 @@ struct Lowering {
 
 /// The pipelines that give an operator's rows, in the order in which they must run.
 #[derive(Default)]
-struct Flows {
-    /// Those that only mark build rows, each with the number of `open` flows that precede it.
+struct Branches {
+    /// Those that only mark build rows, each with the number of `open` branches that precede it.
     closed: Vec<(usize, Pipeline)>,
-    open: Vec<Flow>,
+    open: Vec<Branch>,
     estimated_rows: f64,
 }
 
 const COLLECT: Sink = Sink::Collect { limit: None, offset: 0 };
 
-impl Flows {
+impl Branches {
     fn of(source: Source, output: &[Attribute]) -> Self {
-        Self { open: vec![Flow::new(source, output)], ..Self::default() }
+        Self { open: vec![Branch::new(source, output)], ..Self::default() }
     }
 
     /// Extends each pipeline with steps that evaluate `exprs`.
@@ -73,12 +73,12 @@ impl Flows {
         mut self,
         back_end: BackEnd,
         exprs: impl IntoIterator<Item = &'a Expr>,
-        mut extend: impl FnMut(&mut Flow) -> Result<()>,
+        mut extend: impl FnMut(&mut Branch) -> Result<()>,
     ) -> Result<Self> {
         let weight = code_weight(exprs);
-        for flow in &mut self.open {
-            flow.require(back_end, weight)?;
-            extend(flow)?;
+        for branch in &mut self.open {
+            branch.require(back_end, weight)?;
+            extend(branch)?;
         }
         Ok(self)
     }
@@ -109,33 +109,33 @@ impl Lowering {
         if self.marked.contains(&plan.address()) { BackEnd::Compiler } else { BackEnd::Interpreter }
     }
 
-    fn flows(&mut self, plan: &SparkPlan) -> Result<Flows> {
-        let mut flows = with_stack(|| self.operator(plan))?;
-        flows.estimated_rows = plan.estimated_rows();
-        for flow in &mut flows.open {
-            flow.set_output(plan.output());
+    fn branches(&mut self, plan: &SparkPlan) -> Result<Branches> {
+        let mut branches = with_stack(|| self.operator(plan))?;
+        branches.estimated_rows = plan.estimated_rows();
+        for branch in &mut branches.open {
+            branch.set_output(plan.output());
             // An operator with no step of its own still tells how its columns are to be handed on.
-            flow.pipeline.compilable |= !flow.has_work() && self.back_end(plan) == BackEnd::Compiler;
+            branch.pipeline.compilable |= !branch.has_work() && self.back_end(plan) == BackEnd::Compiler;
         }
         if self.count_rows {
-            flows.open.iter_mut().for_each(|flow| flow.push(Step::Count(self.graph.counted.len())));
+            branches.open.iter_mut().for_each(|branch| branch.push(Step::Count(self.graph.counted.len())));
             self.graph.counted.push(plan.address());
         }
-        Ok(flows)
+        Ok(branches)
     }
 
-    fn operator(&mut self, plan: &SparkPlan) -> Result<Flows> {
+    fn operator(&mut self, plan: &SparkPlan) -> Result<Branches> {
         let output = plan.output();
         let stage = match plan.parts() {
-            (Operator::Scan(scan), _) => return Ok(Flows::of(Source::Table(self.scan(scan, output)?), output)),
+            (Operator::Scan(scan), _) => return Ok(Branches::of(Source::Table(self.scan(scan, output)?), output)),
             (Operator::LocalTableScan(rows), _) => {
-                return Ok(Flows::of(Source::Rows(local_pages(rows, output)), output));
+                return Ok(Branches::of(Source::Rows(local_pages(rows, output)), output));
             }
             (&Operator::Range { start, end, step }, _) => {
-                return Ok(Flows::of(Source::Range { start, end, step }, output));
+                return Ok(Branches::of(Source::Range { start, end, step }, output));
             }
-            (Operator::ReusedExchange(id), _) => return Ok(Flows::of(Source::Exchange(*id), output)),
-            (Operator::UnionLoopRef(id), _) => return Ok(Flows::of(Source::LoopRows(*id), output)),
+            (Operator::ReusedExchange(id), _) => return Ok(Branches::of(Source::Exchange(*id), output)),
+            (Operator::UnionLoopRef(id), _) => return Ok(Branches::of(Source::LoopRows(*id), output)),
             (Operator::HashAggregate(aggregate), [child]) => {
                 return self.aggregate(aggregate, child, output, self.back_end(plan));
             }
@@ -150,70 +150,71 @@ impl Lowering {
                     self.graph.stages[stage].exchange = Some(*id);
                     self.graph.exchanges.insert(*id, stage);
                 }
-                return Ok(Flows::of(Source::Exchange(*id), output));
+                return Ok(Branches::of(Source::Exchange(*id), output));
             }
             (Operator::Sort { order, .. }, [child]) => self.sort(child, order)?,
             (Operator::Window(functions), [child]) => self.window(child, functions)?,
             (&Operator::Limit { limit, offset }, [child]) => {
-                let flows = self.without_exchange(child)?;
-                self.stage(flows, &column_exprs(child), Sink::Collect { limit, offset })?
+                let branches = self.without_exchange(child)?;
+                self.stage(branches, &column_exprs(child), Sink::Collect { limit, offset })?
             }
             (&Operator::UnionLoop { id, max_depth, limit }, [anchor, step]) => {
-                let (flows, step) = (self.flows(anchor)?, self.materialize(step)?);
-                let stage = self.stage(flows, &column_exprs(anchor), Sink::Loop { step, max_depth, limit })?;
+                let (branches, step) = (self.branches(anchor)?, self.materialize(step)?);
+                let stage = self.stage(branches, &column_exprs(anchor), Sink::Loop { step, max_depth, limit })?;
                 self.graph.loops.insert(id, stage);
                 stage
             }
             (Operator::WithSubqueries, [subqueries @ .., query]) => {
                 subqueries.iter().try_for_each(|subquery| self.subquery(subquery))?;
-                return self.flows(query);
+                return self.branches(query);
             }
-            (_, [child]) => return self.flows(child).and_then(|flows| self.step(plan, flows)),
+            (_, [child]) => return self.branches(child).and_then(|branches| self.step(plan, branches)),
             _ => return Err(Error::internal("An operator has the wrong number of children")),
         };
-        Ok(Flows::of(Source::Stage(stage), output))
+        Ok(Branches::of(Source::Stage(stage), output))
     }
 
     /// An operator that takes a row at a time.
-    fn step(&mut self, plan: &SparkPlan, mut flows: Flows) -> Result<Flows> {
+    fn step(&mut self, plan: &SparkPlan, mut branches: Branches) -> Result<Branches> {
         let (slots, output) = (&self.slots, plan.output());
         let back_end = self.back_end(plan);
         match plan.operator() {
-            Operator::Filter(condition) => flows.extend(back_end, [condition], |flow| {
-                flow.push(Step::Filter(flow.bind(condition, slots)?));
+            Operator::Filter(condition) => branches.extend(back_end, [condition], |branch| {
+                branch.push(Step::Filter(branch.bind(condition, slots)?));
                 Ok(())
             }),
-            Operator::Project(list) => self.project(flows, list, output, back_end),
-            Operator::Expand(projections) => flows.extend(back_end, projections.iter().flatten(), |flow| {
-                let projections = projections.iter().map(|list| flow.bind_all(list, slots)).collect::<Result<_>>()?;
-                let registers = output.iter().map(|column| flow.define(column, Register::Computed)).collect();
-                flow.push(Step::Expand { registers, projections });
+            Operator::Project(list) => self.project(branches, list, output, back_end),
+            Operator::Expand(projections) => branches.extend(back_end, projections.iter().flatten(), |branch| {
+                let projections = projections.iter().map(|list| branch.bind_all(list, slots)).collect::<Result<_>>()?;
+                let registers = output.iter().map(|column| branch.define(column, Register::Computed)).collect();
+                branch.push(Step::Expand { registers, projections });
                 Ok(())
             }),
             Operator::Generate { generator, outer } => {
                 let generated = &output[plan.children()[0].output().len()..];
-                flows.extend(back_end, [generator], |flow| {
-                    flow.generate(&flow.bind(generator, slots)?, *outer, generated)
+                branches.extend(back_end, [generator], |branch| {
+                    branch.generate(&branch.bind(generator, slots)?, *outer, generated)
                 })
             }
             &Operator::Sample { fraction, seed } => {
-                for (number, flow) in flows.open.iter_mut().enumerate() {
-                    flow.require(back_end, None)?;
-                    flow.push(Step::Sample { fraction, seed: seed.wrapping_add((number as i64) << 40) });
+                for (number, branch) in branches.open.iter_mut().enumerate() {
+                    branch.require(back_end, None)?;
+                    branch.push(Step::Sample { fraction, seed: seed.wrapping_add((number as i64) << 40) });
                 }
-                Ok(flows)
+                Ok(branches)
             }
-            _ => Ok(flows),
+            _ => Ok(branches),
         }
     }
 
-    fn project(&self, flows: Flows, list: &[Expr], output: &[Attribute], back_end: BackEnd) -> Result<Flows> {
-        let assign = |flow: &mut Flow| flow.bind_all(list, &self.slots).map(|values| flow.assign(output, values));
+    fn project(&self, branches: Branches, list: &[Expr], output: &[Attribute], back_end: BackEnd) -> Result<Branches> {
+        let assign =
+            |branch: &mut Branch| branch.bind_all(list, &self.slots).map(|values| branch.assign(output, values));
         if list.iter().all(|item| item.unaliased().as_attribute().is_some()) {
-            let mut flows = flows;
-            return flows.open.iter_mut().try_for_each(assign).map(|()| flows);
+            let mut branches = branches;
+            return branches.open.iter_mut().try_for_each(assign).map(|()| branches);
         }
-        flows.extend(back_end, list, assign)
+        branches.extend(back_end, list, assign)
     }
 
     fn scan(&self, scan: &Scan, output: &[Attribute]) -> Result<TableSource> {
@@ -232,14 +233,14 @@ impl Lowering {
         })
     }
 
-    fn union(&mut self, inputs: &[SparkPlan], output: &[Attribute]) -> Result<Flows> {
-        let mut all = Flows::default();
+    fn union(&mut self, inputs: &[SparkPlan], output: &[Attribute]) -> Result<Branches> {
+        let mut all = Branches::default();
         for input in inputs {
-            let flows = self.flows(input)?;
-            all.closed.extend(flows.closed.into_iter().map(|(after, pipeline)| (all.open.len() + after, pipeline)));
-            for mut flow in flows.open {
-                flow.assign(output, flow.values()?);
-                all.open.push(flow);
+            let branches = self.branches(input)?;
+            all.closed.extend(branches.closed.into_iter().map(|(after, pipeline)| (all.open.len() + after, pipeline)));
+            for mut branch in branches.open {
+                branch.assign(output, branch.values()?);
+                all.open.push(branch);
             }
         }
         Ok(all)
@@ -247,16 +248,16 @@ impl Lowering {
 
     fn exchange(&mut self, partitioning: &Partitioning, child: &SparkPlan) -> Result<StageId> {
         let Partitioning::Hash(keys, _) = partitioning else { return self.materialize(child) };
-        let (flows, mut columns) = (self.flows(child)?, column_exprs(child));
+        let (branches, mut columns) = (self.branches(child)?, column_exprs(child));
         let keys = keys.iter().map(|key| position_in(&mut columns, key)).collect();
-        self.stage(flows, &columns, Sink::Partition(keys))
+        self.stage(branches, &columns, Sink::Partition(keys))
     }
 
-    /// The flows of `plan`, or of its child if it is an exchange whose work the sink above does by itself.
-    fn without_exchange(&mut self, plan: &SparkPlan) -> Result<Flows> {
+    /// The branches of `plan`, or of its child if it is an exchange whose work the sink above does by itself.
+    fn without_exchange(&mut self, plan: &SparkPlan) -> Result<Branches> {
         match unwrapped(plan).parts() {
-            (Operator::Exchange { id, .. }, [child]) if !self.graph.shared.contains(id) => self.flows(child),
-            _ => self.flows(plan),
+            (Operator::Exchange { id, .. }, [child]) if !self.graph.shared.contains(id) => self.branches(child),
+            _ => self.branches(plan),
         }
     }
 
@@ -264,33 +265,34 @@ impl Lowering {
         if let (Operator::Subquery(id), [query]) = unwrapped(subquery).parts()
             && let Some(slot) = self.slots.0.iter().position(|other| other == id)
         {
-            let flows = self.flows(query)?;
+            let branches = self.branches(query)?;
             // Two rows are enough to know that there are too many.
             self.graph.subqueries[slot] =
-                self.stage(flows, &column_exprs(query), Sink::Collect { limit: Some(2), offset: 0 })?;
+                self.stage(branches, &column_exprs(query), Sink::Collect { limit: Some(2), offset: 0 })?;
         }
         Ok(())
     }
 
     /// A stage whose first columns are the plan's.
     fn materialize(&mut self, plan: &SparkPlan) -> Result<StageId> {
-        let flows = self.flows(plan)?;
-        self.stage(flows, &column_exprs(plan), COLLECT)
+        let branches = self.branches(plan)?;
+        self.stage(branches, &column_exprs(plan), COLLECT)
     }
 
-    /// Ends the flows in a sink that takes `columns`.
-    fn stage(&mut self, flows: Flows, columns: &[Expr], sink: Sink) -> Result<StageId> {
+    /// Ends the branches in a sink that takes `columns`.
+    fn stage(&mut self, branches: Branches, columns: &[Expr], sink: Sink) -> Result<StageId> {
         let is_aggregate = matches!(sink, Sink::Aggregate { .. });
         let plain = columns.iter().all(|column| column.children().is_empty()) && !is_aggregate;
-        let flows = if plain || is_aggregate { flows } else { flows.extend(BackEnd::Either, columns, |_| Ok(()))? };
-        let (mut pipelines, mut closed) = (Vec::new(), flows.closed.into_iter().peekable());
-        for (number, mut flow) in flows.open.into_iter().enumerate() {
+        let branches =
+            if plain || is_aggregate { branches } else { branches.extend(BackEnd::Either, columns, |_| Ok(()))? };
+        let (mut pipelines, mut closed) = (Vec::new(), branches.closed.into_iter().peekable());
+        for (number, mut branch) in branches.open.into_iter().enumerate() {
             pipelines.extend(std::iter::from_fn(|| closed.next_if(|(after, _)| *after <= number)).map(|(_, it)| it));
-            let outputs = flow.bind_all(columns, &self.slots)?;
-            flow.pipeline.outputs = Some(outputs);
+            let outputs = branch.bind_all(columns, &self.slots)?;
+            branch.pipeline.outputs = Some(outputs);
             // Copying a source's columns needs no code.
-            flow.pipeline.compilable &= !(plain && flow.pipeline.passes_through());
-            pipelines.push(flow.pipeline);
+            branch.pipeline.compilable &= !(plain && branch.pipeline.passes_through());
+            pipelines.push(branch.pipeline);
         }
         let types: Vec<DataType> = columns.iter().map(|column| column.data_type().clone()).collect();
         let mut stage = Stage {
@@ -301,7 +303,7 @@ impl Lowering {
             exchange: None,
             inputs: Vec::new(),
             loops: Vec::new(),
-            estimated_rows: flows.estimated_rows,
+            estimated_rows: branches.estimated_rows,
         };
         self.note_uses(&mut stage);
         self.graph.stages.push(stage);
@@ -349,9 +351,9 @@ impl Lowering {
     }
 }
 
-fn local_pages(rows: &[Vec<Value>], output: &[Attribute]) -> Pages {
+fn local_pages(rows: &[Vec<Value>], output: &[Attribute]) -> BatchList {
     let column =
         |(at, column): (usize, &Attribute)| Vector::from_values(&column.data_type, rows.iter().map(|row| &row[at]));
     let columns: Vec<_> = output.iter().enumerate().map(column).collect();
-    Pages { facts: columns.iter().map(Facts::measure).collect(), batches: vec![Batch::new(columns, rows.len())] }
+    BatchList { facts: columns.iter().map(Facts::measure).collect(), batches: vec![Batch::new(columns, rows.len())] }
 }

@@ -5,8 +5,8 @@ use firesteel_planner::SparkPlan;
 use firesteel_runtime::sort::SortKey;
 use firesteel_types::{Error, Result};
 
-use super::flow::BackEnd;
-use super::{Flows, Lowering, column_exprs, position_in};
+use super::branch::BackEnd;
+use super::{Branches, Lowering, column_exprs, position_in};
 use crate::{Sink, Source, StageId};
 
 /// The sort's keys as positions in `columns`, to which those that are not yet columns are added.
@@ -24,9 +24,9 @@ fn sort_keys(order: &[Expr], columns: &mut Vec<Expr>) -> Result<Vec<SortKey>> {
 
 impl Lowering {
     pub(super) fn sort(&mut self, child: &SparkPlan, order: &[Expr]) -> Result<StageId> {
-        let (flows, mut columns) = (self.without_exchange(child)?, column_exprs(child));
+        let (branches, mut columns) = (self.without_exchange(child)?, column_exprs(child));
         let keys = sort_keys(order, &mut columns)?;
-        self.stage(flows, &columns, Sink::Sort(keys))
+        self.stage(branches, &columns, Sink::Sort(keys))
     }
 
     pub(super) fn top_k(
@@ -36,16 +36,16 @@ impl Lowering {
         (limit, offset): (u64, u64),
         project: &[Expr],
         output: &[Attribute],
-    ) -> Result<Flows> {
-        let (flows, mut columns) = (self.flows(child)?, column_exprs(child));
+    ) -> Result<Branches> {
+        let (branches, mut columns) = (self.branches(child)?, column_exprs(child));
         let keys = sort_keys(order, &mut columns)?;
-        let stage = self.stage(flows, &columns, Sink::TopK { keys, limit, offset })?;
-        self.project(Flows::of(Source::Stage(stage), child.output()), project, output, BackEnd::Either)
+        let stage = self.stage(branches, &columns, Sink::TopK { keys, limit, offset })?;
+        self.project(Branches::of(Source::Stage(stage), child.output()), project, output, BackEnd::Either)
     }
 
     pub(super) fn window(&mut self, child: &SparkPlan, functions: &[Expr]) -> Result<StageId> {
-        let flows = self.without_exchange(child)?;
+        let branches = self.without_exchange(child)?;
         let functions = functions.iter().map(|it| self.slots.bind_to(it, child.output())).collect::<Result<_>>()?;
-        self.stage(flows, &column_exprs(child), Sink::Window(functions))
+        self.stage(branches, &column_exprs(child), Sink::Window(functions))
     }
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use firesteel_columns::{Dictionary, Facts, Vector, Width};
-use firesteel_eval::{Evaluator, Input};
+use firesteel_eval::{Environment, Evaluator};
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
 use firesteel_types::{DataType, Result, Value};
 
-use super::{Carried, Specializer};
+use super::{CodedExpr, Specializer};
 use crate::{Lookup, as_register, registers_of};
 
 /// An expression's values for every value of its one register.
@@ -56,7 +56,11 @@ impl Specializer<'_> {
         };
         let evaluator = Evaluator::new(&over_first_column(expr))?;
         let evaluate = |column: Vector| {
-            evaluator.evaluate(&Input { rows: column.len(), columns: &[column], parameters: &self.bindings.parameters })
+            evaluator.evaluate(&Environment {
+                rows: column.len(),
+                columns: &[column],
+                parameters: &self.bindings.parameters,
+            })
         };
         let for_null = match facts.nullable {
             true => evaluate(Vector::repeat(reference.data_type(), &Value::Null, 1))?.get(0).to_value(expr.data_type()),
@@ -65,7 +69,7 @@ impl Specializer<'_> {
         Ok(Some(Tabulation { register, low, results: evaluate(domain)?, for_null }))
     }
 
-    pub(super) fn tabulate(&mut self, expr: &Expr) -> Result<Option<Carried>> {
+    pub(super) fn tabulate(&mut self, expr: &Expr) -> Result<Option<CodedExpr>> {
         // Looking at every level of a long chain would take quadratic time.
         if expr.depth() > 32 {
             return Ok(None);

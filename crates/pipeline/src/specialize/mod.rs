@@ -1,4 +1,4 @@
-//! Fits a pipeline to the facts of its source and its join tables.
+//! Specializes a pipeline to the facts of its source and its join tables.
 
 mod aggregate;
 mod common_calls;
@@ -25,7 +25,7 @@ use crate::*;
 pub type BuildTable<'a> = &'a mut dyn FnMut(usize, &[Option<Arc<Dictionary>>]) -> Result<(Arc<JoinTable>, Vec<usize>)>;
 
 /// What is known of a pipeline's source.
-pub struct Input<'a> {
+pub struct SourceFacts<'a> {
     pub facts: &'a [Facts],
     pub max_rows: usize,
     /// Otherwise the program may not depend on the parameters' values, so nothing is tabulated or left to the scan.
@@ -53,7 +53,7 @@ impl ScanPlan {
 }
 
 #[derive(Clone)]
-pub struct Specialized {
+pub struct SpecializedPipeline {
     pub program: BoundProgram,
     pub scan: ScanPlan,
     /// No fewer than the rows at any step.
@@ -62,12 +62,12 @@ pub struct Specialized {
 
 /// An expression whose value may be a dictionary code, and its facts.
 #[derive(Clone)]
-struct Carried {
+struct CodedExpr {
     expr: Expr,
     facts: Facts,
 }
 
-/// A pipeline whose steps are fitted, and whose sink is not yet.
+/// A pipeline whose steps are specialized, and whose sink is not yet.
 pub struct Specializer<'a> {
     pipeline: &'a Pipeline,
     registers: Vec<(Register, Shape)>,
@@ -78,7 +78,7 @@ pub struct Specializer<'a> {
     /// Over the source's own column numbers.
     predicates: Vec<Predicate>,
     /// What each expression that has been tabulated became.
-    tabulated: FxHashMap<Expr, Carried>,
+    tabulated: FxHashMap<Expr, CodedExpr>,
     /// The number of each field's register.
     fields: FxHashMap<Register, usize>,
     /// The registers that a generator sets to the elements of a column's arrays.
@@ -89,7 +89,12 @@ pub struct Specializer<'a> {
 }
 
 impl<'a> Specializer<'a> {
-    pub fn new(pipeline: &'a Pipeline, input: &Input, parameters: &Arc<Vec<Value>>, build: BuildTable) -> Result<Self> {
+    pub fn new(
+        pipeline: &'a Pipeline,
+        input: &SourceFacts,
+        parameters: &Arc<Vec<Value>>,
+        build: BuildTable,
+    ) -> Result<Self> {
         let unknown = Facts::of_type(&DataType::Null, true);
         let facts: Vec<_> = (pipeline.registers.iter())
             .map(|register| {
@@ -124,7 +129,7 @@ impl<'a> Specializer<'a> {
                 Step::Filter(self.value(&and(rest))?)
             }
             Step::Compute(register, value) => {
-                let Carried { expr, facts } = self.carry(value)?;
+                let CodedExpr { expr, facts } = self.carry(value)?;
                 // Another name for a stored field is loaded, as that is, only where it is used.
                 if let Some(field) =
                     as_register(&expr).filter(|it| matches!(self.registers[*it].0, Register::Field { .. }))
@@ -171,14 +176,14 @@ impl<'a> Specializer<'a> {
     }
 
     /// A register as it is held: `data_type`, or a code that stands for one.
-    fn held(&self, register: usize, data_type: &DataType) -> Carried {
+    fn held(&self, register: usize, data_type: &DataType) -> CodedExpr {
         let facts = self.facts[register].clone();
         let data_type = if facts.dictionary.is_some() { DataType::Integer } else { data_type.clone() };
-        Carried { expr: Expr::bound(register, data_type, facts.nullable), facts }
+        CodedExpr { expr: Expr::bound(register, data_type, facts.nullable), facts }
     }
 
     /// `expr` for a step or a sink that can take codes.
-    fn carry(&mut self, expr: &Expr) -> Result<Carried> {
+    fn carry(&mut self, expr: &Expr) -> Result<CodedExpr> {
         let expr = &self.with_fields(&with_lone_elements(expr));
         if let Some(register) = as_register(expr) {
             return Ok(self.held(register, expr.data_type()));
@@ -187,10 +192,10 @@ impl<'a> Specializer<'a> {
             return Ok(tabulated);
         }
         let expr = self.rebuild(expr)?;
-        Ok(Carried { facts: self.facts_of(&expr), expr })
+        Ok(CodedExpr { facts: self.facts_of(&expr), expr })
     }
 
-    /// The facts of an expression that is already fitted.
+    /// The facts of an expression that is already specialized.
     fn facts_of(&self, expr: &Expr) -> Facts {
         let range = ranges::of_expr(expr, &|register| self.facts[register].range);
         let width = range.map_or(Width::of_type(expr.data_type()), Width::of_range);
@@ -237,11 +242,11 @@ impl<'a> Specializer<'a> {
         Ok(if is_same { expr.clone() } else { expr.with_children(children) })
     }
 
-    fn decode(&mut self, value: &Carried) -> Carried {
+    fn decode(&mut self, value: &CodedExpr) -> CodedExpr {
         self.decode_as(value, &DataType::String)
     }
 
-    fn decode_as(&mut self, value: &Carried, data_type: &DataType) -> Carried {
+    fn decode_as(&mut self, value: &CodedExpr, data_type: &DataType) -> CodedExpr {
         let (Some(dictionary), Some(key)) = (&value.facts.dictionary, as_register(&value.expr)) else {
             return value.clone();
         };
@@ -259,7 +264,7 @@ impl<'a> Specializer<'a> {
     }
 
     /// Ends the program, and numbers the source's columns so that those it reads come first.
-    fn finish(mut self, mut terminal: Terminal) -> Specialized {
+    fn finish(mut self, mut terminal: Terminal) -> SpecializedPipeline {
         self.share_common_calls(&mut terminal);
         let mut program = Program { registers: self.registers, steps: self.steps, terminal };
         let mut used = vec![false; program.registers.len()];
@@ -286,6 +291,6 @@ impl<'a> Specializer<'a> {
             }
             scan.predicates.push(predicate);
         }
-        Specialized { program: BoundProgram::new(program, self.bindings), scan, max_rows: self.max_rows }
+        SpecializedPipeline { program: BoundProgram::new(program, self.bindings), scan, max_rows: self.max_rows }
     }
 }

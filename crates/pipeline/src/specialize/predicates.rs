@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use firesteel_columns::{KeySet, Predicate, Test, Vector, VectorTest, Width};
-use firesteel_eval::{Evaluator, Input};
+use firesteel_eval::{Environment, Evaluator};
 use firesteel_plan::{Comparison, Expr, ExprKind, Patterns, TreeNode};
 use firesteel_types::{Class, Datum, Result, Value};
 
@@ -26,7 +26,7 @@ impl std::fmt::Debug for StringTest {
 
 impl VectorTest for StringTest {
     fn retain(&self, column: &Vector, rows: &mut Vec<u32>) -> Result<()> {
-        let input = Input { columns: &[column.select(rows)], rows: rows.len(), parameters: &self.parameters };
+        let input = Environment { columns: &[column.select(rows)], rows: rows.len(), parameters: &self.parameters };
         *rows = self.evaluator.filter(&input)?.into_iter().map(|passed| rows[passed as usize]).collect();
         Ok(())
     }
@@ -164,7 +164,7 @@ impl Specializer<'_> {
             ExprKind::Parameter(slot, _) => self.bindings.parameters.get(*slot)?.as_flat()?,
             // One that fails stays in the loop, where only a row that reaches it raises the error.
             _ => {
-                let input = Input { columns: &[], rows: 1, parameters: &self.bindings.parameters };
+                let input = Environment { columns: &[], rows: 1, parameters: &self.bindings.parameters };
                 computed = Evaluator::new(constant).and_then(|evaluator| evaluator.evaluate(&input)).ok()?;
                 computed.get(0)
             }

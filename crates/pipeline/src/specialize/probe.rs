@@ -1,4 +1,4 @@
-//! Fits a probe to the table that its build side became.
+//! Specializes a probe to the table that its build side became.
 
 use firesteel_plan::{Comparison, Expr, and};
 use firesteel_runtime::IndexKind;

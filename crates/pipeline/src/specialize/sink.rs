@@ -8,7 +8,7 @@ use firesteel_runtime::group::{DenseKey, GroupLayout};
 use firesteel_types::{DataType, Result, Value};
 
 use super::aggregate::{aggregate, decoded_inputs};
-use super::{Carried, Specialized, Specializer};
+use super::{CodedExpr, SpecializedPipeline, Specializer};
 use crate::{Output, Sink, Terminal, ranges};
 
 /// The form of a stage's result.
@@ -24,19 +24,19 @@ pub struct StageLayout {
     pub max_rows: usize,
 }
 
-fn is_null(value: &Carried) -> bool {
+fn is_null(value: &CodedExpr) -> bool {
     value.expr.as_literal().is_some_and(Value::is_null)
 }
 
 /// Whether the values are all codes of one dictionary, or all plain. NULL is either.
-pub(super) fn agree(values: &[Carried]) -> bool {
+pub(super) fn agree(values: &[CodedExpr]) -> bool {
     let mut dictionaries =
         values.iter().filter(|value| !is_null(value)).map(|it| it.facts.dictionary.as_ref().map(Arc::as_ptr));
     dictionaries.next().is_none_or(|first| dictionaries.all(|other| other == first))
 }
 
 /// The facts of a column that may hold any of `values`, which [`agree`]. It retypes NULLs among codes.
-pub(super) fn unify(values: &mut [Carried], data_type: &DataType) -> Facts {
+pub(super) fn unify(values: &mut [CodedExpr], data_type: &DataType) -> Facts {
     let nullable = values.iter().any(|value| value.facts.nullable);
     let known: Vec<_> = values.iter().filter(|value| !is_null(value)).map(|value| &value.facts).collect();
     let Some(first) = known.first() else { return Facts::of_type(data_type, true) };
@@ -67,7 +67,7 @@ pub fn specialize(
     sink: Option<&Sink>,
     estimated_rows: f64,
     dense_bytes: usize,
-) -> Result<(Vec<Specialized>, StageLayout)> {
+) -> Result<(Vec<SpecializedPipeline>, StageLayout)> {
     let mut feeding: Vec<_> = pipelines.iter_mut().filter_map(|it| Some((it.pipeline.outputs.as_ref()?, it))).collect();
     let max_rows = feeding.iter().fold(0usize, |rows, (_, pipeline)| rows.saturating_add(pipeline.max_rows));
     let mut layout = StageLayout { max_rows, ..StageLayout::default() };

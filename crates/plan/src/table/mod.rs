@@ -18,7 +18,7 @@ pub use self::usage::ColumnUsage;
 use crate::Expr;
 
 /// An immutable snapshot of rows.
-pub trait Table: Any + Send + Sync + Debug {
+pub trait TableSnapshot: Any + Send + Sync + Debug {
     /// Equal for two snapshots exactly when they hold the same rows.
     fn identity(&self) -> u64;
 
@@ -140,10 +140,10 @@ pub struct Bucketing {
 
 /// A table in a plan, compared by its identity.
 #[derive(Clone, Debug)]
-pub struct TableRef(pub Arc<dyn Table>);
+pub struct TableRef(pub Arc<dyn TableSnapshot>);
 
 impl std::ops::Deref for TableRef {
-    type Target = dyn Table;
+    type Target = dyn TableSnapshot;
 
     fn deref(&self) -> &Self::Target {
         &*self.0

@@ -11,7 +11,7 @@ mod tests;
 use std::ops::Range;
 
 use firesteel_columns::prefetch::prefetch;
-use firesteel_columns::{Facts, Int, Pages, Vector, hash, pieces, with_ints};
+use firesteel_columns::{BatchList, Facts, Int, Vector, hash, pieces, with_ints};
 use firesteel_resources::Workers;
 use firesteel_types::{Error, Result};
 
@@ -112,7 +112,7 @@ fn rank(words: &[u64], position: u64) -> Option<u32> {
 }
 
 impl JoinTable {
-    pub fn build(pages: &Pages, usage: JoinUse, workers: &Workers) -> Result<Self> {
+    pub fn build(pages: &BatchList, usage: JoinUse, workers: &Workers) -> Result<Self> {
         let rows = pages.rows();
         if rows >= NO_SLOT as usize {
             return Err(Error::unsupported(format!("more than {} rows on a join's build side", NO_SLOT - 1)));

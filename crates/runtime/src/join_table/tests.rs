@@ -10,7 +10,7 @@ fn column(keys: &[Option<i64>]) -> Vector {
 
 fn table(keys: &[Option<i64>], null_safe: bool) -> JoinTable {
     let columns = vec![column(keys)];
-    let pages = Pages { facts: vec![Facts::measure(&columns[0])], batches: vec![Batch::new(columns, keys.len())] };
+    let pages = BatchList { facts: vec![Facts::measure(&columns[0])], batches: vec![Batch::new(columns, keys.len())] };
     let usage = JoinUse {
         keys: &[(0, null_safe)],
         payload: &[true],

@@ -10,7 +10,7 @@ mod top_k;
 
 use std::cmp::Ordering;
 
-use firesteel_columns::{Batch, Pages};
+use firesteel_columns::{Batch, BatchList};
 use firesteel_resources::Workers;
 use firesteel_types::{Datum, Result};
 pub use merge::{gallop, merge_ranges};
@@ -49,7 +49,7 @@ pub(crate) fn sorted_rows(batch: &Batch, keys: &[SortKey], workers: &Workers) ->
 }
 
 /// The rows of `pages` in the order of `keys`. Rows that tie keep their order.
-pub fn sort(pages: &Pages, keys: &[SortKey], workers: &Workers) -> Result<Pages> {
+pub fn sort(pages: &BatchList, keys: &[SortKey], workers: &Workers) -> Result<BatchList> {
     let workers = workers.for_rows(pages.rows());
     let mut positions: Vec<_> = keys.iter().map(|key| key.column).collect();
     positions.sort_unstable();
@@ -75,5 +75,5 @@ pub fn sort(pages: &Pages, keys: &[SortKey], workers: &Workers) -> Result<Pages>
         let vectors = workers.map(parts.len(), |part| Ok(gather(&parts[part])))?;
         batches.iter_mut().zip(vectors).for_each(|(batch, vector)| batch.columns.push(vector));
     }
-    Ok(Pages { facts: pages.facts.clone(), batches })
+    Ok(BatchList { facts: pages.facts.clone(), batches })
 }

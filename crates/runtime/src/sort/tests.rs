@@ -38,17 +38,17 @@ fn column((kind, distinct, nullable, ..): Shape, rows: usize, seed: u64) -> Vect
 }
 
 /// The key columns, then the row numbers.
-fn table(shapes: &[Shape], rows: usize, seed: u64) -> (Pages, Vec<SortKey>) {
+fn table(shapes: &[Shape], rows: usize, seed: u64) -> (BatchList, Vec<SortKey>) {
     let mut columns: Vec<_> = shapes.iter().zip(0..).map(|(&shape, n)| column(shape, rows, mix(seed ^ n))).collect();
     columns.push(Vector::new((0..rows as i64).collect::<Vec<_>>(), None));
     let facts = columns.iter().map(|column| Facts { lasting: false, ..Facts::measure(column) }).collect();
     let all = Batch::new(columns, rows);
     let batches = (0..rows).step_by(300).map(|start| all.slice(start, 300.min(rows - start))).collect();
     let key = |(column, &(.., ascending, nulls_first)): (usize, &Shape)| SortKey { column, ascending, nulls_first };
-    (Pages { facts, batches }, shapes.iter().enumerate().map(key).collect())
+    (BatchList { facts, batches }, shapes.iter().enumerate().map(key).collect())
 }
 
-fn naive_order(pages: &Pages, keys: &[SortKey]) -> Vec<i64> {
+fn naive_order(pages: &BatchList, keys: &[SortKey]) -> Vec<i64> {
     let all = pages.concat(&Workers::new(1)).unwrap();
     let mut rows: Vec<_> = (0..all.rows).collect();
     rows.sort_by(|&a, &b| {

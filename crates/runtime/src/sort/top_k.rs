@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use firesteel_columns::{Batch, Facts, Int, Pages, Values, Vector, with_ints};
+use firesteel_columns::{Batch, BatchList, Facts, Int, Values, Vector, with_ints};
 use firesteel_resources::Workers;
 use firesteel_types::{DataType, Datum, Result, compare_floats};
 
@@ -17,7 +17,7 @@ const LANES: usize = 64;
 /// One thread's best rows so far.
 pub struct TopK {
     /// The best rows at the last sort, then the later candidates. A last column holds each row's position.
-    held: Pages,
+    held: BatchList,
     candidates: usize,
     keys: Vec<SortKey>,
     k: usize,
@@ -30,7 +30,7 @@ impl TopK {
         let by_position = SortKey { column: facts.len(), ascending: true, nulls_first: true };
         let facts = [facts, &[Facts::of_type(&DataType::Long, false)]].concat();
         let keys = [keys, &[by_position]].concat();
-        Self { held: Pages { facts, batches: Vec::new() }, candidates: 0, keys, k, threshold: None }
+        Self { held: BatchList { facts, batches: Vec::new() }, candidates: 0, keys, k, threshold: None }
     }
 
     /// Offers rows, whose nested columns may be in any form. Of rows that tie, those with the lower `position` win, then those pushed first.

@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use firesteel_columns::{Batch, Facts, Scan};
-use firesteel_plan::table::{Bucketing, ColumnStatistics, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
+use firesteel_plan::table::{
+    Bucketing, ColumnStatistics, Parts, RowCount, ScanRequest, TableSnapshot, Uniqueness, Usage,
+};
 use firesteel_types::datetime::zone_id;
 use firesteel_types::{Conf, Result, StructField};
 use parking_lot::Mutex;
@@ -18,10 +20,10 @@ use crate::text::TextReader;
 
 /// The files that some paths held when they were opened.
 #[derive(Clone, Debug)]
-pub struct FileTable(Arc<Opened>);
+pub struct FileTable(Arc<OpenFiles>);
 
 #[derive(Debug)]
-struct Opened {
+struct OpenFiles {
     identity: u64,
     source: FileSource,
     reader: Arc<dyn Reader>,
@@ -87,7 +89,7 @@ impl FileTable {
         let is_settled = files.iter().all(|file| age(file).is_some_and(|age| age > CLOCK_TICK));
         let reader = open_reader(&source, files, conf)?;
         let profiles = reader.index().parts.slots();
-        let table = Self(Arc::new(Opened { identity, source, reader, profiles }));
+        let table = Self(Arc::new(OpenFiles { identity, source, reader, profiles }));
         if is_settled {
             RECENT.lock().keep(table.clone());
         }
@@ -126,7 +128,7 @@ impl FileTable {
     }
 }
 
-impl Table for FileTable {
+impl TableSnapshot for FileTable {
     fn identity(&self) -> u64 {
         self.0.identity
     }

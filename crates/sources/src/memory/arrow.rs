@@ -7,7 +7,9 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use firesteel_columns::arrow::{MissingFields, fits, from_arrow_pruned, from_arrow_schema};
 use firesteel_columns::{Batch, Consume, Facts, Scan, Selector, Vector};
-use firesteel_plan::table::{ColumnStatistics, ColumnUsage, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
+use firesteel_plan::table::{
+    ColumnStatistics, ColumnUsage, Parts, RowCount, ScanRequest, TableSnapshot, Uniqueness, Usage,
+};
 use firesteel_types::{Result, StructField, bail};
 
 use super::segments::field;
@@ -96,7 +98,7 @@ impl Batches {
     }
 }
 
-impl Table for ArrowTable {
+impl TableSnapshot for ArrowTable {
     fn identity(&self) -> u64 {
         self.0.identity
     }

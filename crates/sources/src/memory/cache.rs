@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use firesteel_columns::{Batch, Child, Facts, Flow, Scan, Vector, Width};
-use firesteel_plan::table::{ColumnStatistics, IN_MEMORY, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
+use firesteel_plan::table::{
+    ColumnStatistics, IN_MEMORY, Parts, RowCount, ScanRequest, TableSnapshot, Uniqueness, Usage,
+};
 use firesteel_resources::Workers;
 use firesteel_types::{Conf, Result, StructField};
 use parking_lot::Mutex;
 
 use super::encode::{Backing, Draft, unify};
 use super::measured::Measured;
-use super::segments::{Column, Pending, Segment, SegmentScan};
+use super::segments::{Pending, Segment, SegmentColumn, SegmentScan};
 use crate::estimate::Profile;
 
 #[derive(Debug)]
@@ -79,7 +81,7 @@ impl CacheBuilder {
 
 impl CachedTable {
     /// Reads and encodes all of `table` on every thread.
-    pub fn of_table(table: &dyn Table, conf: &Conf) -> Result<Self> {
+    pub fn of_table(table: &dyn TableSnapshot, conf: &Conf) -> Result<Self> {
         let schema = table.schema().to_vec();
         let columns = (0..schema.len()).collect();
         let scan = table.scan(ScanRequest { columns, needed: schema.len(), ..ScanRequest::default() })?;
@@ -112,7 +114,7 @@ impl CachedTable {
         }
         let unified = workers.map_items(by_column, |(drafts, data_type)| {
             let (vectors, model) = unify(drafts, data_type);
-            Ok((vectors.into_iter().map(Column::new).collect::<Vec<_>>(), model))
+            Ok((vectors.into_iter().map(SegmentColumn::new).collect::<Vec<_>>(), model))
         })?;
         let mut models = Vec::new();
         for (pieces, model) in unified {
@@ -132,7 +134,7 @@ impl CachedTable {
     }
 }
 
-impl Table for CachedTable {
+impl TableSnapshot for CachedTable {
     fn identity(&self) -> u64 {
         self.identity
     }

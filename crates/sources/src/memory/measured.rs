@@ -6,7 +6,7 @@ use firesteel_columns::{Child, Facts, Values, Vector};
 use firesteel_plan::table::{Parts, Usage};
 use firesteel_types::{DataType, StructField};
 
-use super::segments::{Column, Segment};
+use super::segments::{Segment, SegmentColumn};
 use crate::estimate::{Profile, enclosing, measure, sample};
 
 /// All the segments of a table. A `column` may also be a field that lies within structs alone.
@@ -28,7 +28,7 @@ impl Measured {
         Self { facts: parts.slots(), profiles: parts.slots(), parts, segments, rows, models }
     }
 
-    fn pieces(&self, column: usize) -> impl Iterator<Item = &Column> {
+    fn pieces(&self, column: usize) -> impl Iterator<Item = &SegmentColumn> {
         self.segments.iter().map(move |segment| segment.column(&self.parts, column))
     }
 
@@ -40,7 +40,7 @@ impl Measured {
     pub fn facts(&self, column: usize, usage: &Usage) -> Facts {
         let whole = self.facts[column].get_or_init(|| {
             let vectors: Vec<_> = self.pieces(column).map(|piece| &piece.vector).collect();
-            facts_of(&vectors, self.model(column), enclosing(self.pieces(column).filter_map(Column::range)))
+            facts_of(&vectors, self.model(column), enclosing(self.pieces(column).filter_map(SegmentColumn::range)))
         });
         whole.clone().pruned(usage, &self.parts[column].field.data_type)
     }

@@ -17,13 +17,13 @@ const BLOCK_ROWS: usize = CHUNK_ROWS;
 
 /// One column of a segment.
 #[derive(Debug)]
-pub(super) struct Column {
+pub(super) struct SegmentColumn {
     pub vector: Vector,
     /// The range of each block's integers, or `None` where all are NULL. Empty for a column of another class.
     blocks: Vec<Option<(i128, i128)>>,
 }
 
-impl Column {
+impl SegmentColumn {
     pub fn new(vector: Vector) -> Self {
         let vector = if vector.has_nulls() { vector } else { vector.with_nulls(None) };
         let rows = if vector.width().is_int() { vector.len() } else { 0 };
@@ -40,22 +40,22 @@ impl Column {
 #[derive(Debug)]
 pub(super) struct Segment {
     pub rows: usize,
-    columns: Vec<Column>,
+    columns: Vec<SegmentColumn>,
     /// By part, the fields that have been read as columns.
-    fields: OnceLock<Vec<OnceLock<Column>>>,
+    fields: OnceLock<Vec<OnceLock<SegmentColumn>>>,
 }
 
 impl Segment {
-    pub fn new(columns: Vec<Column>, rows: usize) -> Self {
+    pub fn new(columns: Vec<SegmentColumn>, rows: usize) -> Self {
         Self { rows, columns, fields: OnceLock::new() }
     }
 
     /// A column, or a field that lies within structs alone.
-    pub fn column(&self, parts: &Parts, part: usize) -> &Column {
+    pub fn column(&self, parts: &Parts, part: usize) -> &SegmentColumn {
         let Some(parent) = parts[part].parent else { return &self.columns[part] };
         self.fields.get_or_init(|| parts.slots())[part].get_or_init(|| {
             let position = part - parts[parent].children.start;
-            Column::new(field(&self.column(parts, parent).vector, position, &parts[part].field.data_type))
+            SegmentColumn::new(field(&self.column(parts, parent).vector, position, &parts[part].field.data_type))
         })
     }
 }

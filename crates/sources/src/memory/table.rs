@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use firesteel_columns::{Batch, Facts, Scan, Vector};
-use firesteel_plan::table::{Bucketing, ColumnStatistics, Parts, RowCount, ScanRequest, Table, Uniqueness, Usage};
+use firesteel_plan::table::{
+    Bucketing, ColumnStatistics, Parts, RowCount, ScanRequest, TableSnapshot, Uniqueness, Usage,
+};
 use firesteel_types::{Result, StructField, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::measured::Measured;
-use super::segments::{Column, Pending, Segment, SegmentScan, concat};
+use super::segments::{Pending, Segment, SegmentColumn, SegmentScan, concat};
 use crate::estimate::Profile;
 use crate::partitioning::{WriteMode, split_by_values};
 use crate::pruning::{live_partitions, partition_metrics};
@@ -101,12 +103,13 @@ impl MemoryTable {
 
     fn segment(&self, batches: &[Batch]) -> Result<Arc<Segment>> {
         let Batch { columns, rows } = concat(batches)?;
-        let column = |(vector, field): (Vector, &StructField)| Column::new(vector.plain(&field.data_type).compact());
+        let column =
+            |(vector, field): (Vector, &StructField)| SegmentColumn::new(vector.plain(&field.data_type).compact());
         Ok(Arc::new(Segment::new(columns.into_iter().zip(&self.schema).map(column).collect(), rows)))
     }
 }
 
-impl Table for MemoryTable {
+impl TableSnapshot for MemoryTable {
     fn identity(&self) -> u64 {
         self.identity
     }

@@ -9,7 +9,7 @@ use firesteel_types::{DataType, Result, bail};
 
 use super::column::Windows;
 use super::footer::has_simple_pages;
-use super::general::{self, Batches};
+use super::general::{self, ArrowLeaves};
 use super::levels::{Entries, LeafReader, Outline};
 use super::pages::damaged;
 use super::place::{Place, Stored};
@@ -24,7 +24,7 @@ pub(super) struct Assembly<'a> {
 
 enum LeafSource<'a> {
     Own(Box<LeafReader<'a>>),
-    Arrow(Batches),
+    Arrow(ArrowLeaves),
 }
 
 /// What a source gives for one window.

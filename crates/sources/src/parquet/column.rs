@@ -7,7 +7,7 @@ use firesteel_types::Result;
 
 use super::assembly::Assembly;
 use super::decode::{all_below, gather};
-use super::pages::{Page, Pages, damaged};
+use super::pages::{LeafPage, LeafPages, damaged};
 use super::place::Levels;
 
 /// The most rows that are decoded at once.
@@ -26,18 +26,18 @@ impl Windows {
     }
 }
 
-pub(super) enum Source<'a> {
+pub(super) enum ColumnSource<'a> {
     /// A window's worth of the one value that every row has.
     Constant(Vector),
-    Flat(Box<Pages<'a>>, Levels, &'a Facts),
+    Flat(Box<LeafPages<'a>>, Levels, &'a Facts),
     Assembled(Box<Assembly<'a>>),
 }
 
 pub(super) struct ColumnReader<'a> {
-    source: Source<'a>,
+    source: ColumnSource<'a>,
     /// The rows of the current page, and the page once it has been read.
     rows: Range<usize>,
-    page: Option<Page>,
+    page: Option<LeafPage>,
     dictionary: Option<Vector>,
     /// The codes of the window that was last unpacked, by its first row.
     unpacked: Option<(usize, Vector)>,
@@ -67,7 +67,7 @@ impl Selection {
 
 impl<'a> ColumnReader<'a> {
     /// `dictionary` stands for the chunk's own, entry for entry.
-    pub fn new(source: Source<'a>, dictionary: Option<Vector>) -> Self {
+    pub fn new(source: ColumnSource<'a>, dictionary: Option<Vector>) -> Self {
         Self { source, rows: 0..0, page: None, dictionary, unpacked: None }
     }
 
@@ -76,9 +76,9 @@ impl<'a> ColumnReader<'a> {
         if row >= self.rows.end {
             self.page = None;
             self.rows = match &mut self.source {
-                Source::Constant(values) => row..row + values.len(),
-                Source::Flat(pages, ..) => pages.seek(row)?,
-                Source::Assembled(assembly) => assembly.windows.around(row),
+                ColumnSource::Constant(values) => row..row + values.len(),
+                ColumnSource::Flat(pages, ..) => pages.seek(row)?,
+                ColumnSource::Assembled(assembly) => assembly.windows.around(row),
             };
         }
         Ok(self.rows.end.min(row + WINDOW_ROWS))
@@ -88,12 +88,12 @@ impl<'a> ColumnReader<'a> {
     pub fn load(&mut self) -> Result<Option<&Vector>> {
         if self.page.is_none() {
             self.page = Some(match &mut self.source {
-                Source::Constant(values) => Page::Values(values.clone()),
-                Source::Flat(pages, levels, facts) => pages.read(*levels, facts)?,
-                Source::Assembled(assembly) => Page::Values(assembly.read(&self.rows)?),
+                ColumnSource::Constant(values) => LeafPage::Values(values.clone()),
+                ColumnSource::Flat(pages, levels, facts) => pages.read(*levels, facts)?,
+                ColumnSource::Assembled(assembly) => LeafPage::Values(assembly.read(&self.rows)?),
             });
         }
-        let (Some(Page::Codes(..)), Source::Flat(pages, _, facts)) = (&self.page, &self.source) else {
+        let (Some(LeafPage::Codes(..)), ColumnSource::Flat(pages, _, facts)) = (&self.page, &self.source) else {
             return Ok(None);
         };
         if self.dictionary.is_none() {
@@ -104,7 +104,7 @@ impl<'a> ColumnReader<'a> {
 
     /// The selected rows' positions in the dictionary that [`ColumnReader::load`] gave. NULL is one past its end.
     pub fn codes(&mut self, selection: &Selection) -> Result<Vector> {
-        let (Some(Page::Codes(codes, validity)), Some(dictionary)) = (&self.page, &self.dictionary) else {
+        let (Some(LeafPage::Codes(codes, validity)), Some(dictionary)) = (&self.page, &self.dictionary) else {
             return Err(damaged());
         };
         if let Some((_, unpacked)) = self.unpacked.as_ref().filter(|(start, _)| *start == selection.window.start) {
@@ -133,10 +133,10 @@ impl<'a> ColumnReader<'a> {
     pub fn values(&mut self, selection: &Selection) -> Result<Vector> {
         self.load()?;
         let nullable = match &self.page {
-            Some(Page::Values(values)) => {
+            Some(LeafPage::Values(values)) => {
                 return Ok(selection.of(values.slice(selection.window.start - self.rows.start, selection.window.len())));
             }
-            page => matches!(page, Some(Page::Codes(_, Some(_)))),
+            page => matches!(page, Some(LeafPage::Codes(_, Some(_)))),
         };
         match (self.codes(selection)?.values(), &self.dictionary) {
             (firesteel_columns::Values::I32(codes), Some(dictionary)) => Ok(gather(dictionary, codes, nullable)),

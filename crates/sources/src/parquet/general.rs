@@ -17,14 +17,14 @@ use super::pages::{contradiction, damaged};
 use super::physical::narrowed;
 
 /// Some leaves of one column of one row group.
-pub(super) struct Batches {
+pub(super) struct ArrowLeaves {
     pub leaves: Range<usize>,
     reader: ParquetRecordBatchReader,
     /// The rows that the reader has yet to give.
     windows: Windows,
 }
 
-impl Batches {
+impl ArrowLeaves {
     pub fn new(
         handle: &Handle,
         footer: &Footer,

@@ -7,7 +7,7 @@ use firesteel_columns::{Facts, Nulls, Vector};
 use firesteel_types::Result;
 
 use super::decode::{all_below, gather, nesting};
-use super::pages::{Page, Pages, contradiction, damaged};
+use super::pages::{LeafPage, LeafPages, contradiction, damaged};
 use super::place::Levels;
 
 /// Structs or lists, apart from what they hold.
@@ -44,14 +44,14 @@ impl Entries {
 struct Rest {
     entries: Entries,
     /// For the entries that have a value. `None` if only the levels are wanted.
-    values: Option<Page>,
+    values: Option<LeafPage>,
     next_entry: usize,
     next_value: usize,
 }
 
 /// Reads one leaf of one row group, in ascending windows of rows.
 pub(super) struct LeafReader<'a> {
-    pages: Pages<'a>,
+    pages: LeafPages<'a>,
     levels: Levels,
     /// Stands for the chunk's own dictionary, entry for entry.
     dictionary: Option<Vector>,
@@ -62,7 +62,7 @@ pub(super) struct LeafReader<'a> {
 }
 
 impl<'a> LeafReader<'a> {
-    pub fn new(pages: Pages<'a>, levels: Levels, facts: Option<&'a Facts>, dictionary: Option<Vector>) -> Self {
+    pub fn new(pages: LeafPages<'a>, levels: Levels, facts: Option<&'a Facts>, dictionary: Option<Vector>) -> Self {
         Self { pages, levels, dictionary, facts, rest: None, next_row: 0 }
     }
 
@@ -128,8 +128,8 @@ impl<'a> LeafReader<'a> {
     fn values(&mut self, positions: Range<usize>) -> Result<Option<Vector>> {
         let (Some(Rest { values: Some(page), .. }), Some(facts)) = (&self.rest, self.facts) else { return Ok(None) };
         let codes = match page {
-            Page::Values(values) => return Ok(Some(values.slice(positions.start, positions.len()))),
-            Page::Codes(codes, _) => codes.unpack(positions),
+            LeafPage::Values(values) => return Ok(Some(values.slice(positions.start, positions.len()))),
+            LeafPage::Codes(codes, _) => codes.unpack(positions),
         };
         let dictionary = match &self.dictionary {
             Some(dictionary) => dictionary,

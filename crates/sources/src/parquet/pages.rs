@@ -20,7 +20,7 @@ use super::physical::Physical;
 use super::place::Levels;
 
 /// A stretch of one column's rows.
-pub(super) enum Page {
+pub(super) enum LeafPage {
     /// A value for each row.
     Values(Vector),
     /// A position in the dictionary for each row that is not NULL.
@@ -39,7 +39,7 @@ pub(super) fn contradiction() -> Error {
 }
 
 /// An entry is a row, unless the leaf is in a list.
-pub(super) struct Pages<'a> {
+pub(super) struct LeafPages<'a> {
     handle: Arc<Handle>,
     chunk: &'a ColumnChunkMetaData,
     /// `None` if only the levels can be read.
@@ -57,7 +57,7 @@ struct Sections<'p> {
     values: Buffer,
 }
 
-impl<'a> Pages<'a> {
+impl<'a> LeafPages<'a> {
     pub fn new(
         handle: &Handle,
         chunk: &'a ColumnChunkMetaData,
@@ -111,8 +111,8 @@ impl<'a> Pages<'a> {
         Ok(page)
     }
 
-    /// Reads the page that [`Pages::seek`] found, of a leaf that is in no list.
-    pub fn read(&mut self, levels: Levels, facts: &Facts) -> Result<Page> {
+    /// Reads the page that [`LeafPages::seek`] found, of a leaf that is in no list.
+    pub fn read(&mut self, levels: Levels, facts: &Facts) -> Result<LeafPage> {
         let page = self.next_page()?;
         let rows = page.num_values() as usize;
         let Sections { definitions, values, .. } = sections(&page, levels).ok_or_else(damaged)?;
@@ -123,17 +123,17 @@ impl<'a> Pages<'a> {
         }
         let count = validity.as_ref().map_or(rows, Validity::count);
         Ok(match (self.values(page.encoding(), values, count, facts)?, validity) {
-            (Page::Codes(codes, _), validity) => Page::Codes(codes, validity),
-            (Page::Values(values), Some(validity)) => {
+            (LeafPage::Codes(codes, _), validity) => LeafPage::Codes(codes, validity),
+            (LeafPage::Values(values), Some(validity)) => {
                 let positions: Vec<_> = (0..count as i32).collect();
-                Page::Values(gather(&values, &validity.expand(0..rows, &positions, count as i32), true))
+                LeafPage::Values(gather(&values, &validity.expand(0..rows, &positions, count as i32), true))
             }
             (values, None) => values,
         })
     }
 
     /// Reads the next page's levels, and given `facts` the values of the entries that have one.
-    pub fn read_nested(&mut self, levels: Levels, facts: Option<&Facts>) -> Result<(Entries, Option<Page>)> {
+    pub fn read_nested(&mut self, levels: Levels, facts: Option<&Facts>) -> Result<(Entries, Option<LeafPage>)> {
         let count = self.seek(self.next_entry)?.len();
         let page = self.next_page()?;
         let Sections { repetitions, definitions, values } = sections(&page, levels).ok_or_else(damaged)?;
@@ -148,20 +148,20 @@ impl<'a> Pages<'a> {
     }
 
     /// `count` values, none of them NULL.
-    fn values(&self, encoding: Encoding, bytes: Buffer, count: usize, facts: &Facts) -> Result<Page> {
+    fn values(&self, encoding: Encoding, bytes: Buffer, count: usize, facts: &Facts) -> Result<LeafPage> {
         match (encoding, self.physical.ok_or_else(damaged)?) {
             (Encoding::PLAIN, physical) if facts.dictionary.is_none() => {
-                physical.decode(bytes, count, facts).map(Page::Values).ok_or_else(contradiction)
+                physical.decode(bytes, count, facts).map(LeafPage::Values).ok_or_else(contradiction)
             }
             (Encoding::RLE, Physical::Boolean) => {
                 let runs = bytes.get(LENGTH_BYTES..).unwrap_or_default();
                 let bits = unpack_bytes(runs, 1, count).ok_or_else(damaged)?;
-                Ok(Page::Values(Vector::new(bits.into_iter().map(|bit| (bit & 1) as i8).collect::<Vec<_>>(), None)))
+                Ok(LeafPage::Values(Vector::new(bits.into_iter().map(|bit| (bit & 1) as i8).collect::<Vec<_>>(), None)))
             }
             (Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY, _) => {
                 let width = bytes.first().copied().unwrap_or(0);
                 let codes = Hybrid::parse(bytes.slice(bytes.len().min(1)), width, count).ok_or_else(damaged)?;
-                Ok(Page::Codes(codes, None))
+                Ok(LeafPage::Codes(codes, None))
             }
             _ => Err(contradiction()),
         }

@@ -10,11 +10,11 @@ use firesteel_types::{Conf, DataType, Error, Result, StructField, bail};
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::assembly::{Assembly, all_null};
-use super::column::{ColumnReader, Selection, Source, WINDOW_ROWS};
+use super::column::{ColumnReader, ColumnSource, Selection, WINDOW_ROWS};
 use super::footer::{Footer, has_simple_pages, is_all_coded, reading};
-use super::general::Batches;
+use super::general::ArrowLeaves;
 use super::io::Handle;
-use super::pages::Pages;
+use super::pages::LeafPages;
 use super::place::{Finder, Place, Stored};
 use super::scan::ParquetScan;
 use crate::estimate::{enclosing, excerpts, locate, repays_dictionary};
@@ -33,7 +33,7 @@ pub(crate) struct ParquetReader {
     footers: Vec<Footer>,
     trusts_statistics: bool,
     /// By part.
-    columns: Vec<OnceLock<Column>>,
+    columns: Vec<OnceLock<ColumnSummary>>,
     merged: Vec<OnceLock<Option<Merged>>>,
 }
 
@@ -47,7 +47,7 @@ pub(super) struct RowGroup {
 
 /// What the footers say about one column, or one part inside a column.
 #[derive(Debug)]
-struct Column {
+struct ColumnSummary {
     /// By file.
     places: Vec<Place>,
     /// By row group.
@@ -104,7 +104,7 @@ impl ParquetReader {
         self.groups.iter().map(|group| group.rows).sum()
     }
 
-    fn column(&self, column: usize) -> &Column {
+    fn column(&self, column: usize) -> &ColumnSummary {
         self.columns[column].get_or_init(|| {
             let parts = &self.index.parts;
             let field = &parts[column].field;
@@ -127,7 +127,7 @@ impl ParquetReader {
             {
                 (facts.width, facts.range) = (Width::of_range(range), Some(range));
             }
-            Column { places, zones, facts }
+            ColumnSummary { places, zones, facts }
         })
     }
 
@@ -144,7 +144,7 @@ impl ParquetReader {
 
     /// A file that cannot be read gives `None` here, and its error when it is scanned.
     fn merge(&self, column: usize) -> Option<Merged> {
-        let Column { places, facts, .. } = self.column(column);
+        let ColumnSummary { places, facts, .. } = self.column(column);
         let chunks = self.groups.iter().map(|group| {
             let Place::Stored(Stored { physical: physical @ Some(_), leaves, .. }) = &places[group.file] else {
                 return None;
@@ -159,7 +159,7 @@ impl ParquetReader {
         }
         let read = chunks.into_iter().map(|(group, chunk, physical, _)| {
             let file = &self.index.files[group.file];
-            reading(file, || Pages::new(&Handle::open(file)?, chunk, group.rows, physical)?.dictionary(facts)).ok()
+            reading(file, || LeafPages::new(&Handle::open(file)?, chunk, group.rows, physical)?.dictionary(facts)).ok()
         });
         let own: Vec<_> = read.map(|entries| entries?.strings().cloned()).collect::<Option<_>>()?;
         let dictionary = Dictionary::new(own.iter().flat_map(|entries| entries.iter()).collect());
@@ -237,25 +237,25 @@ impl<'a> OpenGroup<'a> {
         self.table.merged(part).map(|merged| merged.codes[self.group].clone())
     }
 
-    pub fn pages(&self, leaf: &Stored) -> Result<Pages<'a>> {
-        Pages::new(&self.handle, self.chunk(leaf.leaves.start), self.table.groups[self.group].rows, leaf.physical)
+    pub fn pages(&self, leaf: &Stored) -> Result<LeafPages<'a>> {
+        LeafPages::new(&self.handle, self.chunk(leaf.leaves.start), self.table.groups[self.group].rows, leaf.physical)
     }
 
-    pub fn batches(&self, leaves: Range<usize>) -> Result<Batches> {
-        Batches::new(&self.handle, self.footer, self.table.groups[self.group].number, leaves, self.rows.clone())
+    pub fn batches(&self, leaves: Range<usize>) -> Result<ArrowLeaves> {
+        ArrowLeaves::new(&self.handle, self.footer, self.table.groups[self.group].number, leaves, self.rows.clone())
     }
 
     pub fn column_reader(&self, column: usize, usage: &Usage) -> Result<ColumnReader<'a>> {
         let window = self.rows.len().min(WINDOW_ROWS);
         if let Some(constant) = self.table.index.constant(self.table.groups[self.group].file, column, window) {
-            return Ok(ColumnReader::new(Source::Constant(constant), None));
+            return Ok(ColumnReader::new(ColumnSource::Constant(constant), None));
         }
         let source = match self.place(column) {
-            Place::Missing => Source::Constant(all_null(&self.table.facts_as_read(column, usage), window)),
+            Place::Missing => ColumnSource::Constant(all_null(&self.table.facts_as_read(column, usage), window)),
             Place::Stored(leaf) if leaf.physical.is_some() && has_simple_pages(self.chunk(leaf.leaves.start)) => {
-                Source::Flat(Box::new(self.pages(leaf)?), leaf.levels, self.table.leaf_facts(column))
+                ColumnSource::Flat(Box::new(self.pages(leaf)?), leaf.levels, self.table.leaf_facts(column))
             }
-            _ => Source::Assembled(Box::new(Assembly::new(self, column, usage)?)),
+            _ => ColumnSource::Assembled(Box::new(Assembly::new(self, column, usage)?)),
         };
         Ok(ColumnReader::new(source, self.merged_codes(column)))
     }

@@ -9,18 +9,18 @@ use crate::{AggregateMode, BuildSide, Join, Operator, Partitioning, SparkPlan};
 
 /// One of a node's output columns.
 #[derive(Clone, Copy)]
-pub(super) struct Column<'a> {
+pub(super) struct NodeColumn<'a> {
     pub node: &'a SparkPlan,
     pub position: usize,
 }
 
-impl PartialEq for Column<'_> {
+impl PartialEq for NodeColumn<'_> {
     fn eq(&self, other: &Self) -> bool {
         (self.node.address(), self.position) == (other.node.address(), other.position)
     }
 }
 
-impl<'a> Column<'a> {
+impl<'a> NodeColumn<'a> {
     /// The column of `node` that `expr` is, if it is one.
     pub fn of(node: &'a SparkPlan, expr: &Expr) -> Option<Self> {
         Self::named(node, expr.unaliased().as_attribute()?)
@@ -70,7 +70,7 @@ impl<'a> Column<'a> {
 }
 
 /// The topmost exchanges that hold every value of `start` but NULL.
-pub(super) fn sources(start: Column) -> Vec<Column> {
+pub(super) fn sources(start: NodeColumn) -> Vec<NodeColumn> {
     let (mut found, mut pending) = (Vec::new(), vec![start]);
     while let Some(column) = pending.pop() {
         match (column.node.parts(), column.origin()) {
@@ -93,12 +93,12 @@ pub(super) fn sources(start: Column) -> Vec<Column> {
 }
 
 /// The scans' columns in which a value may be dropped, given that rows with it or with NULL in `start` are of no use.
-pub(super) fn targets(start: Column) -> Vec<Column> {
+pub(super) fn targets(start: NodeColumn) -> Vec<NodeColumn> {
     let (mut found, mut pending) = (Vec::new(), vec![start]);
     while let Some(column) = pending.pop() {
         match (column.node.parts(), column.origin()) {
             ((Operator::Scan(_), _), _) => found.push(column),
-            ((Operator::Union, inputs), _) => pending.extend(inputs.iter().map(|node| Column { node, ..column })),
+            ((Operator::Union, inputs), _) => pending.extend(inputs.iter().map(|node| NodeColumn { node, ..column })),
             (_, Some(origin)) if !is_indifferent(column.node, origin) => {}
             // Rows of the other side that match only useless rows are useless too. If they are missed, the rows
             // that gain or lose a match are among the useless ones.
@@ -117,7 +117,7 @@ fn is_shared(node: &SparkPlan) -> bool {
 }
 
 /// Whether dropping the input rows with some value of `origin` leaves the node's other rows as they were.
-fn is_indifferent(node: &SparkPlan, origin: Column) -> bool {
+fn is_indifferent(node: &SparkPlan, origin: NodeColumn) -> bool {
     let indifferent = match node.operator() {
         Operator::Limit { .. } | Operator::TakeOrderedAndProject { .. } | Operator::Sample { .. } => false,
         Operator::Window(functions) => {

@@ -11,7 +11,7 @@ mod selection;
 use firesteel_plan::{JoinType, Patterns, Rule, RuleContext, TreeNode};
 use firesteel_types::Result;
 
-use self::lineage::Column;
+use self::lineage::NodeColumn;
 use crate::{BuildSide, Join, Operator, Scan, SparkPlan};
 
 pub const PLAN_DYNAMIC_PRUNING_FILTERS: Rule<SparkPlan> =
@@ -24,8 +24,8 @@ const MAX_CANDIDATES: usize = 1000;
 /// A scan's column that need only keep the values of an exchange's column.
 #[derive(Clone, Copy)]
 struct Candidate<'a> {
-    source: Column<'a>,
-    target: Column<'a>,
+    source: NodeColumn<'a>,
+    target: NodeColumn<'a>,
 }
 
 fn prune(plan: &SparkPlan, context: &RuleContext) -> Result<Option<SparkPlan>> {
@@ -58,7 +58,7 @@ fn add_candidates<'a>(join: &Join, sides: [&'a SparkPlan; 2], candidates: &mut V
     for pruned in [join.build_side.opposite(), join.build_side].into_iter().filter(|side| drops_unmatched(join, *side))
     {
         for key in join.keys.iter().filter(|key| !key.null_safe) {
-            let column = |side: BuildSide| Column::of(sides[side.index()], key.side(side));
+            let column = |side: BuildSide| NodeColumn::of(sides[side.index()], key.side(side));
             let (Some(bound), Some(filtered)) = (column(pruned.opposite()), column(pruned)) else { continue };
             let sources = lineage::sources(bound);
             let targets = if sources.is_empty() { Vec::new() } else { lineage::targets(filtered) };

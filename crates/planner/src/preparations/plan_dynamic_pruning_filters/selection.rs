@@ -6,7 +6,7 @@ use firesteel_plan::{ExprId, TreeNode, with_stack};
 use rustc_hash::FxHashMap;
 
 use super::Candidate;
-use super::lineage::Column;
+use super::lineage::NodeColumn;
 use crate::{DynamicFilter, Operator, SparkPlan};
 
 /// A filter that is expected to keep more of the rows than this is not planned.
@@ -72,7 +72,7 @@ struct Filter<'a> {
     /// The scans beneath its exchange.
     needs: Range<usize>,
     /// The scan's column that its keys come from.
-    base: Option<Column<'a>>,
+    base: Option<NodeColumn<'a>>,
     /// The share of the keys that its exchange would hold, had it one row for each. It may be over 1.
     kept: f64,
 }
@@ -98,7 +98,7 @@ impl<'a> Filter<'a> {
             (Some(keys), values) if keys < values => rows.min(keys) / values,
             (keys, values) => rows / keys.unwrap_or(values),
         };
-        let numbers = |column: Column| scans.beneath.get(&column.node.address()).cloned();
+        let numbers = |column: NodeColumn| scans.beneath.get(&column.node.address()).cloned();
         Some(Self { candidate, exchange: *id, scan: numbers(target)?.start, needs: numbers(source)?, base, kept })
     }
 
@@ -108,7 +108,7 @@ impl<'a> Filter<'a> {
 }
 
 /// The number of different values in a scan's column.
-fn distinct(column: Column) -> f64 {
+fn distinct(column: NodeColumn) -> f64 {
     let counted = match column.node.operator() {
         Operator::Scan(scan) => scan.table.statistics(scan.columns[column.position]).distinct,
         _ => None,
@@ -116,7 +116,7 @@ fn distinct(column: Column) -> f64 {
     counted.map_or(column.node.estimated_rows(), |distinct| distinct as f64).max(1.0)
 }
 
-fn is_partition_column(column: Column) -> bool {
+fn is_partition_column(column: NodeColumn) -> bool {
     matches!(column.node.operator(), Operator::Scan(scan) if scan.table.partition_columns().contains(&scan.columns[column.position]))
 }
 

@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use firesteel_columns::{Batch, Facts, Pages, Vector};
+use firesteel_columns::{Batch, BatchList, Facts, Vector};
 use firesteel_resources::{MemoryBudget, Reservation, interrupt};
 use firesteel_types::{Error, Result};
 
@@ -71,15 +71,15 @@ pub(crate) struct Page {
     pub bytes: usize,
 }
 
-pub(crate) struct Held {
+pub(crate) struct PageSet {
     pub facts: Vec<Facts>,
     pub pages: Vec<Page>,
     _reservations: Vec<Reservation>,
     /// Those that its pages were taken from, and are charged to.
-    _wholes: Vec<Rows>,
+    _wholes: Vec<StageRows>,
 }
 
-pub(crate) type Rows = Arc<Held>;
+pub(crate) type StageRows = Arc<PageSet>;
 
 /// Makes one thread's pages.
 pub(crate) struct PageWriter<'a> {
@@ -160,8 +160,8 @@ impl<'a> PageWriter<'a> {
     }
 }
 
-impl Held {
-    pub fn new(facts: Vec<Facts>, pages: Vec<Page>, reservations: Vec<Reservation>) -> Rows {
+impl PageSet {
+    pub fn new(facts: Vec<Facts>, pages: Vec<Page>, reservations: Vec<Reservation>) -> StageRows {
         // Pages in memory are charged once, here, however many later sinks keep views of their strings.
         let lasting = !pages.iter().any(Page::is_spilled);
         let facts = facts.iter().map(|facts| facts.with_lasting(lasting)).collect();
@@ -169,13 +169,13 @@ impl Held {
     }
 
     /// Rows that count against no budget.
-    pub fn unreserved(Pages { facts, batches }: Pages) -> Rows {
+    pub fn unreserved(BatchList { facts, batches }: BatchList) -> StageRows {
         let pages = batches.into_iter().map(|batch| Page::of(batch, &facts)).collect();
         Self::new(facts, pages, Vec::new())
     }
 
     /// Rows that stay in memory, or else an error.
-    pub fn reserved(Pages { facts, batches }: Pages, budget: &Arc<MemoryBudget>) -> Result<Rows> {
+    pub fn reserved(BatchList { facts, batches }: BatchList, budget: &Arc<MemoryBudget>) -> Result<StageRows> {
         let (pages, mut reservation) =
             (batches.into_iter().map(|batch| Page::of(batch, &facts)).collect::<Vec<_>>(), budget.reservation());
         reservation.grow(pages.iter().map(|page| page.bytes).sum())?;
@@ -183,7 +183,7 @@ impl Held {
     }
 
     /// Some consecutive rows. They count against no budget of their own.
-    pub fn slice(&self, rows: Range<usize>) -> Result<Rows> {
+    pub fn slice(&self, rows: Range<usize>) -> Result<StageRows> {
         Ok(Self::new(self.facts.clone(), between(self.pages.clone(), rows, &self.facts)?, Vec::new()))
     }
 
@@ -205,13 +205,13 @@ impl Held {
     }
 
     /// The same rows, whose readers copy the strings that they keep, so that these can be freed.
-    pub fn transient(self: Rows) -> Rows {
+    pub fn transient(self: StageRows) -> StageRows {
         let facts = self.facts.iter().map(|facts| facts.with_lasting(false)).collect();
         Arc::new(Self { facts, pages: self.pages.clone(), _reservations: Vec::new(), _wholes: vec![self] })
     }
 
     /// The rows of all of `parts`, if there are any and they are in one form.
-    pub fn concat(parts: &[Rows]) -> Option<Rows> {
+    pub fn concat(parts: &[StageRows]) -> Option<StageRows> {
         let mut filled = parts.iter().filter(|part| part.rows() > 0);
         let mut facts = filled.next().or(parts.first())?.facts.clone();
         for part in filled {

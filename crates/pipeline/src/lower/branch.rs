@@ -55,7 +55,7 @@ pub(super) enum BackEnd {
     Either,
 }
 
-pub(super) struct Flow {
+pub(super) struct Branch {
     pub pipeline: Pipeline,
     /// The register, constant or field of a generated element that holds each column.
     columns: FxHashMap<ExprId, Expr>,
@@ -65,15 +65,15 @@ pub(super) struct Flow {
     weight: usize,
 }
 
-impl Flow {
+impl Branch {
     pub fn new(source: Source, output: &[Attribute]) -> Self {
         let (registers, steps, builds) = Default::default();
         let pipeline = Pipeline { source, registers, steps, builds, outputs: None, compilable: false };
-        let mut flow = Self { pipeline, columns: FxHashMap::default(), output: output.to_vec(), weight: 0 };
+        let mut branch = Self { pipeline, columns: FxHashMap::default(), output: output.to_vec(), weight: 0 };
         for (position, column) in output.iter().enumerate() {
-            flow.define(column, Register::Source(position));
+            branch.define(column, Register::Source(position));
         }
-        flow
+        branch
     }
 
     pub fn register(&mut self, register: Register) -> usize {
@@ -153,7 +153,7 @@ impl Flow {
         self.pipeline.steps.iter().any(|step| !matches!(step, Step::Count(_)))
     }
 
-    /// Readies the flow for an operator whose expressions have this [`code_weight`](firesteel_planner::code_weight).
+    /// Readies the branch for an operator whose expressions have this [`code_weight`](firesteel_planner::code_weight).
     /// That starts a new pipeline if the steps so far are for the other back end, or would make too large a function.
     pub fn require(&mut self, back_end: BackEnd, weight: Option<usize>) -> Result<()> {
         let compilable = match back_end {

@@ -7,12 +7,12 @@ use crate::{Batch, Facts, Vector};
 
 /// Batches in order, which all have the same facts. A page is a batch of any size.
 #[derive(Clone, Debug, Default)]
-pub struct Pages {
+pub struct BatchList {
     pub facts: Vec<Facts>,
     pub batches: Vec<Batch>,
 }
 
-impl Pages {
+impl BatchList {
     pub fn rows(&self) -> usize {
         self.batches.iter().map(|batch| batch.rows).sum()
     }
@@ -29,7 +29,7 @@ impl Pages {
         self.concat_columns(&(0..self.facts.len()).collect::<Vec<_>>(), workers)
     }
 
-    /// As [`Pages::concat`], with only the columns at `positions`.
+    /// As [`BatchList::concat`], with only the columns at `positions`.
     pub fn concat_columns(&self, positions: &[usize], workers: &Workers) -> Result<Batch> {
         let rows = self.rows();
         if rows >= u32::MAX as usize {
