@@ -40,7 +40,8 @@ impl Code {
         if *bound.program() != self.program {
             return Err(Error::internal("Code was given the bindings of another program"));
         }
-        let (bindings, emitted) = (bound.bindings(), &self.emitted);
+        let bindings = bound.bindings();
+        let emitted = &self.emitted;
         let outputs = if let Terminal::Emit(outputs) = &self.program.terminal { &outputs[..] } else { &[] };
         let parameter = |store: &Store| match &store.origin {
             Origin::Parameter(slot, data_type) => {

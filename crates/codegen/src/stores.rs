@@ -173,7 +173,8 @@ impl<'a> BoundStore<'a> {
         fn address<T>(items: Option<&[T]>, zeros: &[u8]) -> u64 {
             items.filter(|items| !items.is_empty()).map_or(zeros.as_ptr() as u64, |items| items.as_ptr() as u64)
         }
-        let (lists, entries) = (self.vector.and_then(Vector::lists), self.dictionary.map(Dictionary::entries));
+        let lists = self.vector.and_then(Vector::lists);
+        let entries = self.dictionary.map(Dictionary::entries);
         match part {
             StorePart::Values if lists.is_some() => address(lists.map(|lists| lists.starts()), zeros),
             StorePart::Values => address(self.vector.map(Vector::payload_bytes), zeros),

@@ -24,10 +24,12 @@ pub(crate) fn emit(function: &mut Function, target: TargetFrontendConfig) {
     let entry = builder.create_block();
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
-    let (frame, memory) = (builder.block_params(entry)[0], MemFlagsData::new().with_notrap());
+    let frame = builder.block_params(entry)[0];
+    let memory = MemFlagsData::new().with_notrap();
     let [callee, arguments @ ..]: [_; FRAME_WORDS] =
         std::array::from_fn(|at| builder.ins().load(I64, memory, frame, 8 * at as i32));
-    let (params, returns) = (vec![AbiParam::new(I64); arguments.len()], vec![AbiParam::new(I64)]);
+    let params = vec![AbiParam::new(I64); arguments.len()];
+    let returns = vec![AbiParam::new(I64)];
     let host = builder.import_signature(Signature { params, returns, call_conv: target.default_call_conv });
     let call = builder.ins().call_indirect(host, callee, &arguments);
     let result = builder.inst_results(call)[0];

@@ -191,7 +191,8 @@ mod tests {
             let parts = [column.clone(), column.with_nulls(Some(flags.clone().into()))];
             let facts = vec![Facts::measure(&parts[1])];
             let pages = BatchList { facts, batches: parts.map(|part| Batch::new(vec![part], rows)).into() };
-            let (whole, expected) = (pages.column_on(0, &Workers::new(3)).unwrap(), pages.column(0).unwrap());
+            let whole = pages.column_on(0, &Workers::new(3)).unwrap();
+            let expected = pages.column(0).unwrap();
             let backwards: Vec<_> = (0..2 * rows as u32).rev().collect();
             let reversed = take(&whole, &backwards, &Workers::new(3)).unwrap();
             assert!((0..2 * rows).all(|row| reversed.get(2 * rows - 1 - row).compare(expected.get(row)).is_eq()));

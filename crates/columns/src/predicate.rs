@@ -167,7 +167,8 @@ impl Selector {
         }
         mask.write_rows(rows.start as u32, count, survivors);
         for &index in rest {
-            let (predicate, seen) = (&self.predicates[index], survivors.len());
+            let predicate = &self.predicates[index];
+            let seen = survivors.len();
             if seen == 0 {
                 break;
             }

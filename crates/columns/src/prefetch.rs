@@ -47,7 +47,8 @@ impl Vector {
     #[inline]
     pub fn prefetch(&self, rows: impl IntoIterator<Item = usize>) {
         if !self.width().is_nested() {
-            let (start, bytes) = (self.payload_bytes().as_ptr(), self.width().bytes());
+            let start = self.payload_bytes().as_ptr();
+            let bytes = self.width().bytes();
             rows.into_iter().for_each(|row| prefetch(start.wrapping_add(row * bytes)));
         }
     }

@@ -91,7 +91,8 @@ impl StageRun<'_> {
             &self.graph.builds[id];
         // A table that several probes share, or that is probed again, cannot suit one dictionary.
         let dictionaries = if *probes == 1 && !self.is_repeated() { dictionaries } else { &[] };
-        let (mut pages, mut columns) = (self.in_memory(rows)?, Vec::new());
+        let mut pages = self.in_memory(rows)?;
+        let mut columns = Vec::new();
         // A merge has found the runs already, but a range index must know where they end.
         for (position, (key, null_safe)) in keys.iter().enumerate().filter(|_| !merged || interval.is_some()) {
             let wanted = dictionaries.get(position).and_then(Option::as_ref);
@@ -142,7 +143,8 @@ impl StageRun<'_> {
         let encoder = wanted.map(|dictionary| Encoder::new(dictionary, pages.rows()));
         let mut facts =
             Facts::of_type(if wanted.is_some() { &firesteel_types::DataType::Integer } else { key.data_type() }, false);
-        let (all, parameters) = (&*pages, &self.parameters);
+        let all = &*pages;
+        let parameters = &self.parameters;
         let values = self.workers.for_rows(all.rows()).map(all.batches.len(), |batch| {
             let values = evaluate(key, &all.batches[batch], &all.facts, parameters)?;
             Ok(match &encoder {

@@ -73,7 +73,8 @@ impl Metrics {
             self.stages.push(report.stage?);
             return Some(self.stages.len() - 1);
         };
-        let (sum, round) = (&mut self.stages[position], report.stage?);
+        let sum = &mut self.stages[position];
+        let round = report.stage?;
         sum.rows += round.rows;
         sum.compile_time += round.compile_time;
         sum.run_time += round.run_time;

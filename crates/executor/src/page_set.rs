@@ -125,7 +125,8 @@ pub(crate) fn between(pages: Vec<Page>, rows: Range<usize>, facts: &[Facts]) -> 
     let part = |page: Page| {
         let first = next;
         next = first + page.rows;
-        let (from, to) = (rows.start.clamp(first, next) - first, rows.end.clamp(first, next) - first);
+        let from = rows.start.clamp(first, next) - first;
+        let to = rows.end.clamp(first, next) - first;
         (from < to).then(|| {
             Ok(if to - from == page.rows { page } else { Page::of(page.read()?.slice(from, to - from), facts) })
         })
@@ -176,8 +177,8 @@ impl PageSet {
 
     /// Rows that stay in memory, or else an error.
     pub fn reserved(BatchList { facts, batches }: BatchList, budget: &Arc<MemoryBudget>) -> Result<StageRows> {
-        let (pages, mut reservation) =
-            (batches.into_iter().map(|batch| Page::of(batch, &facts)).collect::<Vec<_>>(), budget.reservation());
+        let pages = batches.into_iter().map(|batch| Page::of(batch, &facts)).collect::<Vec<_>>();
+        let mut reservation = budget.reservation();
         reservation.grow(pages.iter().map(|page| page.bytes).sum())?;
         Ok(Self::new(facts, pages, vec![reservation]))
     }

@@ -30,7 +30,9 @@ pub(crate) enum Morsels<'a> {
 impl Morsels<'_> {
     pub fn of_pages(rows: StageRows, threads: usize) -> Self {
         let size = (rows.rows() / (8 * threads)).clamp(256, MORSEL_ROWS);
-        let (mut morsels, mut room, is_spilled) = (Vec::<Vec<_>>::new(), 0, rows.is_spilled());
+        let mut morsels = Vec::<Vec<_>>::new();
+        let mut room = 0;
+        let is_spilled = rows.is_spilled();
         for (number, batch) in rows.pages.iter().enumerate() {
             let mut start = 0;
             while start < batch.rows {
@@ -39,8 +41,8 @@ impl Morsels<'_> {
                     room = size;
                 }
                 // A page on disk is read whole.
-                let (end, last) =
-                    (if is_spilled { batch.rows } else { batch.rows.min(start + size) }, morsels.len() - 1);
+                let end = if is_spilled { batch.rows } else { batch.rows.min(start + size) };
+                let last = morsels.len() - 1;
                 morsels[last].push((number, start..end));
                 (room, start) = (room.saturating_sub(end - start), end);
             }
@@ -50,7 +52,8 @@ impl Morsels<'_> {
 
     /// The morsels of a range, and the facts of its one column.
     pub fn of_range(start: i64, end: i64, step: i64) -> (Self, Facts) {
-        let (first, stride) = (i128::from(start), i128::from(step));
+        let first = i128::from(start);
+        let stride = i128::from(step);
         let rows = (i128::from(end) - first + stride - stride.signum()).checked_div(stride).unwrap_or(0).max(0);
         let last = first + (rows - 1).max(0) * stride;
         let facts = Facts { range: Some((first.min(last), first.max(last))), ..Facts::of_type(&DataType::Long, false) };

@@ -56,7 +56,8 @@ impl<'a> StageRun<'a> {
 
     /// As [`Self::waves`], for a whole stage of a plan that runs many times.
     fn repeated_waves(&mut self, kept: &SmallPrograms) -> Result<StageWork<'a>> {
-        let (id, stage) = (self.id, self.stage);
+        let id = self.id;
+        let stage = self.stage;
         let all = &self.live.clone();
         let sources =
             all.iter().map(|pipeline| with_stack(|| self.open(&pipeline.source))).collect::<Result<Vec<_>>>()?;
@@ -87,7 +88,8 @@ impl<'a> StageRun<'a> {
         sink: Option<&Sink>,
         estimated_rows: f64,
     ) -> Result<StageWork<'a>> {
-        let (mut sources, mut specializers) = (Vec::new(), Vec::new());
+        let mut sources = Vec::new();
+        let mut specializers = Vec::new();
         for pipeline in pipelines {
             let source = with_stack(|| self.open(&pipeline.source))?;
             specializers.push(self.specializer(pipeline, &source.input())?);

@@ -67,7 +67,8 @@ impl<'a> Task<'a> {
         max_rows: usize,
         compilable: bool,
     ) -> Self {
-        let (conf, program) = (back_ends.conf, bound.program());
+        let conf = back_ends.conf;
+        let program = bound.program();
         let gains_nothing = || program.only_gathers() || program.mostly_parses();
         let compilable = compilable && (conf.codegen_min_rows == 0 || !gains_nothing());
         let shared = || (conf.codegen_cache_entries > 0).then(|| back_ends.session.get(program))?;
@@ -146,14 +147,16 @@ impl<'a> Task<'a> {
         let expected = seen.saturating_mul(self.morsels()) / self.morsels_begun.load(Relaxed).max(1);
         let unfiltered = rows == CHUNK_ROWS && seen == rows;
         let expected = if unfiltered { expected.max(self.scan.max_rows().min(self.morsels() << 16)) } else { expected };
-        let (left, min_rows) = (expected.saturating_sub(seen - rows), self.back_ends.conf.codegen_min_rows);
+        let left = expected.saturating_sub(seen - rows);
+        let min_rows = self.back_ends.conf.codegen_min_rows;
         // So low a setting leaves no chunks to time.
         if min_rows < CHUNK_ROWS && left >= min_rows {
             return true;
         }
         let needed =
             self.compile_time.get_or_init(|| COMPILE_TIME.0 + COMPILE_TIME.1 * self.bound.program().weight() as u32);
-        let (spent, needed) = (pace.time.as_secs_f64(), needed.as_secs_f64() * REPAYMENT);
+        let spent = pace.time.as_secs_f64();
+        let needed = needed.as_secs_f64() * REPAYMENT;
         // Joins that multiply rows, and loops over their arrays, can make a long job of a few.
         let has_enough = left >= min_rows || (spent > needed && (self.fan_out > 1 || self.bound.program().has_loops()));
         has_enough && pace.chunks >= TIMED_CHUNKS && spent * left as f64 > needed * pace.rows as f64
@@ -230,7 +233,8 @@ impl Worker<'_, '_> {
         let task = self.task;
         task.morsels_begun.fetch_add(1, Relaxed);
         task.back_ends.interrupt.check()?;
-        let (mut position, mut flow) = ((morsel as u64) << 32, Flow::Continue);
+        let mut position = (morsel as u64) << 32;
+        let mut flow = Flow::Continue;
         task.scan.read(morsel, &mut |chunk| {
             if cfg!(debug_assertions) {
                 task.verify(chunk)?;

@@ -143,7 +143,8 @@ impl<'a> Frame<'a> {
                 (stored, (rows, false)) => stored.take(rows),
             },
             Register::Lookup { lookup, key } => {
-                let (lookup, key) = (&self.bindings.lookups[lookup], self.load(key)?);
+                let lookup = &self.bindings.lookups[lookup];
+                let key = self.load(key)?;
                 let codes = || key.i64s().iter().map(|key| key.wrapping_sub(lookup.low) as i32).collect::<Vec<_>>();
                 let shifted = (lookup.low != 0).then(|| Vector::new(codes(), key.nulls().cloned()));
                 lookup.values.lookup(shifted.as_ref().unwrap_or(&key))
@@ -161,7 +162,8 @@ impl<'a> Frame<'a> {
 
 /// The positions of the flags that are true, found without branching.
 pub(crate) fn positions(flags: impl ExactSizeIterator<Item = bool>) -> Vec<u32> {
-    let (mut rows, mut count) = (vec![0; flags.len()], 0);
+    let mut rows = vec![0; flags.len()];
+    let mut count = 0;
     for (row, flag) in flags.enumerate() {
         rows[count] = row as u32;
         count += usize::from(flag);

@@ -20,7 +20,8 @@ impl BatchRunner<'_> {
         let collection = frame.evaluate(collection)?;
         let lists = collection.lists().ok_or_else(|| Error::internal("A generator's collection holds no lists"))?;
         let is_used = |register: usize| self.interpreter.last_use[register] > step;
-        let (uses_element, uses_position) = (is_used(generate.element), is_used(generate.position));
+        let uses_element = is_used(generate.element);
+        let uses_position = is_used(generate.position);
         for stretch in ElementCursor::new(lists, collection.nulls(), generate.outer, CHUNK_ROWS) {
             interrupt::check()?;
             let mut joined = frame.select(&stretch.rows, false, step + 1);

@@ -55,7 +55,8 @@ pub struct Interpreter {
 
 impl Interpreter {
     pub fn new(bound: &BoundProgram) -> Result<Self> {
-        let (program, parameters) = (bound.program(), bound.bindings().parameters.clone());
+        let program = bound.program();
+        let parameters = bound.bindings().parameters.clone();
         let last_use = vec![0; program.registers.len()];
         let (actions, outputs, inputs) = Default::default();
         let mut this = Self { program: program.clone(), actions, outputs, inputs, last_use, parameters };

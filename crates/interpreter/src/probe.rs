@@ -87,7 +87,8 @@ impl BatchRunner<'_> {
         mut frame: Frame,
         target: &mut Target,
     ) -> Result<Flow> {
-        let (probe, table) = (&probing.probe, &self.bindings.tables[probing.probe.table]);
+        let probe = &probing.probe;
+        let table = &self.bindings.tables[probing.probe.table];
         let runs = table.candidates(&frame.evaluate_all(&probing.keys)?, &probe.null_safe, frame.rows());
         let gaps = probe.has_gaps.then_some(&**table);
         let mut candidates = Candidates { runs, gaps, floors: Vec::new(), unique: table.max_matches() <= 1, next: 0 };

@@ -90,7 +90,8 @@ fn unchecked(expr: &Expr, children: &[Option<Range>]) -> Option<Range> {
             values.map(child).reduce(|a, b| Some(union(a?, b?)))?
         }
         ExprKind::Arithmetic(arithmetic) if expr.children()[0].data_type().is_integral() => {
-            let ((low, high), (least, greatest)) = (child(0)?, child(1)?);
+            let (low, high) = child(0)?;
+            let (least, greatest) = child(1)?;
             match arithmetic.op {
                 ArithmeticOp::Remainder if least >= 0 => {
                     Some((low.max(1 - greatest).min(0), high.min(greatest - 1).max(0)))

@@ -159,7 +159,8 @@ mod tests {
     #[test]
     fn one_query_makes_another_spill_but_not_fail() {
         let (first, second) = (MemoryBudget::new(4 * GIB), MemoryBudget::new(4 * GIB));
-        let (mut held, mut wanted) = (first.reservation(), second.reservation());
+        let mut held = first.reservation();
+        let mut wanted = second.reservation();
         held.grow(3 * GIB).unwrap();
         assert!(!wanted.try_grow(2 * GIB));
         drop(held);

@@ -26,11 +26,13 @@ impl Emitter<'_> {
         let rows = ins!(self, iadd_imm_s(row, 1));
         self.builder.def_var(buffered, rows);
         let full = ins!(self, icmp_imm_s(IntCC::Equal, rows, BUFFER_ROWS as i64));
-        let (full, drain) = (self.either(Some(full), crowded).unwrap_or(full), self.cold_block());
+        let full = self.either(Some(full), crowded).unwrap_or(full);
+        let drain = self.cold_block();
         self.branch(full, (drain, &[]), (self.next, &[]));
         self.enter(drain);
         let status = self.call_in_context(calls::flush as _, &[rows]);
-        let (resumed, none) = (self.cold_block(), self.int(0));
+        let resumed = self.cold_block();
+        let none = self.int(0);
         self.builder.def_var(buffered, none);
         self.branch(status, (self.exit, &[status]), (resumed, &[]));
         self.enter(resumed);
@@ -63,7 +65,8 @@ impl Emitter<'_> {
         let address = self.element(values, row, width.bytes());
         self.store_payload(payload, width, address, 0);
         if output.nullable {
-            let (null, address) = (self.null_flag(val), ins!(self, iadd(self.slot(Slot::OutputNulls(number)), row)));
+            let null = self.null_flag(val);
+            let address = ins!(self, iadd(self.slot(Slot::OutputNulls(number)), row));
             self.store(null, address, 0);
         }
         None
@@ -71,7 +74,9 @@ impl Emitter<'_> {
 
     /// Between two rows of the source no string is in use, so those that the rows' loops computed can be freed.
     pub fn relieve_if_crowded(&mut self) {
-        let (relieve, rest, crowded) = (self.cold_block(), self.block(), self.slot(Slot::Crowded));
+        let relieve = self.cold_block();
+        let rest = self.block();
+        let crowded = self.slot(Slot::Crowded);
         self.branch(crowded, (relieve, &[]), (rest, &[]));
         self.enter(relieve);
         let rows = match self.program.terminal {

@@ -66,7 +66,8 @@ impl Emitter<'_> {
         factors: [i128; 2],
         bounds: Range,
     ) -> Option<Inline> {
-        let (mut operands, mut unusual) = (operands.to_vec(), None);
+        let mut operands = operands.to_vec();
+        let mut unusual = None;
         let known = |operands: &[Val]| {
             exact_ranges(op, &operands.iter().map(|it| it.range).collect::<Option<Vec<_>>>()?, factors)
         };
@@ -137,7 +138,8 @@ impl Emitter<'_> {
 
     /// A decimal's digits and its power of ten must both be exact, so that the division is the only rounding.
     fn cast_to_double(&mut self, val: Val, from: &DataType) -> Option<Inline> {
-        let (range, scale) = (val.range?, Some(from.scale()).filter(|scale| *scale <= MAX_EXACT_POWER)?);
+        let range = val.range?;
+        let scale = Some(from.scale()).filter(|scale| *scale <= MAX_EXACT_POWER)?;
         let (value, overflows) = self.narrow(val);
         let float = ins!(self, fcvt_from_sint(F64, value));
         if scale == 0 {

@@ -44,7 +44,8 @@ impl Emitter<'_> {
 
     /// `<=>`.
     pub fn identical(&mut self, left: Val, right: Val) -> Value {
-        let (equal, any_null) = (self.compare(Comparison::Equal, left, right), self.either(left.null, right.null));
+        let equal = self.compare(Comparison::Equal, left, right);
+        let any_null = self.either(left.null, right.null);
         let equal = self.unless(equal, any_null);
         left.null.zip(right.null).map_or(equal, |(a, b)| ins!(self, bor(equal, ins!(self, band(a, b)))))
     }
@@ -75,7 +76,8 @@ impl Emitter<'_> {
 
     /// Only long strings with one length and prefix, in different places, need their bytes compared.
     fn same_string(&mut self, a: [Value; 2], b: [Value; 2]) -> Value {
-        let (same, merge) = (self.same_view(a, b), self.merge(Form::Bool, false, None));
+        let same = self.same_view(a, b);
+        let merge = self.merge(Form::Bool, false, None);
         let alike = ins!(self, band(ins!(self, icmp(IntCC::Equal, a[0], b[0])), self.is_long(a[0])));
         let undecided = self.unless(alike, Some(same));
         self.leave_unless(undecided, (merge.block, &[same]));

@@ -57,7 +57,8 @@ impl Emitter<'_> {
         let (kind @ (ExprKind::And | ExprKind::Or), operands) = condition.parts() else {
             return self.expr(condition).map(|val| self.is_true(val));
         };
-        let (is_or, merge) = (*kind == ExprKind::Or, self.merge(Form::Bool, false, None));
+        let is_or = *kind == ExprKind::Or;
+        let merge = self.merge(Form::Bool, false, None);
         let mut result = with_stack(|| self.truth(&operands[0]))?;
         self.scoped(|e| {
             for operand in &operands[1..] {
@@ -76,7 +77,8 @@ impl Emitter<'_> {
     pub fn junction(&mut self, is_or: bool, operands: &[Expr]) -> Result<Val> {
         let merge = self.merge(Form::Bool, operands.iter().any(Expr::nullable), Some((0, 1)));
         self.scoped(|e| {
-            let (mut decided, mut unknown) = (e.flag(false), None);
+            let mut decided = e.flag(false);
+            let mut unknown = None;
             for (position, operand) in operands.iter().enumerate() {
                 if position > 0 && !e.is_cheap(operand) {
                     let answer = Val::boolean(e.flag(is_or), None);
@@ -110,7 +112,8 @@ impl Emitter<'_> {
         if self.is_cheap(expr) {
             let mut result = self.expr(default)?;
             for [condition, value] in branches.iter().rev() {
-                let (taken, value) = (self.truth(condition)?, self.expr(value)?);
+                let taken = self.truth(condition)?;
+                let value = self.expr(value)?;
                 result = self.choose_val(taken, value, result, form);
             }
             return Ok(Val { range, ..result });

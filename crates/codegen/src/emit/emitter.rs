@@ -72,13 +72,15 @@ fn arguments(values: &[Value]) -> Vec<BlockArg> {
 impl<'a> Emitter<'a> {
     /// Starts the entry block, and gives the function's rows and their count.
     pub fn new(program: &'a Program, mut builder: FunctionBuilder<'a>, trampoline: usize) -> (Self, [Value; 2]) {
-        let (entry, exit) = (builder.create_block(), builder.create_block());
+        let entry = builder.create_block();
+        let exit = builder.create_block();
         builder.append_block_params_for_function_params(entry);
         builder.append_block_param(exit, I64);
         builder.switch_to_block(entry);
         let [state, rows, end] = std::array::from_fn(|at| builder.block_params(entry)[at]);
         let frame = StackSlotData::new(StackSlotKind::ExplicitSlot, 8 * FRAME_WORDS as u32, 3);
-        let (tried, zero) = (builder.declare_var(I64), builder.ins().iconst(I64, 0));
+        let tried = builder.declare_var(I64);
+        let zero = builder.ins().iconst(I64, 0);
         let visited = builder.declare_var(I64);
         builder.def_var(tried, zero);
         builder.def_var(visited, zero);
@@ -188,7 +190,8 @@ impl<'a> Emitter<'a> {
 
     /// Returns [`FAILED`] if `condition` is not zero.
     pub fn fail_if(&mut self, condition: Value) {
-        let (failed, rest) = (self.cold_block(), self.continuation());
+        let failed = self.cold_block();
+        let rest = self.continuation();
         self.branch(condition, (failed, &[]), (rest, &[]));
         self.enter(failed);
         let status = self.int(FAILED as i64);
@@ -260,7 +263,8 @@ impl<'a> Emitter<'a> {
         }
         let builder = &mut self.builder;
         let signature = *self.signatures.entry(values.len()).or_insert_with(|| {
-            let (params, returns) = (vec![AbiParam::new(I64); values.len()], vec![AbiParam::new(I64)]);
+            let params = vec![AbiParam::new(I64); values.len()];
+            let returns = vec![AbiParam::new(I64)];
             builder.import_signature(Signature { params, returns, call_conv: builder.func.signature.call_conv })
         });
         let callee = self.int(function as i64);
@@ -270,11 +274,13 @@ impl<'a> Emitter<'a> {
 
     fn call_by_trampoline(&mut self, function: *const (), values: &[Value]) -> Value {
         let (address, frame) = self.trampoline;
-        let (callee, frame) = (self.int(function as i64), ins!(self, stack_addr(I64, frame, 0)));
+        let callee = self.int(function as i64);
+        let frame = ins!(self, stack_addr(I64, frame, 0));
         for (at, word) in std::iter::once(&callee).chain(values).enumerate() {
             self.store(*word, frame, 8 * at);
         }
-        let (signature, address) = (self.builder.import_signature(trampoline::signature()), self.int(address as i64));
+        let signature = self.builder.import_signature(trampoline::signature());
+        let address = self.int(address as i64);
         self.builder.ins().call_indirect(signature, address, &[frame]);
         self.load(I64, frame, 0)
     }

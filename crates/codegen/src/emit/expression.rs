@@ -126,7 +126,8 @@ impl Emitter<'_> {
 
     /// A node's operands, and if it is `strict`, whether any is NULL. One that can fail does not run after a NULL.
     pub fn operands(&mut self, expr: &Expr, strict: bool) -> Result<(Vec<Val>, Option<Value>)> {
-        let (mut operands, mut null) = (Vec::new(), None);
+        let mut operands = Vec::new();
+        let mut null = None;
         for child in expr.children() {
             let operand = match null {
                 Some(null) if child.can_fail() && !self.is_cheap(child) => self.skipping(null, child)?,
@@ -167,7 +168,8 @@ impl Emitter<'_> {
         let merge = self.merge(form, expr.nullable(), range);
         match (inline, null) {
             (Some(Inline { payload, unusual: Some(unusual) }), _) => {
-                let (slow, unusual) = (self.cold_block(), self.unless(unusual, null));
+                let slow = self.cold_block();
+                let unusual = self.unless(unusual, null);
                 let usual = merge.arguments(self, Val { payload, null, range });
                 self.branch(unusual, (slow, &[]), (merge.block, &usual));
                 self.enter(slow);
@@ -244,7 +246,8 @@ impl Emitter<'_> {
                 Form::Str => (Cell::STRING, Form::Str),
                 Form::View => (Cell::NESTED, Form::View),
             };
-            let (tag, start) = (self.int(tag as i64), number * size_of::<Cell>());
+            let tag = self.int(tag as i64);
+            let start = number * size_of::<Cell>();
             let tag = val.null.map_or(tag, |null| ins!(self, select(null, self.int(Cell::NULL as i64), tag)));
             for (at, word) in std::iter::once(tag).chain(self.words(val.payload, form)).enumerate() {
                 self.store(word, cells, start + 8 * at);
@@ -259,8 +262,10 @@ impl Emitter<'_> {
         result: &DataType,
         range: Option<Range>,
     ) -> Val {
-        let (form, cells) = (Form::of(result, range), self.fill_cells(operands));
-        let (site, count) = (self.int(self.emitted.sites.len() as i64), self.int(operands.len() as i64));
+        let form = Form::of(result, range);
+        let cells = self.fill_cells(operands);
+        let site = self.int(self.emitted.sites.len() as i64);
+        let count = self.int(operands.len() as i64);
         self.emitted.sites.push(Site { kernel, expected: Expected { bounds: range, is_string: form == Form::Str } });
         let status = if form == Form::View {
             let workspace = self.workspace(result);

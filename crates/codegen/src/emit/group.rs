@@ -41,7 +41,8 @@ impl Emitter<'_> {
             index = ins!(self, iadd(index, step));
         }
         // A key outside its measured range must fail the query, and not write outside the table.
-        let (stray, inside) = (self.cold_block(), self.block());
+        let stray = self.cold_block();
+        let inside = self.block();
         let is_inside = ins!(self, icmp(IntCC::UnsignedLessThan, index, self.slot(Slot::GroupCount)));
         self.branch(is_inside, (inside, &[]), (stray, &[]));
         self.enter(stray);
@@ -60,7 +61,10 @@ impl Emitter<'_> {
         let stored =
             |(key, field): (&Val, &Field)| Val { payload: self.zeroed(*key, Form::of_width(field.width())), ..*key };
         let keys: Vec<_> = keys.iter().zip(layout.keys()).map(stored).collect();
-        let (head, collided, vacant, found) = (self.block(), self.block(), self.block(), self.block());
+        let head = self.block();
+        let collided = self.block();
+        let vacant = self.block();
+        let found = self.block();
         let [step, group] = [head, found].map(|block| self.builder.append_block_param(block, I64));
         self.jump(head, &[hash]);
 
@@ -119,7 +123,8 @@ impl Emitter<'_> {
             self.store(null, row, flag);
         }
         if let (Payload::Str(head, tail), false) = (key.payload, borrowed) {
-            let (done, is_long) = (self.block(), self.is_long(head));
+            let done = self.block();
+            let is_long = self.is_long(head);
             self.leave_unless(is_long, (done, &[]));
             let copy = self.call_in_context(calls::keep_key as _, &[head, tail]);
             let failed = self.not(copy);

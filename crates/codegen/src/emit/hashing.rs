@@ -29,7 +29,8 @@ impl Emitter<'_> {
     }
 
     fn mix(&mut self, hash: Value, word: Value) -> Value {
-        let (mixed, multiplier) = (ins!(self, bxor(hash, word)), self.int(MULTIPLIER as i64));
+        let mixed = ins!(self, bxor(hash, word));
+        let multiplier = self.int(MULTIPLIER as i64);
         let product = ins!(self, imul(ins!(self, uextend(I128, mixed)), ins!(self, uextend(I128, multiplier))));
         let (low, high) = ins!(self, isplit(product));
         ins!(self, bxor(low, high))
@@ -43,8 +44,10 @@ impl Emitter<'_> {
     }
 
     fn string_word(&mut self, head: Value, tail: Value) -> Value {
-        let (seed, merge) = (self.int(SEED as i64), self.merge(Form::Int, false, None));
-        let (short, is_long) = (ins!(self, bxor(self.mix(seed, head), tail)), self.is_long(head));
+        let seed = self.int(SEED as i64);
+        let merge = self.merge(Form::Int, false, None);
+        let short = ins!(self, bxor(self.mix(seed, head), tail));
+        let is_long = self.is_long(head);
         self.leave_unless(is_long, (merge.block, &[short]));
         let long = Payload::Int(self.call(calls::long_string_word as _, &[head, tail]));
         merge.finish(self, Val { payload: long, null: None, range: None }).payload.first()

@@ -65,14 +65,16 @@ impl Emitter<'_> {
         self.scoped(|e| {
             let cursor =
                 e.each_result(function, expr.children(), Exits { null, done, may_stop: false, begin: &mut begin })?;
-            let (cells, workspace) = (e.fill_cells(&[cursor.element]), e.slot(workspace));
+            let cells = e.fill_cells(&[cursor.element]);
+            let workspace = e.slot(workspace);
             let status = e.call_in_context(calls::nested::push_element as _, &[workspace, cells]);
             e.fail_if(status);
             e.jump(cursor.next, &[]);
             Result::<()>::Ok(())
         })?;
         self.enter(done);
-        let (workspace, cells) = (self.slot(workspace), self.cells(1));
+        let workspace = self.slot(workspace);
+        let cells = self.cells(1);
         let status = self.call_in_context(calls::nested::end_array as _, &[workspace, cells]);
         Ok(self.reply(status, cells, Form::View, None))
     }
@@ -81,14 +83,16 @@ impl Emitter<'_> {
     fn search(&mut self, function: Loop, children: &[Expr], [null, done]: [Block; 2], merge: &Merge) -> Result<Val> {
         let [collection, lambda] = children else { return Err(malformed()) };
         let decisive = function.iteration == Iteration::Exists;
-        let (saw_null, no) = (self.builder.declare_var(I8), self.flag(false));
+        let saw_null = self.builder.declare_var(I8);
+        let no = self.flag(false);
         self.builder.def_var(saw_null, no);
         let cursor = self.each_element(collection, Exits { null, done, may_stop: true, begin: &mut |_| Ok(()) })?;
         let predicate = self.bind_element(lambda, function, cursor)?;
         let answer = self.expr(predicate)?;
         let flag = self.scalar(answer, Form::Bool);
         let agrees = if decisive { flag } else { self.not(flag) };
-        let (decides, verdict) = (self.unless(agrees, answer.null), Val::boolean(self.flag(decisive), None));
+        let decides = self.unless(agrees, answer.null);
+        let verdict = Val::boolean(self.flag(decisive), None);
         merge.give_if(self, decides, verdict);
         if let Some(null) = answer.null {
             let seen = ins!(self, bor(self.builder.use_var(saw_null), null));
@@ -120,7 +124,8 @@ impl Emitter<'_> {
     }
 
     fn declare_state(&mut self, data_type: &DataType) -> State {
-        let (mut words, mut fields) = (Vec::new(), Vec::new());
+        let mut words = Vec::new();
+        let mut fields = Vec::new();
         match data_type {
             DataType::Struct(all) => fields.extend(all.iter().map(|field| self.declare_state(&field.data_type))),
             _ => words.extend(
@@ -131,7 +136,8 @@ impl Emitter<'_> {
     }
 
     fn state_value(&mut self, state: &State) -> Val {
-        let (null, range) = (Some(self.builder.use_var(state.null)), state.data_type.bounds());
+        let null = Some(self.builder.use_var(state.null));
+        let range = state.data_type.bounds();
         if let DataType::Struct(_) = state.data_type {
             let fields = state.fields.iter().map(|field| self.state_value(field)).collect();
             return Val { null, ..self.of_items(fields) };
@@ -160,7 +166,8 @@ impl Emitter<'_> {
         }
         let form = Form::of(&state.data_type, state.data_type.bounds());
         if form == Form::View && copied {
-            let (cells, workspace) = (self.fill_cells(&[val]), self.workspace(&state.data_type));
+            let cells = self.fill_cells(&[val]);
+            let workspace = self.workspace(&state.data_type);
             let workspace = self.slot(workspace);
             let status = self.call_in_context(calls::nested::copy as _, &[workspace, cells]);
             val = self.reply(status, cells, form, None);
@@ -172,11 +179,13 @@ impl Emitter<'_> {
     /// Rust does the merging, and asks the loop for each comparison.
     fn sort(&mut self, expr: &Expr, [null, done]: [Block; 2]) -> Result<Val> {
         let [array, comparator] = expr.children() else { return Err(malformed()) };
-        let (element, array) = (array.data_type().element_type(), self.expr(array)?);
+        let element = array.data_type().element_type();
+        let array = self.expr(array)?;
         if let Some(is_null) = array.null {
             self.leave_if(is_null, (null, &[]));
         }
-        let (workspace, head) = (self.workspace(expr.data_type()), self.block());
+        let workspace = self.workspace(expr.data_type());
+        let head = self.block();
         let question = self.builder.append_block_param(head, I64);
         let arguments = [self.slot(workspace), self.length(array)];
         let first = self.call(calls::nested::start_sort as _, &arguments);
@@ -194,7 +203,8 @@ impl Emitter<'_> {
             ];
             let body = e.bind_lambda(comparator, |number| Variable::Value(pair[number]))?;
             let answer = e.expr(body)?;
-            let (cells, workspace) = (e.fill_cells(&[answer]), e.slot(workspace));
+            let cells = e.fill_cells(&[answer]);
+            let workspace = e.slot(workspace);
             let status = e.call_in_context(calls::nested::answer_sort as _, &[workspace, cells]);
             let following = e.reply(status, cells, Form::Int, None).payload.first();
             e.jump(head, &[following]);
@@ -202,7 +212,8 @@ impl Emitter<'_> {
         })?;
 
         self.enter(done);
-        let (cells, workspace) = (self.fill_cells(&[array]), self.slot(workspace));
+        let cells = self.fill_cells(&[array]);
+        let workspace = self.slot(workspace);
         let status = self.call_in_context(calls::nested::end_sort as _, &[workspace, cells]);
         Ok(self.reply(status, cells, Form::View, None))
     }

@@ -145,8 +145,10 @@ impl<'a> Emitter<'a> {
 
     /// A loop over `0..count`. It gives the number, and the block that goes on to the next.
     pub fn count_up_to(&mut self, count: Value, done: Block) -> (Value, Block) {
-        let (head, latch) = (self.block(), self.block());
-        let (number, zero) = (self.builder.append_block_param(head, I64), self.int(0));
+        let head = self.block();
+        let latch = self.block();
+        let number = self.builder.append_block_param(head, I64);
+        let zero = self.int(0);
         self.branch(count, (head, &[zero]), (done, &[]));
         self.enter(latch);
         let following = ins!(self, iadd_imm_s(number, 1));
@@ -163,7 +165,8 @@ impl<'a> Emitter<'a> {
         let count = ins!(self, iadd_imm_s(self.builder.use_var(self.visited), 1));
         self.builder.def_var(self.visited, count);
         let is_early = ins!(self, band_imm_s(count, UNCHECKED_ELEMENTS - 1));
-        let (check, rest) = (self.cold_block(), self.block());
+        let check = self.cold_block();
+        let rest = self.block();
         self.branch(is_early, (rest, &[]), (check, &[]));
         self.enter(check);
         let status = self.call_in_context(calls::check_loop as _, &[]);

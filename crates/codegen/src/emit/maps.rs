@@ -56,7 +56,9 @@ impl Emitter<'_> {
         let keys = self.child_of(entries, 0)?;
         let code = self.code_of(keys, &call.children()[1]);
 
-        let (head, large, done) = (self.block(), self.cold_block(), self.block());
+        let head = self.block();
+        let large = self.cold_block();
+        let done = self.block();
         let [row, found] = [head, done].map(|block| self.builder.append_block_param(block, I64));
         let end = ins!(self, iadd(start, length));
         let none = self.int(-1);
@@ -109,7 +111,8 @@ impl Emitter<'_> {
         let last_row = self.slot(Slot::Store(keys, StorePart::LastRow));
         let is_readable = ins!(self, icmp(IntCC::UnsignedLessThanOrEqual, last_lane, last_row));
         let is_short = ins!(self, icmp_imm_s(IntCC::UnsignedLessThanOrEqual, length, LANES));
-        let (lanes, rest) = (self.block(), self.block());
+        let lanes = self.block();
+        let rest = self.block();
         let is_covered = ins!(self, band(is_readable, is_short));
         self.branch(is_covered, (lanes, &[]), (rest, &[]));
 

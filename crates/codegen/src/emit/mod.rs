@@ -14,7 +14,9 @@ macro_rules! ins {
         cranelift_codegen::ir::InstBuilder::$op($emitter.builder.ins(), a, b)
     }};
     ($emitter:expr, $op:ident($a:expr, $b:expr, $c:expr)) => {{
-        let (a, b, c) = ($a, $b, $c);
+        let a = $a;
+        let b = $b;
+        let c = $c;
         cranelift_codegen::ir::InstBuilder::$op($emitter.builder.ins(), a, b, c)
     }};
 }
@@ -86,7 +88,9 @@ pub(crate) fn emit(
     let mut context = FunctionBuilderContext::new();
     let (mut e, [rows, end]) = Emitter::new(program, FunctionBuilder::new(function, &mut context), trampoline);
     e.open_sink();
-    let (head, latch, done) = (e.block(), e.block(), e.block());
+    let head = e.block();
+    let latch = e.block();
+    let done = e.block();
     let cursor = e.builder.append_block_param(head, I64);
     e.jump(head, &[rows]);
 

@@ -23,7 +23,8 @@ use crate::workspace::Purpose;
 impl Emitter<'_> {
     /// The one row of a store that is not part of the data.
     pub fn single_row(&mut self, origin: Origin, data_type: &DataType, nullable: bool) -> Val {
-        let (store, row) = (self.store_of(origin, &Shape::of(&Facts::of_type(data_type, nullable))), self.int(0));
+        let store = self.store_of(origin, &Shape::of(&Facts::of_type(data_type, nullable)));
+        let row = self.int(0);
         self.load_stored(store, row, None)
     }
 
@@ -57,7 +58,8 @@ impl Emitter<'_> {
                 (start, length, Slot::FieldView(self.emitted.field_views.len() - 1))
             }
             Payload::Items(list) => {
-                let (items, number) = (self.item_lists[list].clone(), self.emitted.workspaces.len());
+                let items = self.item_lists[list].clone();
+                let number = self.emitted.workspaces.len();
                 self.emitted.workspaces.push(Purpose::Cells(items.len()));
                 let cells = self.slot(Slot::Cells(number));
                 self.write_cells(&items, cells);
@@ -110,7 +112,8 @@ impl Emitter<'_> {
             let fetched = self.fetch(collection, index, element);
             return Ok(Val { null: self.either(fetched.null, missing), ..fetched });
         };
-        let (elements, row) = (self.child_of(store, 0)?, ins!(self, iadd(start, index)));
+        let elements = self.child_of(store, 0)?;
+        let row = ins!(self, iadd(start, index));
         let row = missing.map_or(row, |missing| ins!(self, select(missing, self.int(0), row)));
         if let Payload::Fields { field, .. } = collection.payload {
             let parent = self.load_stored(elements, row, missing);
@@ -125,7 +128,8 @@ impl Emitter<'_> {
 
     /// An item by a call, which gives NULL past the end.
     fn fetch(&mut self, parent: Val, index: Value, data_type: &DataType) -> Val {
-        let (view, range) = (self.words(parent.payload, Form::View), data_type.bounds());
+        let view = self.words(parent.payload, Form::View);
+        let range = data_type.bounds();
         let form = Form::of(data_type, range);
         let (function, detail) = if form == Form::View {
             let workspace = self.workspace(&DataType::Null);
@@ -202,7 +206,8 @@ impl Emitter<'_> {
             _ => None,
         };
         if let Some(wrong) = wrong {
-            let (check, rest) = (self.cold_block(), self.block());
+            let check = self.cold_block();
+            let rest = self.block();
             self.branch(wrong, (check, &[]), (rest, &[]));
             self.enter(check);
             self.by_kernel(expr, &operands, None)?;

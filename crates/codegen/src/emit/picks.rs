@@ -47,7 +47,8 @@ impl Emitter<'_> {
         if state.field().width() != Width::Str && key_field(state).width() != Width::Str {
             return self.replace_numbers(row, state, key, value);
         }
-        let (offer, done) = (self.block(), self.block());
+        let offer = self.block();
+        let done = self.block();
         if let Some(null) = key.null {
             self.leave_if(null, (done, &[]));
         }

@@ -40,7 +40,8 @@ impl Emitter<'_> {
                 self.enter(unmatched);
             }
             ProbeMode::Exists(register) => {
-                let (unmatched, merge) = (self.block(), self.merge(Form::Bool, false, Some((0, 1))));
+                let unmatched = self.block();
+                let merge = self.merge(Form::Bool, false, Some((0, 1)));
                 self.scoped(|e| e.each_match(probe, &keys, unmatched))?;
                 let found = Val::boolean(self.flag(true), None);
                 merge.give(self, found);
@@ -56,11 +57,15 @@ impl Emitter<'_> {
 
     /// Matched and padded rows go on from one block, so what follows is emitted once.
     fn outer(&mut self, probe: &Probe, keys: &[Val]) -> Result<()> {
-        let (exhausted, joined, resume) = (self.block(), self.block(), self.block());
+        let exhausted = self.block();
+        let joined = self.block();
+        let resume = self.block();
         let [row, padded] = [I64, I8].map(|kind| self.builder.append_block_param(joined, kind));
         // Where to go on from is held in variables, since a padded row reaches `resume` around the loop.
         let [cursor, end, floor, found] = [I64, I64, I64, I8].map(|kind| self.builder.declare_var(kind));
-        let (zero, no, yes) = (self.int(0), self.flag(false), self.flag(true));
+        let zero = self.int(0);
+        let no = self.flag(false);
+        let yes = self.flag(true);
         [(cursor, zero), (end, zero), (floor, zero), (found, no)]
             .into_iter()
             .for_each(|(variable, value)| self.builder.def_var(variable, value));
@@ -74,7 +79,8 @@ impl Emitter<'_> {
                 self.builder.def_var(floor, candidates.floor.unwrap_or(zero));
                 self.jump(resume, &[]);
                 self.enter(resume);
-                let (candidate, stop) = (self.builder.use_var(cursor), self.builder.use_var(end));
+                let candidate = self.builder.use_var(cursor);
+                let stop = self.builder.use_var(end);
                 let more = ins!(self, icmp(IntCC::UnsignedLessThan, candidate, stop));
                 self.leave_unless(more, (exhausted, &[]));
                 let floor = candidates.floor.map(|_| self.builder.use_var(floor));
@@ -102,12 +108,17 @@ impl Emitter<'_> {
 
     /// Looks at every candidate before going on, since a second match is an error.
     fn single(&mut self, probe: &Probe, keys: &[Val]) -> Result<()> {
-        let ([row, found], exhausted) = ([I64, I8].map(|kind| self.builder.declare_var(kind)), self.block());
-        let (zero, no, yes) = (self.int(0), self.flag(false), self.flag(true));
+        let [row, found] = [I64, I8].map(|kind| self.builder.declare_var(kind));
+        let exhausted = self.block();
+        let zero = self.int(0);
+        let no = self.flag(false);
+        let yes = self.flag(true);
         self.builder.def_var(row, zero);
         self.builder.def_var(found, no);
         let more = self.scoped(|e| e.each_match(probe, keys, exhausted))?;
-        let (second, first, repeated) = (self.cold_block(), self.block(), self.builder.use_var(found));
+        let second = self.cold_block();
+        let first = self.block();
+        let repeated = self.builder.use_var(found);
         self.branch(repeated, (second, &[]), (first, &[]));
         self.enter(second);
         let status = self.call_in_context(calls::second_match as _, &[]);
@@ -117,7 +128,8 @@ impl Emitter<'_> {
         self.builder.def_var(found, yes);
         self.jump(more, &[]);
         self.enter(exhausted);
-        let (row, found) = (self.builder.use_var(row), self.builder.use_var(found));
+        let row = self.builder.use_var(row);
+        let found = self.builder.use_var(found);
         let padded = self.not(found);
         self.matches.insert(probe.table, (row, Some(padded)));
         Ok(())
@@ -127,7 +139,8 @@ impl Emitter<'_> {
     fn each_match(&mut self, probe: &Probe, keys: &[Val], exhausted: Block) -> Result<Block> {
         let Candidates { first, end, floor } = self.candidates(probe, keys, exhausted)?;
         let Some(end) = end else { return self.test_match(probe, first, exhausted).map(|()| exhausted) };
-        let (head, latch) = (self.block(), self.block());
+        let head = self.block();
+        let latch = self.block();
         let candidate = self.builder.append_block_param(head, I64);
         self.jump(head, &[first]);
         self.enter(latch);
@@ -154,8 +167,8 @@ impl Emitter<'_> {
         probe.condition.iter().try_for_each(|condition| self.require(condition, rejected))?;
         if probe.mark {
             // Threads only ever store one, so a plain byte store is their relaxed atomic one.
-            let (mark, set) =
-                (ins!(self, iadd(self.slot(Slot::Table(probe.table, TablePart::Marks)), candidate)), self.flag(true));
+            let mark = ins!(self, iadd(self.slot(Slot::Table(probe.table, TablePart::Marks)), candidate));
+            let set = self.flag(true);
             self.store(set, mark, 0);
         }
         Ok(())
@@ -165,7 +178,8 @@ impl Emitter<'_> {
         let count = ins!(self, iadd_imm_s(self.builder.use_var(self.tried), 1));
         self.builder.def_var(self.tried, count);
         let is_early = ins!(self, band(count, self.int(UNCHECKED_CANDIDATES - 1)));
-        let (check, rest) = (self.cold_block(), self.block());
+        let check = self.cold_block();
+        let rest = self.block();
         self.branch(is_early, (rest, &[]), (check, &[]));
         self.enter(check);
         let status = self.call_in_context(calls::check_interrupt as _, &[]);
@@ -248,7 +262,8 @@ impl Emitter<'_> {
     }
 
     fn rank(&mut self, table: usize, position: Value, missed: Block) -> Value {
-        let (words, number) = (self.slot(Slot::Table(table, TablePart::Words)), ins!(self, ushr_imm_s(position, 5)));
+        let words = self.slot(Slot::Table(table, TablePart::Words));
+        let number = ins!(self, ushr_imm_s(position, 5));
         let word = self.element(words, number, 8);
         // A 32-bit shift takes its count modulo 32. This one puts the key's bit on top, above those before it.
         let shifted = ins!(self, ishl(self.load(I32, word, 0), ins!(self, bnot(position))));
@@ -261,10 +276,8 @@ impl Emitter<'_> {
     /// A bucket with the key's tag has at least one row.
     fn bucket(&mut self, table: usize, keys: &[Val], missed: Block) -> (Value, Option<Value>) {
         let hash = self.hash(keys);
-        let (words, number) = (
-            self.slot(Slot::Table(table, TablePart::Words)),
-            ins!(self, ushr(hash, self.slot(Slot::Table(table, TablePart::Shift)))),
-        );
+        let words = self.slot(Slot::Table(table, TablePart::Words));
+        let number = ins!(self, ushr(hash, self.slot(Slot::Table(table, TablePart::Shift))));
         let word = self.element(words, number, 8);
         let tags = self.load(I32, word, 4);
         let both =

@@ -36,7 +36,8 @@ impl<'a> Emitter<'a> {
         };
         let is_long = ins!(self, icmp_imm_s(IntCC::UnsignedGreaterThanOrEqual, steps, UNCHECKED_STEPS));
         let is_unusual = self.either(Some(is_long), is_misdirected).unwrap_or(is_long);
-        let (check, rest) = (self.cold_block(), self.block());
+        let check = self.cold_block();
+        let rest = self.block();
         self.branch(is_unusual, (check, &[]), (rest, &[]));
         self.enter(check);
         self.by_kernel(sequence, &operands, None)?;

@@ -58,7 +58,8 @@ impl Emitter<'_> {
         let form = Form::of(&array.data_type().element_type(), range);
         self.reduction(form, range, |e, [null, done], _| {
             let [best, is_unset] = [form.machine_types()[0], I8].map(|kind| e.builder.declare_var(kind));
-            let (zero, yes) = (e.zero(form).first(), e.flag(true));
+            let zero = e.zero(form).first();
+            let yes = e.flag(true);
             e.builder.def_var(best, zero);
             e.builder.def_var(is_unset, yes);
             let current = |e: &mut Self| {

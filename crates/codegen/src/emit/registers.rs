@@ -41,7 +41,8 @@ impl Emitter<'_> {
                 (self.store_of(Origin::Stored { table, column }, shape), row, padded)
             }
             Register::Lookup { lookup, key } => {
-                let (store, key) = (self.store_of(Origin::Lookup(lookup), shape), self.register(key)?);
+                let store = self.store_of(Origin::Lookup(lookup), shape);
+                let key = self.register(key)?;
                 // A key under a NULL is arbitrary, and one outside its measured range must not read wildly.
                 let entry = ins!(self, isub(self.scalar(key, Form::Int), self.slot(Slot::LookupLow(lookup))));
                 (store, ins!(self, umin(entry, self.slot(Slot::Store(store, StorePart::LastRow)))), key.null)
@@ -78,7 +79,10 @@ impl Emitter<'_> {
     /// The value as it is held, so perhaps a code. It is NULL if `missing` is set, but the row must be readable.
     pub fn load_stored(&mut self, store: StoreId, row: Value, missing: Option<Value>) -> Val {
         let shape = &self.emitted.stores[store].shape;
-        let (width, nullable, form, range) = (shape.width, shape.nullable, form_of(shape), range_of(shape));
+        let width = shape.width;
+        let nullable = shape.nullable;
+        let form = form_of(shape);
+        let range = range_of(shape);
         let payload = match width {
             Width::Struct => Payload::Struct { store, row },
             Width::List => {

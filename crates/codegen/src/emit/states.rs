@@ -31,7 +31,8 @@ impl Emitter<'_> {
             for (offset, kind) in
                 [(field.offset(), machine_type(field.width()))].into_iter().chain(field.flag().map(|flag| (flag, I8)))
             {
-                let (variable, value) = (self.builder.declare_var(kind), self.load(kind, row, offset));
+                let variable = self.builder.declare_var(kind);
+                let value = self.load(kind, row, offset);
                 self.builder.def_var(variable, value);
                 self.resident.push((offset, variable));
             }
@@ -155,8 +156,8 @@ impl Emitter<'_> {
         let form = Form::of_width(field.width());
         let value =
             self.zeroed(input, if input.payload.form() == Form::Int && form == Form::Wide { Form::Int } else { form });
-        let (value, sum) =
-            (self.convert(value, form).first(), self.read(machine_type(field.width()), row, field.offset()));
+        let value = self.convert(value, form).first();
+        let sum = self.read(machine_type(field.width()), row, field.offset());
         let sum = if form == Form::Float { ins!(self, fadd(sum, value)) } else { ins!(self, iadd(sum, value)) };
         self.write(sum, row, field.offset());
     }
@@ -167,7 +168,9 @@ impl Emitter<'_> {
         let high = ins!(self, isplit(self.load(I128, row, state.field().offset()))).1;
         let large = ins!(self, icmp_imm_s(IntCC::SignedLessThan, ins!(self, iadd(high, self.int(1 << 62))), 0));
         let unusual = self.either(Some(large), overflows).unwrap_or(large);
-        let (slow, fast, done) = (self.cold_block(), self.block(), self.block());
+        let slow = self.cold_block();
+        let fast = self.block();
+        let done = self.block();
         self.branch(unusual, (slow, &[]), (fast, &[]));
         self.enter(slow);
         self.update_in_rust(row, number, &[input]);

@@ -30,7 +30,9 @@ impl Emitter<'_> {
 
     /// A loop over the projections, so that what follows is emitted once.
     fn expand(&mut self, registers: &[usize], projections: &[Vec<Expr>]) -> Result<()> {
-        let (head, latch, projected) = (self.block(), self.block(), self.block());
+        let head = self.block();
+        let latch = self.block();
+        let projected = self.block();
         let number = self.builder.append_block_param(head, I64);
         let shapes = registers.iter().map(|register| &self.program.registers[*register].1);
         let merges: Vec<_> =
@@ -71,7 +73,8 @@ impl Emitter<'_> {
     pub fn open_sink(&mut self) {
         match &self.program.terminal {
             Terminal::Emit(_) => {
-                let (variable, buffered) = (self.builder.declare_var(I64), self.slot(Slot::Buffered));
+                let variable = self.builder.declare_var(I64);
+                let buffered = self.slot(Slot::Buffered);
                 self.builder.def_var(variable, buffered);
                 self.resident.push((0, variable));
             }

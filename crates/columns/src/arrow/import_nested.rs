@@ -91,7 +91,8 @@ fn spans(array: &ArrayRef, all: &ArrayRef, span: impl Fn(usize) -> (usize, usize
         || (0..array.len()).map(|row| if valid.is_none_or(|valid| valid.is_valid(row)) { span(row) } else { (0, 0) });
     let first = spans().find(|(_, size)| *size > 0).map_or(0, |(start, _)| start);
     let mut offsets = Vec::with_capacity(array.len() + 1);
-    let (mut total, mut is_in_order) = (0usize, true);
+    let mut total = 0usize;
+    let mut is_in_order = true;
     offsets.push(0);
     for (start, size) in spans() {
         is_in_order &= size == 0 || start == first + total;

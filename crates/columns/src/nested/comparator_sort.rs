@@ -29,7 +29,8 @@ impl ComparatorSort {
 
     fn start_round(&mut self) {
         self.order.clone_from(&self.merged);
-        let (length, width) = (self.order.len(), self.width);
+        let length = self.order.len();
+        let width = self.width;
         let merge = |start: usize| Merge {
             runs: [start..start + width, start + width..length.min(start + 2 * width)],
             next: start,

@@ -49,7 +49,8 @@ pub(crate) fn concat_lists(parts: &[Vector]) -> Result<Lists> {
         }
         return Ok(first.with_spans(starts.into(), ends.into()));
     }
-    let (mut elements, mut total) = (Vec::new(), 0);
+    let mut elements = Vec::new();
+    let mut total = 0;
     for (part, nulls) in parts {
         let part = part.trimmed(nulls);
         let before = total as i32;

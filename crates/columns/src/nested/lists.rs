@@ -137,7 +137,9 @@ impl Lists {
 
     /// The number of the rows' elements, and the least stretch that holds them all.
     pub(crate) fn extent(&self, nulls: Option<&Nulls>) -> (usize, Range<usize>) {
-        let (mut count, mut first, mut last) = (0, usize::MAX, 0);
+        let mut count = 0;
+        let mut first = usize::MAX;
+        let mut last = 0;
         for span in self.spans(nulls) {
             count += span.len();
             first = first.min(if span.is_empty() { usize::MAX } else { span.start });
@@ -150,7 +152,8 @@ impl Lists {
     pub fn flattened(&self, nulls: Option<&Nulls>) -> Result<(Child, ScalarBuffer<i32>)> {
         let (count, stretch) = self.extent(nulls);
         let mut offsets = Vec::with_capacity(self.rows() + 1);
-        let (mut total, mut is_in_order) = (0, true);
+        let mut total = 0;
+        let mut is_in_order = true;
         offsets.push(0);
         for span in self.spans(nulls) {
             is_in_order &= span.is_empty() | (span.start == stretch.start + total);

@@ -89,7 +89,8 @@ impl Vector {
 
     /// Each value's [`byte_form`], in which equal values are the same.
     pub fn byte_form(&self) -> Self {
-        let (mut forms, mut form) = (VectorBuilder::of_type(&DataType::Binary, self.len()), Vec::new());
+        let mut forms = VectorBuilder::of_type(&DataType::Binary, self.len());
+        let mut form = Vec::new();
         for row in 0..self.len() {
             form.clear();
             byte_form::encode(self.get(row), true, &mut form);

@@ -22,7 +22,8 @@ static POSITIONS: [[u8; 8]; 256] = {
     let mut table = [[0; 8]; 256];
     let mut byte = 0;
     while byte < 256 {
-        let (mut rest, mut count) = (byte as u8, 0);
+        let mut rest = byte as u8;
+        let mut count = 0;
         while rest != 0 {
             table[byte][count] = rest.trailing_zeros() as u8;
             (rest, count) = (rest & (rest - 1), count + 1);
@@ -37,9 +38,11 @@ static POSITIONS: [[u8; 8]; 256] = {
 pub fn write_rows(words: &[u64], first: u32, count: usize, out: &mut Vec<u32>) {
     // Each step writes a fixed number of rows past those that count.
     out.reserve(words.len() * 64 + 8);
-    let (base, mut written) = (out.as_mut_ptr(), 0);
+    let base = out.as_mut_ptr();
+    let mut written = 0;
     for (index, &word) in words.iter().enumerate() {
-        let (start, set) = (first + 64 * index as u32, word.count_ones() as usize);
+        let start = first + 64 * index as u32;
+        let set = word.count_ones() as usize;
         if count <= 2 * words.len() && set <= 4 {
             let mut rest = word;
             for at in written..written + 4 {
@@ -107,7 +110,8 @@ pub fn in_bitmap(keys: &Values, start: usize, low: i64, words: &[u32], mask: &mu
 #[inline]
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 fn test<T>(keys: &[T], low: i32, words: &[u32], mask: &mut [u64], load: impl Fn(&[T; 8]) -> __m256i) {
-    let (low, last) = (_mm256_set1_epi32(low), _mm256_set1_epi32(words.len() as i32 - 1));
+    let low = _mm256_set1_epi32(low);
+    let last = _mm256_set1_epi32(words.len() as i32 - 1);
     // A bitmap of up to 256 bits sits in a register, which saves the gather.
     let small = (words.len() <= 8).then(|| {
         let word = |at: usize| words.get(at).map_or(0, |&word| word as i32);

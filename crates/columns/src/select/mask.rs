@@ -71,7 +71,8 @@ impl Mask {
     #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
     fn narrow_avx2(&mut self, test: &Test, column: &Vector, other: Option<&Vector>, start: usize) -> bool {
         use super::avx2;
-        let (is_whole, mask) = (self.rows.is_multiple_of(64), &mut self.words[..self.rows / 64]);
+        let is_whole = self.rows.is_multiple_of(64);
+        let mask = &mut self.words[..self.rows / 64];
         let is_tested = is_whole
             && match (test, column.values()) {
                 (Test::In(keys), values) if let KeySet::Bitmap { low, words, .. } = &**keys => {
@@ -129,8 +130,8 @@ impl Mask {
 
     #[inline(always)]
     fn and<T: Copy>(&mut self, pack: Pack, a: &[T], b: &[T], passes: impl Fn(T, T) -> bool) {
-        let ((whole_a, rest_a), (whole_b, rest_b)) =
-            (a[..self.rows].as_chunks::<64>(), b[..self.rows].as_chunks::<64>());
+        let (whole_a, rest_a) = a[..self.rows].as_chunks::<64>();
+        let (whole_b, rest_b) = b[..self.rows].as_chunks::<64>();
         for (word, (a, b)) in self.words.iter_mut().zip(whole_a.iter().zip(whole_b)) {
             let mut flags = [0; 64];
             for at in 0..64 {
@@ -156,7 +157,8 @@ mod tests {
         let column = Vector::new(values.clone(), Some(nulls.clone().into()));
         for (low, high) in edges.into_iter().flat_map(|low| edges.map(|high| (low, high))) {
             for rows in [128, 131] {
-                let (mut mask, mut kept) = (Mask::full(rows), Vec::new());
+                let mut mask = Mask::full(rows);
+                let mut kept = Vec::new();
                 assert!(mask.narrow(&Test::Range(low.into(), high.into()), &column, None, 3));
                 mask.write_rows(3, mask.count(), &mut kept);
                 let passes = |row: &u32| nulls[*row as usize] == 0 && (low..=high).contains(&values[*row as usize]);

@@ -120,7 +120,8 @@ impl Scheduler<'_> {
     }
 
     fn note_finished(&mut self, id: StageId, rows: usize) {
-        let (graph, context) = (&self.execution.graph, self.execution.context());
+        let graph = &self.execution.graph;
+        let context = self.execution.context();
         let stage = &graph.stages[id];
         if graph.subqueries.contains(&id) {
             self.metrics.add("subqueries", 1);

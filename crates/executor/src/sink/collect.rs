@@ -42,13 +42,19 @@ impl SmallBatches {
 impl StageRun<'_> {
     pub fn collect(&self, waves: &[Wave], layout: StageLayout, limit: Option<u64>, offset: u64) -> Result<StageRows> {
         let end = limit.map_or(usize::MAX, |limit| limit.saturating_add(offset) as usize);
-        let (mut pages, mut reservations, total) = (Vec::new(), Vec::new(), AtomicUsize::new(0));
-        let (budget, facts) = (&self.budget, &layout.facts);
+        let mut pages = Vec::new();
+        let mut reservations = Vec::new();
+        let total = AtomicUsize::new(0);
+        let budget = &self.budget;
+        let facts = &layout.facts;
         for wave in waves.iter().take_while(|_| total.load(Relaxed) < end) {
             let parts = wave.workers(&self.workers).run(wave.morsels(), |queue| {
-                let (mut worker, mut found, mut writer) = (wave.worker(), Vec::new(), PageWriter::new(budget));
+                let mut worker = wave.worker();
+                let mut found = Vec::new();
+                let mut writer = PageWriter::new(budget);
                 while let Some(morsel) = queue.take() {
-                    let (mut rows, mut small) = (0, SmallBatches::default());
+                    let mut rows = 0;
+                    let mut small = SmallBatches::default();
                     let mut keep = |batch: Option<Batch>| -> Result<()> {
                         found.extend(batch.map(|batch| writer.keep(batch, facts)).transpose()?.map(|it| (morsel, it)));
                         Ok(())

@@ -17,11 +17,13 @@ pub(super) struct Slice {
 impl StageRun<'_> {
     /// As [`Self::merge`], with one page of each side in memory.
     pub fn merge_in_pages(&self, streamed: &PageSet, built: &PageSet, matcher: &Matcher) -> Result<StageRows> {
-        let (facts, mut writer, mut pages) =
-            (matcher.facts(&streamed.facts), PageWriter::new(&self.budget), Vec::new());
+        let facts = matcher.facts(&streamed.facts);
+        let mut writer = PageWriter::new(&self.budget);
+        let mut pages = Vec::new();
         let filled: Vec<_> = built.pages.iter().filter(|page| page.rows > 0).collect();
         // The build pages that may yet match, and the number of rows before them.
-        let (mut rest, mut passed) = (&filled[..], 0);
+        let mut rest = &filled[..];
+        let mut passed = 0;
         for page in streamed.pages.iter().filter(|page| page.rows > 0) {
             let batch = page.read()?;
             let keys = matcher.streamed_keys(&batch, &streamed.facts)?;

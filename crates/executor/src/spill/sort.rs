@@ -30,7 +30,8 @@ fn take_least(runs: &mut [SortedRun], keys: &[SortKey]) -> Vec<Batch> {
     let Some((bounding, (bound, row))) = least else { return Vec::new() };
     let take = |(number, SortedRun { head, .. }): (usize, &mut SortedRun)| {
         let is_taken = |at| compare(keys, (head, at), (&bound, row)).then(number.cmp(&bounding)).is_le();
-        let (rows, all) = (gallop(0..head.rows, is_taken), head.rows);
+        let rows = gallop(0..head.rows, is_taken);
+        let all = head.rows;
         let taken = (rows > 0).then(|| head.slice(0, rows))?;
         *head = head.slice(rows, all - rows);
         Some(taken)
@@ -43,7 +44,8 @@ impl StageRun<'_> {
         let facts: Vec<_> = rows.facts.iter().map(|facts| facts.with_lasting(false)).collect();
         let mut runs = self.sorted_runs(&rows, &facts, keys)?;
         drop(rows);
-        let (mut writer, mut pages) = (PageWriter::new(&self.budget), Vec::new());
+        let mut writer = PageWriter::new(&self.budget);
+        let mut pages = Vec::new();
         loop {
             for run in runs.iter_mut().filter(|run| run.head.rows == 0) {
                 run.head = run.rest.pop_front().map_or(Ok(Batch::default()), |page| page.read())?;
@@ -60,10 +62,13 @@ impl StageRun<'_> {
     }
 
     fn sorted_runs(&self, rows: &PageSet, facts: &[Facts], keys: &[SortKey]) -> Result<Vec<SortedRun>> {
-        let (room, total) = (self.working_bytes().max(1), rows.bytes().max(1));
+        let room = self.working_bytes().max(1);
+        let total = rows.bytes().max(1);
         // The merge holds a page of every run.
         let page_rows = (rows.rows() as f64 * (room as f64 / total as f64).powi(2)).max(64.0) as usize;
-        let (mut writer, mut runs, mut rest) = (PageWriter::new(&self.budget), Vec::new(), &rows.pages[..]);
+        let mut writer = PageWriter::new(&self.budget);
+        let mut runs = Vec::new();
+        let mut rest = &rows.pages[..];
         while !rest.is_empty() {
             let sizes = rest.iter().scan(0, |bytes, page| Some(std::mem::replace(bytes, *bytes + page.bytes)));
             let part = rest.split_off(..sizes.take_while(|before| *before < room).count()).unwrap_or_default();

@@ -68,8 +68,8 @@ impl<'a> Frames<'a> {
 
     /// The frame of each row. Neither end ever moves back from one row to the next.
     pub fn of(&self, stretch: Range<usize>) -> Result<Vec<Range<u32>>> {
-        let (starts, ends) =
-            (self.edges(&self.lower, false, stretch.clone())?, self.edges(&self.upper, true, stretch)?);
+        let starts = self.edges(&self.lower, false, stretch.clone())?;
+        let ends = self.edges(&self.upper, true, stretch)?;
         Ok(starts.into_iter().zip(ends).map(|(start, end)| start..end.max(start)).collect())
     }
 
@@ -77,7 +77,8 @@ impl<'a> Frames<'a> {
     fn edges(&self, bound: &Bound, past: bool, stretch: Range<usize>) -> Result<Vec<u32>> {
         match (bound, &self.key) {
             (Bound::Offset(offset), _) => {
-                let (offset, rows) = (offset + i64::from(past), stretch.clone().zip(self.partitions.of_each(stretch)));
+                let offset = offset + i64::from(past);
+                let rows = stretch.clone().zip(self.partitions.of_each(stretch));
                 Ok(rows
                     .map(|(row, all)| (row as i64 + offset).max(all.start as i64).min(all.end as i64) as u32)
                     .collect())

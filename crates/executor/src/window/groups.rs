@@ -131,7 +131,8 @@ fn mark_changes(column: &Vector, changes: &mut [bool]) {
 
 /// The places of the flags that are set, counted from `first`.
 fn places_of(flags: &[bool], first: u32) -> Vec<u32> {
-    let (mut places, mut count) = (vec![0; flags.len()], 0);
+    let mut places = vec![0; flags.len()];
+    let mut count = 0;
     for (&flag, place) in flags.iter().zip(first..) {
         places[count] = place;
         count += usize::from(flag);

@@ -21,7 +21,8 @@ pub(super) struct Candidates {
 impl Candidates {
     pub fn new(column: Vector, ignore_nulls: bool, wanted: Option<&[bool]>) -> Self {
         let sparse = (wanted.is_some() || (ignore_nulls && column.has_nulls())).then(|| {
-            let (mut rows, mut before) = (Vec::new(), Vec::with_capacity(column.len() + 1));
+            let mut rows = Vec::new();
+            let mut before = Vec::with_capacity(column.len() + 1);
             for row in 0..column.len() {
                 before.push(rows.len() as u32);
                 let counts = wanted.is_none_or(|wanted| wanted[row]) && !(ignore_nulls && column.is_null(row));

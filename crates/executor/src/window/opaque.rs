@@ -83,8 +83,10 @@ fn sizes() -> impl Iterator<Item = usize> {
 
 impl FrameFold for Opaque<'_> {
     fn fold(&self, frames: &[Range<u32>]) -> Result<Vector> {
-        let (mut results, mut scratch) = (VectorBuilder::of_type(self.result, frames.len()), Vec::new());
-        let (mut accumulator, mut held) = (self.aggregator.start(), 0..0);
+        let mut results = VectorBuilder::of_type(self.result, frames.len());
+        let mut scratch = Vec::new();
+        let mut accumulator = self.aggregator.start();
+        let mut held = 0..0;
         for frame in frames {
             let frame = frame.start as usize..frame.end as usize;
             // Finishing a state may take as long as its frame.

@@ -64,7 +64,8 @@ impl<'a> Ranking<'a> {
 
 /// The bucket of the row at `place` among `rows`, from one. The first buckets take the rows that are left over.
 fn bucket(place: u32, rows: u32, buckets: u32) -> u32 {
-    let (size, larger) = (rows / buckets, rows % buckets);
+    let size = rows / buckets;
+    let larger = rows % buckets;
     let in_larger = larger * (size + 1);
     1 + if place < in_larger { place / (size + 1) } else { larger + (place - in_larger) / size }
 }

@@ -40,7 +40,9 @@ impl<'a> WindowInput<'a> {
         if sorted.rows() > i32::MAX as usize {
             bail!(OUT_OF_MEMORY, "A window is limited to {} rows.", i32::MAX);
         }
-        let (mut batches, mut ranges, mut total) = (Vec::new(), Vec::new(), 0);
+        let mut batches = Vec::new();
+        let mut ranges = Vec::new();
+        let mut total = 0;
         for batch in &sorted.batches {
             for start in (0..batch.rows).step_by(STRETCH_ROWS) {
                 let rows = STRETCH_ROWS.min(batch.rows - start);
@@ -76,7 +78,8 @@ impl<'a> WindowInput<'a> {
         let batch = &self.pages.batches[page];
         let mut columns = vec![Vector::new(Vec::<i8>::new(), None); batch.columns.len()];
         for &position in &formula.reads {
-            let (facts, column) = (&self.pages.facts[position], &batch.columns[position]);
+            let facts = &self.pages.facts[position];
+            let column = &batch.columns[position];
             columns[position] = selection.map_or_else(|| facts.decode(column), |rows| facts.decode(&column.take(rows)));
         }
         let rows = selection.map_or(batch.rows, <[u32]>::len);
@@ -104,7 +107,8 @@ impl<'a> WindowInput<'a> {
 
     fn where_wanted(&self, formula: &Formula, page: usize, wanted: Option<&[bool]>) -> Result<Vector> {
         let Some(wanted) = wanted else { return self.on_page(formula, page, None) };
-        let (mut selection, mut places) = (Vec::new(), vec![Vector::NO_ROW; wanted.len()]);
+        let mut selection = Vec::new();
+        let mut places = vec![Vector::NO_ROW; wanted.len()];
         for row in (0..wanted.len()).filter(|&row| wanted[row]) {
             places[row] = selection.len() as u32;
             selection.push(row as u32);

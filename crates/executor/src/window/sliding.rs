@@ -70,7 +70,10 @@ impl<M: Monoid> FrameFold for Sliding<M> {
     fn fold(&self, frames: &[Range<u32>]) -> Result<Vector> {
         let empty = M::State::default();
         // `suffixes[n]` folds the `n` rows before `pivot`, and `tail` those from `pivot` to `reached`.
-        let (mut suffixes, mut pivot, mut tail, mut reached) = (Vec::new(), 0, empty, 0);
+        let mut suffixes = Vec::new();
+        let mut pivot = 0;
+        let mut tail = empty;
+        let mut reached = 0;
         let mut states = Vec::with_capacity(frames.len());
         for (at, frame) in frames.iter().enumerate() {
             let (start, end) = (frame.start as usize, frame.end as usize);
@@ -286,7 +289,8 @@ pub(super) fn count(column: Option<&Vector>) -> Box<dyn FrameFold + '_> {
 
 pub(super) fn sum(column: &Vector) -> Option<Box<dyn FrameFold + '_>> {
     fn exact<'a, T: Int>(values: &'a [T], column: &'a Vector) -> Box<dyn FrameFold + 'a> {
-        let (cells, rows) = (Cells::new(values, column), values.len());
+        let cells = Cells::new(values, column);
+        let rows = values.len();
         if size_of::<T>() <= size_of::<i32>() { sliding(NarrowSum(cells), rows) } else { sliding(WideSum(cells), rows) }
     }
     with_ints!(column.values(), v => Some(exact(v, column)),
@@ -317,7 +321,8 @@ pub(super) fn pick<'a>(pick: Pick, keys: &'a Vector, values: &'a Vector) -> Box<
 }
 
 fn best<'a>(keys: &'a Vector, values: &'a Vector, prefers_later: [bool; 3]) -> Box<dyn FrameFold + 'a> {
-    let (gate, rows) = (keys, keys.len());
+    let gate = keys;
+    let rows = keys.len();
     let ordered = |value: f64| ordered_bits(normalize_float(value).to_bits() as i64);
     with_ints!(keys.values(), v => sliding(Best { gate, values, key: move |row: usize| v[row], prefers_later }, rows),
         Values::F64(v) => sliding(Best { gate, values, key: move |row: usize| ordered(v[row]), prefers_later }, rows),

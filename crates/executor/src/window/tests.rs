@@ -191,7 +191,8 @@ fn check(rows: &[Row], spec: Spec, flag: bool, page_rows: usize, step: usize) {
         let values: Vec<_> = rows.iter().map(|row| row[n].map_or(Value::Null, Value::Int)).collect();
         Vector::from_values(&DataType::Long, &values).with_width(if flag { Width::I32 } else { Width::I64 })
     };
-    let (batch, workers) = (Batch::new((0..3).map(vector).collect(), rows.len()), Workers::new(2));
+    let batch = Batch::new((0..3).map(vector).collect(), rows.len());
+    let workers = Workers::new(2);
     let input = BatchList { facts: batch.columns.iter().map(Facts::measure).collect(), batches: vec![batch] };
     let sorted =
         sort(&input, &[SortKey { column: 0, ..spec.key() }, spec.key()], &workers).unwrap().concat(&workers).unwrap();

@@ -72,7 +72,8 @@ impl Lowering {
         }
         self.graph.builds[build].probes = branches.open.len();
         let mut branches = branches.extend(back_end, keys.iter().chain(&join.condition), |branch| {
-            let (table, keys) = (branch.pipeline.builds.len(), branch.bind_all(&keys, &self.slots)?);
+            let table = branch.pipeline.builds.len();
+            let keys = branch.bind_all(&keys, &self.slots)?;
             branch.pipeline.builds.push(build);
             for (column, attribute) in built.output().iter().enumerate() {
                 branch.define(attribute, Register::Stored { table, column });

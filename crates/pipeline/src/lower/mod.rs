@@ -159,7 +159,8 @@ impl Lowering {
                 self.stage(branches, &column_exprs(child), Sink::Collect { limit, offset })?
             }
             (&Operator::UnionLoop { id, max_depth, limit }, [anchor, step]) => {
-                let (branches, step) = (self.branches(anchor)?, self.materialize(step)?);
+                let branches = self.branches(anchor)?;
+                let step = self.materialize(step)?;
                 let stage = self.stage(branches, &column_exprs(anchor), Sink::Loop { step, max_depth, limit })?;
                 self.graph.loops.insert(id, stage);
                 stage
@@ -176,7 +177,8 @@ impl Lowering {
 
     /// An operator that takes a row at a time.
     fn step(&mut self, plan: &SparkPlan, mut branches: Branches) -> Result<Branches> {
-        let (slots, output) = (&self.slots, plan.output());
+        let slots = &self.slots;
+        let output = plan.output();
         let back_end = self.back_end(plan);
         match plan.operator() {
             Operator::Filter(condition) => branches.extend(back_end, [condition], |branch| {
@@ -248,7 +250,8 @@ impl Lowering {
 
     fn exchange(&mut self, partitioning: &Partitioning, child: &SparkPlan) -> Result<StageId> {
         let Partitioning::Hash(keys, _) = partitioning else { return self.materialize(child) };
-        let (branches, mut columns) = (self.branches(child)?, column_exprs(child));
+        let branches = self.branches(child)?;
+        let mut columns = column_exprs(child);
         let keys = keys.iter().map(|key| position_in(&mut columns, key)).collect();
         self.stage(branches, &columns, Sink::Partition(keys))
     }
@@ -285,7 +288,8 @@ impl Lowering {
         let plain = columns.iter().all(|column| column.children().is_empty()) && !is_aggregate;
         let branches =
             if plain || is_aggregate { branches } else { branches.extend(BackEnd::Either, columns, |_| Ok(()))? };
-        let (mut pipelines, mut closed) = (Vec::new(), branches.closed.into_iter().peekable());
+        let mut pipelines = Vec::new();
+        let mut closed = branches.closed.into_iter().peekable();
         for (number, mut branch) in branches.open.into_iter().enumerate() {
             pipelines.extend(std::iter::from_fn(|| closed.next_if(|(after, _)| *after <= number)).map(|(_, it)| it));
             let outputs = branch.bind_all(columns, &self.slots)?;

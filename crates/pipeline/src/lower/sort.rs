@@ -24,7 +24,8 @@ fn sort_keys(order: &[Expr], columns: &mut Vec<Expr>) -> Result<Vec<SortKey>> {
 
 impl Lowering {
     pub(super) fn sort(&mut self, child: &SparkPlan, order: &[Expr]) -> Result<StageId> {
-        let (branches, mut columns) = (self.without_exchange(child)?, column_exprs(child));
+        let branches = self.without_exchange(child)?;
+        let mut columns = column_exprs(child);
         let keys = sort_keys(order, &mut columns)?;
         self.stage(branches, &columns, Sink::Sort(keys))
     }
@@ -37,7 +38,8 @@ impl Lowering {
         project: &[Expr],
         output: &[Attribute],
     ) -> Result<Branches> {
-        let (branches, mut columns) = (self.branches(child)?, column_exprs(child));
+        let branches = self.branches(child)?;
+        let mut columns = column_exprs(child);
         let keys = sort_keys(order, &mut columns)?;
         let stage = self.stage(branches, &columns, Sink::TopK { keys, limit, offset })?;
         self.project(Branches::of(Source::Stage(stage), child.output()), project, output, BackEnd::Either)

@@ -74,7 +74,8 @@ pub(super) fn aggregate(
     let mut row = RowStates::default();
     let mut places = Vec::new();
     for wanted in wanted {
-        let (first, value) = (&facts[wanted.inputs[0]], &facts[wanted.inputs[wanted.inputs.len() - 1]]);
+        let first = &facts[wanted.inputs[0]];
+        let value = &facts[wanted.inputs[wanted.inputs.len() - 1]];
         let state = state(wanted, first, value, keys == 0, layout.max_rows);
         layout.facts.push(result_facts(&state, value));
         // Counting values that cannot be NULL is counting rows, which one last state does for all.

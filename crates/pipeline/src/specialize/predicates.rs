@@ -131,10 +131,8 @@ impl Specializer<'_> {
         let is_string = |register: &usize| self.facts[*register].width == Width::Str;
         match sole_register(conjunct).and_then(as_register).filter(is_string) {
             Some(register) if conjunct.is_speculable() => {
-                let (evaluator, parameters) = (
-                    Evaluator::new(&over_first_column(&with_lone_elements(conjunct)))?,
-                    self.bindings.parameters.clone(),
-                );
+                let evaluator = Evaluator::new(&over_first_column(&with_lone_elements(conjunct)))?;
+                let parameters = self.bindings.parameters.clone();
                 Ok(Some((register, Test::Custom(Arc::new(StringTest { evaluator, parameters })))))
             }
             _ => Ok(None),

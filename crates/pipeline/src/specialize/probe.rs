@@ -21,7 +21,8 @@ impl Specializer<'_> {
             }
         }
 
-        let (mut keys, mut conditions) = (Vec::new(), Vec::new());
+        let mut keys = Vec::new();
+        let mut conditions = Vec::new();
         for (position, key) in carried.iter().enumerate() {
             let stored = key_columns.get(position).map(|column| (*column, &table.facts()[*column]));
             let as_codes = stored.is_some_and(|(_, facts)| facts.dictionary.is_some());

@@ -25,7 +25,8 @@ fn a_failure_or_a_panic_on_any_thread_is_the_jobs_error() {
 
 #[test]
 fn a_job_ends_while_another_has_every_thread() {
-    let (has_begun, may_end) = (AtomicBool::new(false), AtomicBool::new(false));
+    let has_begun = AtomicBool::new(false);
+    let may_end = AtomicBool::new(false);
     let endless = |queue: &Queue| {
         while queue.take().is_some() && !may_end.load(SeqCst) {
             has_begun.store(true, SeqCst);
@@ -48,7 +49,9 @@ fn a_job_ends_while_another_has_every_thread() {
 
 #[test]
 fn a_teams_jobs_share_its_threads() {
-    let (team, busy, most) = (Team::new(3), AtomicUsize::new(0), AtomicUsize::new(0));
+    let team = Team::new(3);
+    let busy = AtomicUsize::new(0);
+    let most = AtomicUsize::new(0);
     let innermost = |_| {
         most.fetch_max(busy.fetch_add(1, SeqCst) + 1, SeqCst);
         std::thread::sleep(Duration::from_micros(200));
@@ -62,7 +65,9 @@ fn a_teams_jobs_share_its_threads() {
 
 #[test]
 fn cooperating_threads_call_one_another_in() {
-    let (team, calls, all) = (Team::new(3), AtomicUsize::new(0), Barrier::new(3));
+    let team = Team::new(3);
+    let calls = AtomicUsize::new(0);
+    let all = Barrier::new(3);
     team.cooperate(|call_another| {
         if calls.fetch_add(1, SeqCst) < 2 {
             call_another();

@@ -30,7 +30,8 @@ impl GroupTable {
                 *position = position.wrapping_add(step.wrapping_mul(dense.stride));
             }
         }
-        let (base, size) = (self.array(), self.shape.layout.size);
+        let base = self.array();
+        let size = self.shape.layout.size;
         if positions.iter().fold(0, |a, b| *b.max(&a)) as usize >= self.shape.array_rows {
             return Err(stray_key());
         }

@@ -64,7 +64,8 @@ impl<'a> Collected<'a> {
         let mut next = self.offsets.clone();
         let mut all = vec![T::zeroed(); next.pop().unwrap_or(0)];
         for (table, (_, entries)) in runs {
-            let (log, groups) = (&self.logs[table], &self.groups[table]);
+            let log = &self.logs[table];
+            let groups = &self.groups[table];
             let bytes = &of(log)[entries.start * size_of::<T>()..entries.end * size_of::<T>()];
             if let [only] = groups[..] {
                 let place = &mut next[only as usize];

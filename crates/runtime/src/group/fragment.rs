@@ -135,7 +135,8 @@ impl Loader<'_> {
         let words = self.layout.size / 8;
         let mut rows = Vec::with_capacity(count.saturating_mul(words).min(reader.0.len() / 8) / self.pass.of);
         for position in 0..count {
-            let (start, unread) = (rows.len(), reader.0.len());
+            let start = rows.len();
+            let unread = reader.0.len();
             rows.extend(reader.bytes(self.layout.size)?.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word)));
             // Bits of the hash that neither choose the partition nor index a directory.
             let lot = if is_hashed { usize::from((rows[start] >> 40) as u16) } else { position };

@@ -192,7 +192,8 @@ impl GroupLayout {
             .iter()
             .map(|&(width, null)| Field { offset: 0, width: stored(width), flag: null.then_some(0) })
             .collect();
-        let (mut size, mut plain_keys) = (0, 0..0);
+        let mut size = 0;
+        let mut plain_keys = 0..0;
         let place = |size: &mut usize, bytes: usize| std::mem::replace(size, *size + bytes);
         if grouping == Grouping::Hash {
             size = 8;

@@ -158,7 +158,8 @@ fn merge_dense(
 /// The keys of the groups at these positions of a dense table.
 fn keys_at(positions: &[u32], keys: &[DenseKey], layout: &GroupLayout) -> Vec<Vector> {
     let columns = keys.iter().zip(&layout.keys).map(|(key, field)| {
-        let (stride, span) = (key.stride as u32, (key.groups() / key.stride) as u32);
+        let stride = key.stride as u32;
+        let span = (key.groups() / key.stride) as u32;
         let steps = positions.iter().map(|position| if keys.len() == 1 { *position } else { position / stride % span });
         let nulls = key.nullable.then(|| steps.clone().map(|step| u8::from(u64::from(step) == key.values)).collect());
         let values: Vec<_> = steps.map(|step| key.low.wrapping_add(step.into())).collect();

@@ -151,7 +151,8 @@ impl GroupTable {
         }
         let pages = &mut self.pages[partition];
         let last = pages.len() - 1;
-        let (page, used) = (pages[last].as_mut_ptr(), pages[last].len());
+        let page = pages[last].as_mut_ptr();
+        let used = pages[last].len();
         // SAFETY: the page has room, and all of it was zeroed when it was made.
         let row = unsafe {
             pages[last].set_len(used + words);

@@ -107,7 +107,8 @@ fn tag(hash: u64) -> u64 {
 
 #[inline]
 fn rank(words: &[u64], position: u64) -> Option<u32> {
-    let (word, bit) = (words[(position / 32) as usize], position % 32);
+    let word = words[(position / 32) as usize];
+    let bit = position % 32;
     (word >> bit & 1 != 0).then(|| (word >> 32) as u32 + (word as u32 & ((1 << bit) - 1)).count_ones())
 }
 
@@ -289,7 +290,8 @@ impl JoinTable {
     #[inline]
     fn bucket(&self, hash: u64) -> (u32, u32) {
         let bucket = (hash >> self.shift) as usize;
-        let (word, next) = (self.words[bucket], self.words[bucket + 1]);
+        let word = self.words[bucket];
+        let next = self.words[bucket + 1];
         if word & tag(hash) == tag(hash) { (word as u32, next as u32) } else { (0, 0) }
     }
 

@@ -9,7 +9,9 @@ use firesteel_columns::{Batch, Vector, Width};
 /// The cost is logarithmic in the distance from the start.
 #[inline]
 pub fn gallop(range: Range<usize>, before: impl Fn(usize) -> bool) -> usize {
-    let (mut low, mut high, mut step) = (range.start, range.start, 1);
+    let mut low = range.start;
+    let mut high = range.start;
+    let mut step = 1;
     while high < range.end && before(high) {
         (low, high, step) = (high + 1, high + step, step * 2);
     }
@@ -47,7 +49,8 @@ pub fn merge_ranges(
     let (starts, mut ends) = match keys[..] {
         [(p, b)] if narrow(p) && narrow(b) && !p.is_null(0) && window.len() <= 32 * probe.rows => {
             let build = b.slice(start, window.len());
-            let (probe_values, build_values) = (p.i64s(), build.i64s());
+            let probe_values = p.i64s();
+            let build_values = build.i64s();
             merge(probe.rows, window, |b, p| build_values[b - start].cmp(&probe_values[p]))
         }
         _ => merge(probe.rows, window, compare),

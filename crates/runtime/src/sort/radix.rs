@@ -36,7 +36,8 @@ impl Digit {
 
     /// Copies `from` into `to`, stably ordered by this digit.
     fn scatter(self, from: &[u64], to: &mut [u64]) {
-        let (mut places, mut total) = (self.count(from), 0);
+        let mut places = self.count(from);
+        let mut total = 0;
         for place in &mut places[..1 << self.bits] {
             total += std::mem::replace(place, total);
         }
@@ -61,7 +62,8 @@ pub(super) fn sort(words: &mut [u64], spare: &mut [u64], low: u32) {
     if words.is_sorted() {
         return;
     }
-    let (high, spare) = (differing_bits(words, words[0]), &mut spare[..words.len()]);
+    let high = differing_bits(words, words[0]);
+    let spare = &mut spare[..words.len()];
     // A few more bits than it takes to number the words leave almost no ties.
     let wanted = Digit::top(low, high, (words.len().ilog2() + 5).min(2 * DIGIT_BITS));
     let sorted_from = if words.len() > CACHED || wanted.bits <= DIGIT_BITS {
@@ -90,14 +92,16 @@ pub(super) fn sort_in_parallel(words: &mut [u64], spare: &mut [u64], low: u32, w
     if words.is_sorted() {
         return Ok(());
     }
-    let (rows, first) = (words.len(), words[0]);
+    let rows = words.len();
+    let first = words[0];
     let task_rows = rows.div_ceil(2 * workers.threads()).min(UNCHECKED_ROWS);
     let shares: Vec<_> = words.chunks(task_rows).collect();
     let high = workers.map(shares.len(), |n| Ok(differing_bits(shares[n], first)))?.into_iter().fold(low, u32::max);
     let digit = Digit::top(low, high, DIGIT_BITS);
     let sizes = deal(&shares, &mut spare[..rows], digit, workers)?;
 
-    let (mut rest, mut spare_rest) = (words, spare);
+    let mut rest = words;
+    let mut spare_rest = spare;
     let buckets = sizes.into_iter().filter(|&size| size > 0);
     let (skewed, even): (Vec<_>, Vec<_>) = buckets
         .filter_map(|size| Some((rest.split_off_mut(..size)?, spare_rest.split_off_mut(..size)?)))

@@ -132,11 +132,13 @@ impl Sorter<'_> {
                 field.codes(words, self.mask, depth, codes);
                 Extent::of(codes)
             };
-            let (bits, top) = (extent.bits(), filled.unwrap_or(u64::BITS));
+            let bits = extent.bits();
+            let top = filled.unwrap_or(u64::BITS);
             let width = (bits.len() as u32).min(top - self.row_bits);
             if width > 0 {
                 let keep = if filled.is_some() { u64::MAX } else { self.mask };
-                let (dropped, shift) = (bits.end - width, top - width);
+                let dropped = bits.end - width;
+                let shift = top - width;
                 let placement = Placement { extent, ascending: field.ascending, dropped, shift, keep };
                 if in_blocks {
                     workers.map_items(words.chunks_mut(BLOCK).collect(), |block| {
@@ -197,7 +199,8 @@ impl Sorter<'_> {
                 continue;
             }
             let left = workers.map_items(split_between_ties(run, low), |piece| {
-                let (mut left, mut buffers) = (Vec::new(), Buffers::default());
+                let mut left = Vec::new();
+                let mut buffers = Buffers::default();
                 let mut ties = Vec::new();
                 for tie in piece.chunk_by_mut(|a, b| (a ^ b) >> low == 0).filter(|tie| tie.len() > 1) {
                     if tie.len() > large { left.push((tie, cursor)) } else { ties.push(tie) }

@@ -85,7 +85,9 @@ fn large_inputs_sort_on_one_thread_and_on_several() {
 #[test]
 fn one_thread_deals_out_more_words_than_it_may_sort_unchecked() {
     let mut words: Vec<_> = (0..=UNCHECKED_ROWS as u64).map(|row| mix(row) << 32 | row).collect();
-    let (mut expected, mut spare, one) = (words.clone(), words.clone(), Workers::new(1));
+    let mut expected = words.clone();
+    let mut spare = words.clone();
+    let one = Workers::new(1);
     let past = Interrupt { deadline: Some(std::time::Instant::now()), ..Interrupt::default() };
     assert!(past.watching(|| radix::sort_in_parallel(&mut words, &mut spare, 32, &one)).is_err());
     radix::sort_in_parallel(&mut words, &mut spare, 32, &one).unwrap();
@@ -124,7 +126,8 @@ proptest! {
             let (pages, keys) = table(&shapes, rows, seed);
             sort(&pages, &keys, &Workers::new(1)).unwrap().concat(&Workers::new(1)).unwrap()
         };
-        let (mut probe, build) = (side(rows.0, seed), side(rows.1, !seed));
+        let mut probe = side(rows.0, seed);
+        let build = side(rows.1, !seed);
         probe.columns[0] = probe.columns[0].with_width(probe.columns[0].width().max(Width::I32));
         let keys: Vec<_> = (0..shapes.len()).collect();
         let (starts, ends) = merge_ranges(&probe, &keys, &build, &keys, &null_safe);

@@ -79,7 +79,8 @@ impl TopK {
 
     /// Each key decides the rows that tied on the keys before it.
     fn rows_before(&self, batch: &Batch, position: i64, threshold: &Batch) -> Vec<u32> {
-        let (mut before, mut tied) = (Vec::new(), None);
+        let mut before = Vec::new();
+        let mut tied = None;
         for key in &self.keys {
             let bound = threshold.columns[key.column].get(0);
             let Some(column) = batch.columns.get(key.column) else {
