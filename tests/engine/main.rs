@@ -11,6 +11,7 @@ mod limits;
 mod linear_joins;
 mod planted;
 mod pruning;
+mod random;
 mod range_joins;
 mod rules;
 mod schema;

@@ -111,7 +111,7 @@ fn sessions<L: Lie>(create: &str) -> [Session; 2] {
     })
 }
 
-const NUMBERS: &str = "CREATE TABLE t AS SELECT id * 100003 AS n FROM range(5000)";
+const NUMBERS: &str = "CREATE TABLE t AS SELECT id DIV 2 * 100003 AS n FROM range(5000)";
 
 #[test]
 fn a_key_outside_its_range_fails_the_aggregate() {

@@ -108,15 +108,16 @@ impl<'a> StageRun<'a> {
         &mut self,
         pipelines: &[&Pipeline],
         sources: Vec<OpenSource<'a, '_>>,
-        make: StagePrograms,
+        programs: StagePrograms,
     ) -> Result<StageWork<'a>> {
-        let (specialized, layout) = make;
+        let (specialized, layout) = programs;
         let mut waves = Vec::new();
         for ((specialized, source), pipeline) in specialized.into_iter().zip(sources).zip(pipelines) {
             let SpecializedPipeline { program, scan, max_rows } = specialized;
             let program = program.for_run(self.parameters.clone(), self.execution.counters.clone());
             let scan = self.scan(source, scan)?;
-            let task = Task::new(self.back_ends, program, scan, max_rows, pipeline.compilable);
+            let task = Task::new(self.back_ends, program, scan, max_rows, pipeline.compilable, self.next_task);
+            self.next_task.number += 1;
             if self.execution.is_explained {
                 self.metrics.listings.extend(task.listing()?);
             }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use firesteel_columns::BatchList;
+use firesteel_columns::hash;
 use firesteel_pipeline::{Graph, Pipeline, Source, Stage, StageId, too_many_rows};
 use firesteel_resources::{MemoryBudget, Workers};
 use firesteel_types::{Conf, Error, Result, Value};
@@ -17,13 +18,15 @@ use crate::metrics::StageReport;
 use crate::page_set::{PageSet, StageRows};
 use crate::schedule::Assignment;
 use crate::sink::Recursion;
-use crate::task::BackEnds;
+use crate::task::{BackEnds, TaskPlace};
 use crate::{Interrupt, StageMetrics};
 
 /// A finished stage's rows, and what its readers have made of them. That cannot go stale, since it goes when they do.
 pub(crate) struct StageOutput {
     pub rows: StageRows,
     pub count: usize,
+    /// Which of a recursion's rounds gave them, from 1. Any other stage's is 0.
+    round: u64,
     /// Their join table, if a recursion probes it in every round.
     pub table: OnceLock<Arc<BuildIndex>>,
     pub key_sets: KeySets,
@@ -32,8 +35,19 @@ pub(crate) struct StageOutput {
 
 impl StageOutput {
     pub fn new(rows: StageRows) -> Arc<Self> {
+        Self::of_round(rows, 0)
+    }
+
+    pub fn of_round(rows: StageRows, round: u64) -> Arc<Self> {
         let count = rows.rows();
-        Arc::new(Self { rows, count, table: OnceLock::new(), key_sets: KeySets::default(), is_read: false.into() })
+        Arc::new(Self {
+            rows,
+            count,
+            round,
+            table: OnceLock::new(),
+            key_sets: KeySets::default(),
+            is_read: false.into(),
+        })
     }
 }
 
@@ -56,6 +70,7 @@ pub(crate) struct StageRun<'a> {
     pub builds: FxHashMap<usize, BuildInput>,
     /// What each `Source::Staged` will read.
     staged: Vec<Option<StageRows>>,
+    pub next_task: TaskPlace,
     pub metrics: StageReport,
 }
 
@@ -95,6 +110,9 @@ impl<'a> StageRun<'a> {
         let graph = &*execution.graph;
         let stage = &graph.stages[id];
         let conf = &*execution.context().conf;
+        let round = inputs
+            .iter()
+            .fold(0, |rounds, (_, input)| if input.round > 0 { hash::mix(rounds, input.round) } else { rounds });
         let mut this = Self {
             execution,
             graph,
@@ -110,6 +128,7 @@ impl<'a> StageRun<'a> {
             recursion,
             builds: FxHashMap::default(),
             staged: Vec::new(),
+            next_task: TaskPlace { round, number: 0 },
             metrics: StageReport::default(),
         };
         this.parameters = Arc::new(this.read_parameters()?);

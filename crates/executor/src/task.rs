@@ -11,6 +11,9 @@ use firesteel_codegen::{Code, Failure, Options, compile};
 use firesteel_columns::{CHUNK_ROWS, Chunk, Flow, Scan};
 use firesteel_interpreter::Interpreter;
 use firesteel_pipeline::{BoundProgram, Program, Register, Runner, Target, Terminal, UNINTERRUPTED_ROWS};
+use firesteel_plan::function::ScalarRole;
+use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
+use firesteel_resources::draws;
 use firesteel_types::{Conf, Result};
 
 use crate::Interrupt;
@@ -37,8 +40,16 @@ pub(crate) struct BackEnds<'a> {
     pub plan: &'a CodeCache,
 }
 
+/// Tells a task's random draws from those of the stage's other tasks, and of its other rounds.
+#[derive(Clone, Copy, Default, Hash)]
+pub(crate) struct TaskPlace {
+    pub round: u64,
+    pub number: usize,
+}
+
 pub(crate) struct Task<'a> {
     back_ends: BackEnds<'a>,
+    place: TaskPlace,
     bound: BoundProgram,
     scan: Arc<dyn Scan + 'a>,
     /// No fewer than the rows at any step.
@@ -66,6 +77,7 @@ impl<'a> Task<'a> {
         scan: Arc<dyn Scan + 'a>,
         max_rows: usize,
         compilable: bool,
+        place: TaskPlace,
     ) -> Self {
         let conf = back_ends.conf;
         let program = bound.program();
@@ -78,6 +90,7 @@ impl<'a> Task<'a> {
         let step_rows = step_rows(program, bound.bindings().uncounted_fan_out());
         Self {
             back_ends,
+            place,
             may_compile: AtomicBool::new(compilable && code.get().is_none()),
             fan_out,
             step_rows,
@@ -104,7 +117,9 @@ impl<'a> Task<'a> {
 
     /// Whether one thread must see all the rows in their order, as a seeded sequence must.
     pub fn is_serial(&self) -> bool {
-        !self.bound.program().expressions().all(|expr| expr.is_deterministic())
+        let has_state = |node: &Expr| matches!(node.kind(), ExprKind::Function(it) if !it.deterministic && it.role != ScalarRole::RandomByMorsel);
+        let unstable = self.bound.program().expressions().filter(|expr| !expr.is_deterministic());
+        unstable.flat_map(|expr| expr.walk(Patterns::FUNCTION)).any(has_state)
     }
 
     pub fn worker(&self) -> Worker<'_, 'a> {
@@ -230,6 +245,10 @@ impl Pace {
 impl Worker<'_, '_> {
     /// Runs one morsel to its end. If `eager`, no chunk's rows are held back for a fuller batch.
     pub fn morsel(&mut self, morsel: usize, target: &mut Target, eager: bool) -> Result<Flow> {
+        draws::in_morsel((self.task.place, morsel), || self.read(morsel, target, eager))
+    }
+
+    fn read(&mut self, morsel: usize, target: &mut Target, eager: bool) -> Result<Flow> {
         let task = self.task;
         task.morsels_begun.fetch_add(1, Relaxed);
         task.back_ends.interrupt.check()?;
@@ -249,7 +268,9 @@ impl Worker<'_, '_> {
                 if eager && flow == Flow::Continue {
                     flow = runner.flush(target)?;
                 }
-                start.into_iter().for_each(|start| self.pace.record(rows.len(), start.elapsed()));
+                if let Some(start) = start {
+                    self.pace.record(rows.len(), start.elapsed());
+                }
                 if flow == Flow::Stop {
                     break;
                 }

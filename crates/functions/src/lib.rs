@@ -65,6 +65,7 @@ mod window;
 use std::sync::Arc;
 
 use firesteel_plan::function::FunctionRegistry;
+pub use math::random::RANDOM_FUNCTIONS;
 pub use registry::{Builtin, all, describe, missing};
 
 /// The registry of every built-in function.

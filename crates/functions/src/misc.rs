@@ -1,8 +1,12 @@
 //! Errors on demand, identifiers, and facts about the engine.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::{AtomicI64, Ordering};
 
+use firesteel_resources::draws;
+
 use crate::encodings::write_hex;
+use crate::math::random::{RandomSource, drawn_seed};
 use crate::prelude::*;
 
 /// The release of Spark whose answers firesteel gives.
@@ -99,17 +103,19 @@ fn current_catalog(call: &Bound) -> Result<Expr> {
 #[function("uuid() -> string")]
 #[example("length(uuid()), uuid() = uuid()" => "36, false")]
 fn uuid(call: &Bound) -> Result<Expr> {
-    let scalar = call.closure(DataType::String, |_, out| {
-        // Two keyed hashes, since the generator behind `rand` has only 64 bits of state.
-        let half = || std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ());
-        let mut bytes = (u128::from(half()) << 64 | u128::from(half())).to_be_bytes();
+    let seed = drawn_seed(call);
+    let scalar = call.closure(DataType::String, move |_, out| {
+        // Two hashes, since the generator behind `rand` has only 64 bits of state.
+        let draw = draws::next(seed);
+        let half = |which: u8| BuildHasherDefault::<DefaultHasher>::default().hash_one((seed, draw, which));
+        let mut bytes = (u128::from(half(0)) << 64 | u128::from(half(1))).to_be_bytes();
         (bytes[6], bytes[8]) = (bytes[6] & 0x0F | 0x40, bytes[8] & 0x3F | 0x80);
         write_hex(&bytes, out);
         out.make_ascii_lowercase();
         [8, 13, 18, 23].into_iter().for_each(|at| out.insert(at, b'-'));
         Ok(Datum::Bytes(out))
     });
-    scalar.never_null().infallible().nondeterministic().build()
+    RandomSource::Drawn(seed).call_of(scalar)
 }
 
 /// A number that no other row gets. The numbers rise in the order in which rows are computed.

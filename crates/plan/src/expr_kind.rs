@@ -331,4 +331,6 @@ pub struct UnresolvedFunction {
     pub ignore_nulls: Option<bool>,
     /// The function, if it is not to be looked up by `name`.
     pub unregistered: Option<Unregistered>,
+    /// What a random function with no seed of its own draws from, if that must be the same at every analysis.
+    pub seed: Option<u128>,
 }

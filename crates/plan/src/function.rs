@@ -178,6 +178,8 @@ pub enum ScalarRole {
     Parse,
     /// `get_json_object`. The fields that it can give together are named by their paths.
     JsonPath,
+    /// Its value depends on nothing but its arguments and its row's place in a morsel, so any thread may compute it.
+    RandomByMorsel,
     /// `window`, which analysis replaces. Its argument is the array of a row's windows.
     TimeWindow,
 }
@@ -323,6 +325,8 @@ pub struct Call<'a> {
     pub within_group: &'a [Expr],
     pub filter: Option<&'a Expr>,
     pub ignore_nulls: Option<bool>,
+    /// See [`UnresolvedFunction::seed`](crate::UnresolvedFunction::seed).
+    pub seed: Option<u128>,
     pub conf: &'a Conf,
     pub ids: &'a IdAllocator,
     /// When the query began, in microseconds since the epoch.
@@ -336,20 +340,19 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     /// A call with no modifiers.
     pub fn new(name: &'a str, arguments: &'a [Expr], context: &'a crate::RuleContext) -> Self {
-        let (conf, ids, now) = (&*context.conf, &context.ids, context.now);
-        let (distinct, within_group, filter, ignore_nulls, bind_lambda) = (false, &[], None, None, None);
         Self {
             name,
             arguments,
             database: &context.database,
-            distinct,
-            within_group,
-            filter,
-            ignore_nulls,
-            conf,
-            ids,
-            now,
-            bind_lambda,
+            distinct: false,
+            within_group: &[],
+            filter: None,
+            ignore_nulls: None,
+            seed: None,
+            conf: &context.conf,
+            ids: &context.ids,
+            now: context.now,
+            bind_lambda: None,
             parse_ddl: None,
         }
     }

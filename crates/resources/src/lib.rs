@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod budget;
+pub mod draws;
 pub mod interrupt;
 mod threads;
 

@@ -32,6 +32,7 @@ impl AstBuilder<'_> {
             filtered: call.filter.is_some(),
             ignore_nulls: call.ignore_nulls,
             unregistered: None,
+            seed: None,
         }));
         let Some(window) = &call.over else { return Ok((function, children)) };
         let function = Expr::spanned(function, children, range(span));

@@ -43,6 +43,7 @@ pub fn bind_function(node: &Expr, scope: &Scope) -> Result<Option<Expr>> {
             within_group,
             filter: filter.first(),
             ignore_nulls: function.ignore_nulls,
+            seed: function.seed,
             bind_lambda: Some(&bind_lambda),
             ..scope.plain_call(&name, arguments)
         };

@@ -33,8 +33,11 @@ impl StageRun<'_> {
         for (column, facts) in batch.columns.iter_mut().zip(&facts) {
             *column = column.conformed(facts);
         }
-        let latest =
-            StageOutput::new(PageSet::unreserved(BatchList { facts: facts.clone(), batches: vec![batch.clone()] }));
+        let round = self.recursion.as_ref().map_or(0, |recursion| recursion.rounds.len() as u64) + 1;
+        let latest = StageOutput::of_round(
+            PageSet::unreserved(BatchList { facts: facts.clone(), batches: vec![batch.clone()] }),
+            round,
+        );
         let mut recursion = match self.recursion.take() {
             Some(recursion) => Recursion { latest, ..recursion },
             None => Recursion { latest, rounds: Vec::new(), rows: 0, reservation: self.budget.reservation() },

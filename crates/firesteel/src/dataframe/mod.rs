@@ -3,6 +3,7 @@
 mod column;
 pub mod functions;
 mod reader;
+mod seeds;
 mod transformations;
 mod writer;
 
@@ -69,14 +70,15 @@ impl DataFrame {
     pub(crate) fn new(session: &Session, plan: Result<Plan>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        let plan = plan.and_then(|plan| Ok(seeds::with_seeds(&plan)?.unwrap_or(plan)));
         Self(Arc::new(Frame { id, session: session.clone(), plan, execution: Mutex::default() }))
     }
 
     /// A frame that has passed analysis.
     pub(crate) fn checked(session: &Session, state: &State, context: RuleContext, plan: Plan) -> Result<Self> {
-        let execution = QueryExecution::new(state.clone(), context, plan.clone());
-        execution.analyzed()?;
         let frame = Self::new(session, Ok(plan));
+        let execution = QueryExecution::new(state.clone(), context, frame.plan()?.clone());
+        execution.analyzed()?;
         *frame.0.execution.lock() = Some(execution);
         Ok(frame)
     }
@@ -111,7 +113,7 @@ impl DataFrame {
         Column::node(ExprKind::UnresolvedPlanColumn(self.0.id), vec![functions::col(name)])
     }
 
-    /// A plan that has run has used up some of its random sequences, which must start again.
+    /// A plan that has run has used up some of its seeded sequences, which must start again.
     pub(crate) fn rewind(&self) {
         let is_spent = |it: &mut QueryExecution| {
             it.analyzed().is_ok_and(|plan| !plan.is_deterministic()) && it.metrics().is_some()

@@ -154,13 +154,15 @@ fn reverse(array: Items, results: &mut VectorBuilder) {
 #[example("sort_array(shuffle(array(3, 1, 2)))" => "[1,2,3]")]
 fn shuffle(call: &Bound) -> Result<Expr> {
     let source = RandomSource::of(call, 1)?;
+    let drawing = source.clone();
     let shuffle = call.builder(call.declared_type()?, move |arguments, _, results| {
         let mut array: Elements = arguments[0].items().iter().collect();
-        source.draw(|random| (1..array.len()).for_each(|last| array.swap(last, random.bits(32) as usize % (last + 1))));
+        drawing
+            .draw(|random| (1..array.len()).for_each(|last| array.swap(last, random.bits(32) as usize % (last + 1))));
         results.push_items(array);
         Ok(())
     });
-    shuffle.arguments([call[0].clone()]).never_null().infallible().nondeterministic().build()
+    source.call_of(shuffle.arguments([call[0].clone()]))
 }
 
 /// Appends the array in an order that keeps that of equal elements.

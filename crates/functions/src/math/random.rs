@@ -1,11 +1,13 @@
 //! Random numbers. A seed gives the sequence that Spark gives its first partition.
 
-use std::cell::Cell;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use firesteel_columns::hash;
 use firesteel_columns::murmur3::{Murmur3, SparkHasher};
+use firesteel_plan::function::ScalarRole;
+use firesteel_resources::draws::{self, Draw};
 
+use crate::binding::Scalar;
 use crate::prelude::*;
 
 /// Marsaglia's xorshift, with the shifts that Spark uses.
@@ -51,38 +53,63 @@ impl Generator {
     }
 }
 
-/// Where one call's numbers come from: a sequence of its own if it has a seed, and otherwise the thread's.
-pub(crate) struct RandomSource(Option<Mutex<Generator>>);
+/// The functions that draw a seed when they are given none.
+pub const RANDOM_FUNCTIONS: [&str; 7] = ["rand", "random", "randn", "randstr", "shuffle", "uniform", "uuid"];
+
+/// Where one call's numbers come from.
+#[derive(Clone)]
+pub(crate) enum RandomSource {
+    /// The sequence of the seed that the query gave, which must meet the rows in their order.
+    Given(Arc<Mutex<Generator>>),
+    /// A seed that was drawn for the call. Each of its draws is a function of that and of the row's place.
+    Drawn(u128),
+}
+
+pub(crate) fn drawn_seed(call: &Bound) -> u128 {
+    call.seed.unwrap_or_else(draws::fresh_seed)
+}
 
 impl RandomSource {
     /// `position` is where the call's seed is, if it has one.
     pub fn of(call: &Bound, position: usize) -> Result<Self> {
-        let Some(seed) = call.arguments.get(position) else { return Ok(Self(None)) };
+        let Some(seed) = call.arguments.get(position) else { return Ok(Self::Drawn(drawn_seed(call))) };
         if !seed.is_foldable() {
             bail!("SEED_EXPRESSION_IS_UNFOLDABLE", "The seed of {} must be a constant.", call.text());
         }
         let seed = call.constant(position)?.as_flat().map_or(0, Datum::i64);
-        Ok(Self(Some(Generator::seeded(seed).into())))
+        Ok(Self::Given(Arc::new(Generator::seeded(seed).into())))
     }
 
     pub fn draw<T>(&self, draw: impl FnOnce(&mut Generator) -> T) -> T {
-        thread_local! {
-            static UNSEEDED: Cell<Generator> = Generator::seeded(RandomState::new().hash_one(()) as i64).into();
+        match *self {
+            Self::Given(ref generator) => draw(&mut generator.lock().unwrap_or_else(PoisonError::into_inner)),
+            Self::Drawn(seed) => {
+                let Draw { morsel, number } = draws::next(seed);
+                let state = [seed as u64, morsel, number, (seed >> 64) as u64].into_iter().fold(hash::SEED, hash::mix);
+                // A xorshift never leaves zero.
+                draw(&mut Generator { state: state.max(1), spare_gaussian: None })
+            }
         }
-        if let Some(seeded) = &self.0 {
-            return draw(&mut seeded.lock().unwrap_or_else(PoisonError::into_inner));
+    }
+
+    /// The call of a kernel that draws from this.
+    pub fn call_of(&self, scalar: Scalar) -> Result<Expr> {
+        let scalar = scalar.never_null().infallible().nondeterministic();
+        match self {
+            Self::Given(_) => scalar.build(),
+            Self::Drawn(seed) => scalar.role(ScalarRole::RandomByMorsel).variant(seed).build(),
         }
-        let mut generator = UNSEEDED.get();
-        let drawn = draw(&mut generator);
-        UNSEEDED.set(generator);
-        drawn
     }
 }
 
-fn random_double(call: &Bound, seed: usize, draw: fn(&mut Generator) -> f64) -> Result<Expr> {
+fn random_double(
+    call: &Bound,
+    seed: usize,
+    draw: impl Fn(&mut Generator) -> f64 + Send + Sync + 'static,
+) -> Result<Expr> {
     let source = RandomSource::of(call, seed)?;
-    let scalar = call.closure(DataType::Double, move |_, _| Ok(Datum::Float(source.draw(draw))));
-    scalar.sees_nulls().never_null().infallible().nondeterministic().build()
+    let drawing = source.clone();
+    source.call_of(call.closure(DataType::Double, move |_, _| Ok(Datum::Float(drawing.draw(&draw)))).sees_nulls())
 }
 
 /// A random number from 0 up to 1.
@@ -109,12 +136,8 @@ fn uniform(call: &Bound) -> Result<Expr> {
     let (Value::Float(min), Value::Float(max)) = (bound(0)?, bound(1)?) else {
         return call.replaced_by(Expr::null(data_type));
     };
-    let source = RandomSource::of(call, 2)?;
-    let draw = call
-        .closure(DataType::Double, move |_, _| Ok(Datum::Float(min + (max - min) * source.draw(Generator::fraction))));
-    call.replaced_by(
-        draw.sees_nulls().never_null().infallible().nondeterministic().build()?.cast(&data_type, call.conf),
-    )
+    let draw = random_double(call, 2, move |generator| min + (max - min) * generator.fraction())?;
+    call.replaced_by(draw.cast(&data_type, call.conf))
 }
 
 /// A string of `length` random digits and letters.
@@ -126,10 +149,11 @@ fn randstr(call: &Bound) -> Result<Expr> {
     if length < 0 {
         bail!("INVALID_PARAMETER_VALUE.LENGTH", "The length given to `randstr` must not be negative.");
     }
+    let drawing = source.clone();
     let scalar = call.closure(DataType::String, move |_, out| {
         let pick = |generator: &mut Generator| (generator.bits(32) as i32).unsigned_abs() as usize % ALPHABET.len();
-        source.draw(|generator| out.extend((0..length).map(|_| ALPHABET[pick(generator)])));
+        drawing.draw(|generator| out.extend((0..length).map(|_| ALPHABET[pick(generator)])));
         Ok(Datum::Bytes(out))
     });
-    scalar.sees_nulls().never_null().infallible().nondeterministic().build()
+    source.call_of(scalar.sees_nulls())
 }
