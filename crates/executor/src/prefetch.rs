@@ -5,16 +5,18 @@
 use std::sync::Arc;
 
 use firesteel_columns::{Chunk, Width};
-use firesteel_pipeline::{BoundProgram, Probe, Program, Register, Step, Terminal, as_register, registers_of};
+use firesteel_pipeline::{BoundProgram, Lookup, Probe, Program, Register, Step, Terminal, as_register, registers_of};
 use firesteel_runtime::{IndexKind, JoinTable};
 use itertools::Itertools;
 
-/// A join table of fewer rows stays in a core's own cache.
+/// A join table or a dictionary of fewer rows stays in a core's own cache.
 const CACHED_TABLE_ROWS: usize = 1 << 15;
 
 pub(crate) struct Prefetcher {
     /// The chunk's columns of strings whose bytes the program may read.
     strings: Vec<usize>,
+    /// The large dictionaries whose strings it may read, each with the chunk's column of codes.
+    dictionaries: Vec<(Lookup, usize)>,
     /// A large table that every row probes with a string, and the chunk's columns that are the keys.
     probed: Option<(Arc<JoinTable>, Vec<usize>)>,
 }
@@ -24,6 +26,7 @@ fn source_column(program: &Program, register: usize) -> Option<usize> {
     if let Register::Source(column) = program.registers[register].0 { Some(column) } else { None }
 }
 
+/// The registers of strings whose bytes the program may read.
 fn inspected_strings(program: &Program) -> Vec<usize> {
     // An output that is only a register is handed on as a view.
     let outputs = if let Terminal::Emit(outputs) = &program.terminal { &outputs[..] } else { &[] };
@@ -31,7 +34,7 @@ fn inspected_strings(program: &Program) -> Vec<usize> {
     let computed = outputs.iter().map(|output| &output.value).filter(|value| as_register(value).is_none());
     let registers = program.expressions().take(steps).chain(computed).flat_map(registers_of);
     let strings = registers.filter(|register| program.registers[*register].1.width == Width::Str);
-    strings.filter_map(|register| source_column(program, register)).sorted_unstable().dedup().collect()
+    strings.sorted_unstable().dedup().collect()
 }
 
 fn first_probe(program: &Program) -> Option<&Probe> {
@@ -52,13 +55,29 @@ impl Prefetcher {
             let columns = keys.iter().map(|key| source_column(program, *key)).collect::<Option<_>>()?;
             repays.then(|| (table.clone(), columns))
         });
-        Self { strings: inspected_strings(program), probed }
+        let inspected = inspected_strings(program);
+        let strings = inspected.iter().filter_map(|register| source_column(program, *register)).collect();
+        // After a filter or a join, most of the rows' entries might never be read.
+        let reads_every_row = program.steps.iter().all(|step| matches!(step, Step::Compute(..) | Step::Count(_)));
+        let dictionary = |register: &usize| {
+            let Register::Lookup { lookup, key } = program.registers[*register].0 else { return None };
+            let lookup = &bound.bindings().lookups[lookup];
+            let repays = reads_every_row && lookup.values.len() > CACHED_TABLE_ROWS;
+            Some((repays.then(|| lookup.clone())?, source_column(program, key)?))
+        };
+        Self { strings, dictionaries: inspected.iter().filter_map(dictionary).collect(), probed }
     }
 
     pub fn before(&self, chunk: Chunk) {
         for strings in self.strings.iter().filter_map(|column| chunk.columns[*column].strings()) {
             if strings.are_scattered(chunk.rows) {
                 strings.prefetch(chunk.rows.iter().map(|row| *row as usize));
+            }
+        }
+        for (Lookup { low, values }, column) in &self.dictionaries {
+            let codes = chunk.columns[*column].select(chunk.rows);
+            if let Some(strings) = values.strings() {
+                strings.prefetch(codes.i64s().iter().map(|code| code.wrapping_sub(*low) as usize));
             }
         }
         if let Some((table, columns)) = &self.probed {

@@ -81,7 +81,7 @@ impl<'a> Task<'a> {
     ) -> Self {
         let conf = back_ends.conf;
         let program = bound.program();
-        let gains_nothing = || program.only_gathers() || program.mostly_parses();
+        let gains_nothing = || program.only_gathers() || program.is_faster_in_batches();
         let compilable = compilable && (conf.codegen_min_rows == 0 || !gains_nothing());
         let shared = || (conf.codegen_cache_entries > 0).then(|| back_ends.session.get(program))?;
         let cached = || back_ends.plan.get(program).or_else(shared);

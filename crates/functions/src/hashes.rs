@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use firesteel_columns::murmur3::{self, Murmur3, SparkHasher};
-use firesteel_columns::{Cell, Reply, Vector, Width};
-use firesteel_plan::function::Kernel;
+use firesteel_columns::{Cell, Reply, Strings, Vector, Width};
+use firesteel_plan::function::{Kernel, ScalarRole};
 use sha2::Digest;
 use sha2::digest::core_api::BlockSizeUser;
 
@@ -59,13 +59,42 @@ impl<H: SparkHasher<Hash: From<i32> + Into<i64>>> Kernel for RowHash<H> {
     fn call_batch(&self, arguments: &[Vector], rows: usize, _: bool, result: &DataType) -> Result<Vector> {
         let mut hashes = vec![H::Hash::from(murmur3::SEED); rows];
         for (column, data_type) in arguments.iter().zip(&self.types) {
-            for (row, hash) in hashes.iter_mut().enumerate() {
-                *hash = H::datum(column.get(row), data_type, *hash);
+            match (column.strings(), data_type) {
+                (Some(strings), DataType::String | DataType::Binary) => {
+                    strings.prefetch(0..rows);
+                    for row in by_length(strings).into_iter().filter(|row| !column.is_null(*row)) {
+                        hashes[row] = H::bytes(strings.get(row), hashes[row]);
+                    }
+                }
+                _ => {
+                    for (row, hash) in hashes.iter_mut().enumerate() {
+                        *hash = H::datum(column.get(row), data_type, *hash);
+                    }
+                }
             }
         }
         Ok(Vector::new(hashes.into_iter().map(Into::into).collect::<Vec<i64>>(), None)
             .with_width(Width::of_type(result)))
     }
+}
+
+/// The rows, with those of one length together, so that a hash's branches on the length are predicted.
+fn by_length(strings: &Strings) -> Vec<usize> {
+    /// Longer strings take long enough to hide a misprediction.
+    const LENGTHS: usize = 256;
+    let classes = || strings.views().iter().map(|view| view.len().min(LENGTHS - 1));
+    let mut starts = [0; LENGTHS];
+    classes().for_each(|class| starts[class] += 1);
+    let mut total = 0;
+    for start in &mut starts {
+        total += std::mem::replace(start, total);
+    }
+    let mut rows = vec![0; total];
+    for (row, class) in classes().enumerate() {
+        rows[starts[class]] = row;
+        starts[class] += 1;
+    }
+    rows
 }
 
 fn row_hash<H: SparkHasher<Hash: From<i32> + Into<i64>> + 'static>(call: &Bound) -> Result<Expr> {
@@ -74,7 +103,7 @@ fn row_hash<H: SparkHasher<Hash: From<i32> + Into<i64>> + 'static>(call: &Bound)
         return Err(call.mismatch("HASH_MAP_TYPE", "a map cannot be hashed, since equal maps may differ in order"));
     }
     let scalar = call.of_kernel(RowHash::<H> { types, hasher: PhantomData }, call.declared_type()?);
-    scalar.sees_nulls().never_null().infallible().build()
+    scalar.role(ScalarRole::RowHash).sees_nulls().never_null().infallible().build()
 }
 
 /// Spark's 32-bit Murmur3 hash of the values, bit for bit.

@@ -10,7 +10,7 @@ use firesteel_plan::function::ScalarRole;
 use firesteel_plan::{Expr, ExprKind, Patterns, TreeNode};
 use firesteel_runtime::group::{GroupLayout, GroupTable};
 use firesteel_runtime::{IndexKind, Interval, JoinTable};
-use firesteel_types::{Error, Result, Value};
+use firesteel_types::{Class, Error, Result, Value};
 
 use crate::ranges::{self, Range};
 
@@ -309,13 +309,22 @@ impl Program {
             && self.expressions().all(|it| it.children().is_empty())
     }
 
-    /// Whether its main work is to parse a text of each row. The interpreter parses a chunk into columns, and is then
-    /// faster than compiled code, which makes a call for each field that it reads.
-    pub fn mostly_parses(&self) -> bool {
-        let is_parse = |part: &Expr| matches!(part.kind(), ExprKind::Function(it) if it.role == ScalarRole::Parse);
-        let parses = |expr: &Expr| expr.walk(Patterns::FUNCTION).any(is_parse);
-        let mut before = self.steps.iter().take_while(|step| !step.expressions().into_iter().any(parses));
-        self.expressions().any(parses)
+    /// Whether its main work is a call on every row that the interpreter makes faster, a chunk at a time. It parses texts
+    /// into columns, where compiled code makes a call for each field, and it overlaps the hashes of many strings.
+    pub fn is_faster_in_batches(&self) -> bool {
+        /// Hashing a string takes about as long as interpreting this many nodes.
+        const STRING_HASH_WEIGHT: usize = 40;
+        let is_string = |argument: &&Expr| argument.data_type().class() == Class::Bytes;
+        let is_main_work = |part: &Expr| match part.parts() {
+            (ExprKind::Function(function), arguments) if function.role == ScalarRole::RowHash => {
+                arguments.iter().filter(is_string).count() * STRING_HASH_WEIGHT > self.weight()
+            }
+            (ExprKind::Function(function), _) => function.role == ScalarRole::Parse,
+            _ => false,
+        };
+        let has_main_work = |expr: &Expr| expr.walk(Patterns::FUNCTION).any(is_main_work);
+        let mut before = self.steps.iter().take_while(|step| !step.expressions().into_iter().any(has_main_work));
+        self.expressions().any(has_main_work)
             && before.all(|step| matches!(step, Step::Compute(..) | Step::Count(_)))
             && !self.has_loops()
     }

@@ -180,6 +180,8 @@ pub enum ScalarRole {
     JsonPath,
     /// Its value depends on nothing but its arguments and its row's place in a morsel, so any thread may compute it.
     RandomByMorsel,
+    /// `hash` or `xxhash64`.
+    RowHash,
     /// `window`, which analysis replaces. Its argument is the array of a row's windows.
     TimeWindow,
 }
