@@ -108,8 +108,10 @@ impl<'a> Roots<'a> {
 pub(crate) fn check_rows(stores: &[Store], bound: &[BoundStore], rows: &[u32]) -> Result<()> {
     let sources = stores.iter().zip(bound).filter(|(store, _)| matches!(store.origin, Origin::Source(_)));
     let Some(length) = sources.map(|(_, bound)| bound.rows).min() else { return Ok(()) };
-    let length = u32::try_from(length).unwrap_or(u32::MAX);
-    if rows.iter().fold(false, |is_past, row| is_past | (*row >= length)) { Err(broken_facts()) } else { Ok(()) }
+    let last = i32::try_from(length).unwrap_or(i32::MAX) - 1;
+    // A row past the last sets the sign bit, which compiles to a few vector instructions for many rows.
+    let signs = rows.iter().fold(0, |signs, row| signs | *row as i32 | last.wrapping_sub(*row as i32));
+    if signs < 0 { Err(broken_facts()) } else { Ok(()) }
 }
 
 /// One field of the structs in a store's arrays, as if that were their elements.

@@ -260,8 +260,11 @@ impl Worker<'_, '_> {
             }
             for rows in chunk.rows.chunks(task.step_rows) {
                 task.back_ends.interrupt.check()?;
-                let runner = self.runner(rows.len())?;
                 task.prefetcher.before(Chunk { rows, ..chunk });
+                if self.compiled {
+                    task.prefetcher.before_compiled(Chunk { rows, ..chunk });
+                }
+                let runner = self.runner(rows.len())?;
                 position = position.wrapping_add(1);
                 let start = task.may_compile.load(Relaxed).then(Instant::now);
                 flow = runner.run(Chunk { rows, ..chunk }, position, target)?;

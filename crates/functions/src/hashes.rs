@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use firesteel_columns::murmur3::{self, Murmur3, SparkHasher};
 use firesteel_columns::{Cell, Reply, Strings, Vector, Width};
 use firesteel_plan::function::{Kernel, ScalarRole};
+use itertools::Itertools;
 use sha2::Digest;
 use sha2::digest::core_api::BlockSizeUser;
 
@@ -83,6 +84,9 @@ fn by_length(strings: &Strings) -> Vec<usize> {
     /// Longer strings take long enough to hide a misprediction.
     const LENGTHS: usize = 256;
     let classes = || strings.views().iter().map(|view| view.len().min(LENGTHS - 1));
+    if classes().all_equal() {
+        return (0..strings.len()).collect();
+    }
     let mut starts = [0; LENGTHS];
     classes().for_each(|class| starts[class] += 1);
     let mut total = 0;

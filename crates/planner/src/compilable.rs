@@ -32,7 +32,7 @@ pub(crate) fn is_compilable(plan: &SparkPlan) -> bool {
             | Join(_)
             | Sort { .. }
     );
-    let mut exprs = Vec::new();
-    plan.operator().for_each_expression(&mut |expr| exprs.push(expr));
-    has_code && plan.output().len() <= MAX_CODE_WEIGHT && code_weight(exprs).is_some()
+    let mut weight = Some(0);
+    plan.operator().for_each_expression(&mut |expr| weight = weight.zip(code_weight([expr])).map(|(a, b)| a + b));
+    has_code && plan.output().len() <= MAX_CODE_WEIGHT && weight.is_some_and(|weight| weight <= MAX_CODE_WEIGHT)
 }

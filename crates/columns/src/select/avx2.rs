@@ -2,6 +2,7 @@
 
 use std::arch::x86_64::*;
 
+use super::mask::prefetch_next_chunk;
 use crate::Values;
 
 #[inline]
@@ -72,6 +73,7 @@ pub fn in_range(values: &[i64], low: i64, high: i64, mask: &mut [u64]) {
     let shift = i64::MIN.wrapping_sub(low);
     let (shift, last) = (_mm256_set1_epi64x(shift), _mm256_set1_epi64x(high.wrapping_add(shift)));
     for (mask, values) in mask.iter_mut().zip(values.as_chunks::<64>().0) {
+        prefetch_next_chunk(values);
         let mut failed = 0;
         for (at, [a, b, c, d]) in values.as_chunks::<4>().0.iter().enumerate() {
             let beyond = _mm256_cmpgt_epi64(_mm256_add_epi64(_mm256_setr_epi64x(*a, *b, *c, *d), shift), last);
@@ -121,6 +123,7 @@ fn test<T>(keys: &[T], low: i32, words: &[u32], mask: &mut [u64], load: impl Fn(
         if *mask == 0 {
             continue;
         }
+        prefetch_next_chunk(keys);
         let mut passed = 0;
         for (at, eight) in keys.as_chunks::<8>().0.iter().enumerate() {
             let bit = _mm256_sub_epi32(load(eight), low);

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{clamp, in_bitmap};
+use crate::prefetch::{CACHE_LINE, prefetch};
 use crate::{CHUNK_ROWS, Int, KeySet, Test, Values, Vector, with_ints};
 
 const WORDS: usize = CHUNK_ROWS / 64;
@@ -22,6 +23,14 @@ fn pack_portably(flags: &[u8; 64]) -> u64 {
         (u64::from_le_bytes(*eight) & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56
     };
     flags.as_chunks().0.iter().enumerate().fold(0, |word, (at, eight)| word | byte(eight) << (8 * at))
+}
+
+/// Asks for the values that are a chunk after these. The processor's own prefetching stops at the end of each page, and
+/// rests while the pipeline works on the chunk.
+#[inline(always)]
+pub(super) fn prefetch_next_chunk<T>(values: &[T; 64]) {
+    let later = values.as_ptr().wrapping_add(CHUNK_ROWS).cast::<u8>();
+    (0..size_of_val(values)).step_by(CACHE_LINE).for_each(|offset| prefetch(later.wrapping_add(offset)));
 }
 
 impl Mask {
@@ -133,6 +142,10 @@ impl Mask {
         let (whole_a, rest_a) = a[..self.rows].as_chunks::<64>();
         let (whole_b, rest_b) = b[..self.rows].as_chunks::<64>();
         for (word, (a, b)) in self.words.iter_mut().zip(whole_a.iter().zip(whole_b)) {
+            prefetch_next_chunk(a);
+            if a.as_ptr() != b.as_ptr() {
+                prefetch_next_chunk(b);
+            }
             let mut flags = [0; 64];
             for at in 0..64 {
                 flags[at] = if passes(a[at], b[at]) { u8::MAX } else { 0 };

@@ -13,6 +13,9 @@ use super::Team;
 /// succession.
 const SPIN: Duration = Duration::from_micros(200);
 
+/// A pause leaves the core to its other hardware thread, and a yield leaves it to a thread that has work.
+const PAUSES_PER_YIELD: usize = 500;
+
 /// What a job's owner does while its guests finish.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Waiting {
@@ -225,6 +228,12 @@ impl Pool {
         drop(board);
         let start = Instant::now();
         while self.version.load(Relaxed) == seen && start.elapsed() < SPIN {
+            (0..PAUSES_PER_YIELD)
+                .take_while(|_| self.version.load(Relaxed) == seen)
+                .for_each(|_| std::hint::spin_loop());
+            if self.version.load(Relaxed) != seen {
+                break;
+            }
             std::thread::yield_now();
         }
         let board = self.lock();

@@ -81,6 +81,15 @@ impl GroupTable {
                     row.update(state, &[i64::try_from(best).map_or(Datum::Wide(best), Datum::Int)], &mut self.heap)?;
                 }
             }
+            (Fold::Bitwise(op), _, [input]) if self.shape.layout.grouping == Grouping::Global => {
+                let values = input.i64s();
+                let present = values.iter().enumerate().filter(|(row, _)| !input.is_null(*row));
+                if let Some((row, bits)) =
+                    groups.first().zip(present.map(|(_, bits)| *bits).reduce(|a, b| op.apply(a, b)))
+                {
+                    row.update(state, &[Datum::Int(bits)], &mut self.heap)?;
+                }
+            }
             _ => {
                 let mut datums = vec![Datum::Null; inputs.len()];
                 for (position, row) in groups.iter().enumerate() {
