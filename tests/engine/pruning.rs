@@ -135,9 +135,11 @@ fn answer(session: &Session, sql: &str) -> Vec<Vec<String>> {
     sorted(session.sql(sql).and_then(|frame| frame.rows()), sql)
 }
 
+type Answer = Vec<Vec<String>>;
+
 /// Each query, and its answer when nothing is pruned.
-fn answers() -> &'static [(&'static str, Vec<Vec<String>>)] {
-    static ANSWERS: std::sync::OnceLock<Vec<(&str, Vec<Vec<String>>)>> = std::sync::OnceLock::new();
+fn answers() -> &'static [(&'static str, Answer)] {
+    static ANSWERS: std::sync::OnceLock<Vec<(&str, Answer)>> = std::sync::OnceLock::new();
     ANSWERS.get_or_init(|| {
         let session = BackEnd::Interpreted.session();
         session.set(EXCLUDED_RULES, "SchemaPruning,NestedColumnAliasing,SimplifyExtractValueOps").unwrap();

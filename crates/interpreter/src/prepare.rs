@@ -21,7 +21,7 @@ pub(crate) enum Operand {
 pub(crate) enum Action {
     Filter(Operand),
     Compute(usize, Operand),
-    Probe(Probing),
+    Probe(Box<Probing>),
     Expand(Vec<usize>, Vec<Vec<Operand>>),
     Generate(Generating),
     Sample { fraction: f64, seed: u64 },
@@ -86,12 +86,12 @@ impl Interpreter {
                 return Ok(());
             }
             Step::Compute(register, value) => Action::Compute(*register, self.operand(value)?),
-            Step::Probe(probe) => Action::Probe(Probing {
+            Step::Probe(probe) => Action::Probe(Box::new(Probing {
                 keys: self.operands(&probe.keys)?,
                 interval: probe.interval.as_ref().map(|it| it.try_map(|end| self.operand(end))).transpose()?,
                 conditions: self.operands(probe.condition.iter().flat_map(Expr::conjuncts))?,
                 probe: probe.clone(),
-            }),
+            })),
             Step::Expand { registers, projections } => {
                 let projections = projections.iter().map(|list| self.operands(list)).collect::<Result<_>>()?;
                 Action::Expand(registers.clone(), projections)

@@ -163,7 +163,7 @@ fn or_abort<R>(way: Way, sql: &str, limit: Duration, run: impl FnOnce() -> R) ->
         threads.spawn(move || {
             if ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
                 // What `eprintln` prints, the test harness would hold back.
-                writeln!(std::io::stderr(), "{way:?} hangs past its time-out in {sql}").unwrap();
+                _ = writeln!(std::io::stderr(), "{way:?} hangs past its time-out in {sql}");
                 std::process::abort();
             }
         });

@@ -71,8 +71,8 @@ pub(crate) unsafe extern "C" fn nested_item(
     workspace: &Workspace,
     cells: *mut Cell,
 ) -> u64 {
-    // SAFETY: see the module's contract.
     context.attempt(FAILED, |_| {
+        // SAFETY: see the module's contract.
         Ok(unsafe { give(workspace.hold(Holder::datum(Str { head, tail }).items().get(index)), cells) })
     })
 }
@@ -94,8 +94,8 @@ pub(crate) unsafe extern "C" fn start_array(workspace: &Workspace) -> u64 {
 }
 
 pub(crate) unsafe extern "C" fn push_element(context: &mut Context, workspace: &Workspace, element: &Cell) -> u64 {
-    // SAFETY: see the module's contract.
     context.attempt(FAILED, |_| {
+        // SAFETY: see the module's contract.
         unsafe { workspace.build(|it| it.elements().try_push(element.datum())) }.map(|()| CONTINUE)
     })
 }
