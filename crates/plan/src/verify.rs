@@ -118,6 +118,12 @@ fn expressions(node: &Plan) -> Verdict {
     let misplaced = match node.kind() {
         K::Aggregate { .. } => Patterns::WINDOW_EXPRESSION.or(Patterns::GENERATOR),
         K::Window(_) => Patterns::GENERATOR,
+        // An aggregate of an enclosing query's columns is that query's to compute.
+        _ if node.own_patterns().intersects(Patterns::OUTER_REFERENCE)
+            && !matches!(node.kind(), K::Generate { .. }) =>
+        {
+            Patterns::WINDOW_EXPRESSION.or(Patterns::GENERATOR)
+        }
         K::Generate { .. } => Patterns::AGGREGATE_EXPRESSION.or(Patterns::WINDOW_EXPRESSION),
         _ => Patterns::AGGREGATE_EXPRESSION.or(Patterns::WINDOW_EXPRESSION).or(Patterns::GENERATOR),
     };

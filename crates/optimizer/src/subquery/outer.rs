@@ -8,6 +8,7 @@ use super::domain::Domain;
 use super::pull_up::{Lifted, pull_up};
 use super::single_row::SingleRow;
 use crate::algebra::columns::{Substitution, append, map_expressions, named_as, references};
+use crate::algebra::fresh::fresh_copy;
 use crate::algebra::predicates::{condition_of, filtered};
 use crate::algebra::uniqueness::matches_at_most_one;
 
@@ -90,6 +91,10 @@ impl<'a> Outer<'a> {
     }
 
     fn scalar(&mut self, subquery: &Plan) -> Result<Option<Expr>> {
+        // `BETWEEN` and the like use their operand twice, and the second join must not take the first one's columns.
+        let is_joined = |column: &Attribute| self.plan.output_set().contains(&column.id);
+        let is_repeated = subquery.walk(Patterns::ALL).flat_map(Plan::output).any(is_joined);
+        let subquery = &if is_repeated { fresh_copy(subquery, self.context)? } else { subquery.clone() };
         if let Some(row) = SingleRow::of(subquery, &self.plan, self.context)? {
             self.plan = row.plan.clone();
             return Ok(row.padded().next());
