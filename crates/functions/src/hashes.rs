@@ -62,8 +62,11 @@ impl<H: SparkHasher<Hash: From<i32> + Into<i64>>> Kernel for RowHash<H> {
         for (column, data_type) in arguments.iter().zip(&self.types) {
             match (column.strings(), data_type) {
                 (Some(strings), DataType::String | DataType::Binary) => {
-                    strings.prefetch(0..rows);
-                    for row in by_length(strings).into_iter().filter(|row| !column.is_null(*row)) {
+                    let order = by_length(strings);
+                    if !order.is_sorted() || strings.are_scattered(&order) {
+                        strings.prefetch(0..rows);
+                    }
+                    for row in order.into_iter().map(|row| row as usize).filter(|row| !column.is_null(*row)) {
                         hashes[row] = H::bytes(strings.get(row), hashes[row]);
                     }
                 }
@@ -80,12 +83,12 @@ impl<H: SparkHasher<Hash: From<i32> + Into<i64>>> Kernel for RowHash<H> {
 }
 
 /// The rows, with those of one length together, so that a hash's branches on the length are predicted.
-fn by_length(strings: &Strings) -> Vec<usize> {
+fn by_length(strings: &Strings) -> Vec<u32> {
     /// Longer strings take long enough to hide a misprediction.
     const LENGTHS: usize = 256;
     let classes = || strings.views().iter().map(|view| view.len().min(LENGTHS - 1));
     if classes().all_equal() {
-        return (0..strings.len()).collect();
+        return (0..strings.len() as u32).collect();
     }
     let mut starts = [0; LENGTHS];
     classes().for_each(|class| starts[class] += 1);
@@ -95,7 +98,7 @@ fn by_length(strings: &Strings) -> Vec<usize> {
     }
     let mut rows = vec![0; total];
     for (row, class) in classes().enumerate() {
-        rows[starts[class]] = row;
+        rows[starts[class]] = row as u32;
         starts[class] += 1;
     }
     rows
